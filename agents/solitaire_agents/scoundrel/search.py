@@ -1,0 +1,172 @@
+"""Expectimax for Scoundrel: deal the next rooms many ways, play each by the network, and average.
+
+Once every card left is known, the solver's search is fair play, and takes over.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from scoundrel_env.env import SCOUNDREL
+from scoundrel_env.rules import reveal
+from scoundrel_env.state import DECK_SIZE, ROOM_SIZE
+from solitaire_agents.lookahead import (
+    MAX_CHOICES,
+    Choices,
+    at_level,
+    contenders,
+    first_action,
+    new_choices,
+    one_action_left,
+)
+from solitaire_agents.network import WORKSPACE, one_record
+from solitaire_agents.scoundrel.features import LOOKAHEAD
+from solitaire_agents.scoundrel.proof import WINNABLE, Prover, new_prover, prove
+from solitaire_agents.scoundrel.rooms import list_outcomes
+from solitaire_core.deals import mix, shuffle_up
+from solitaire_core.intrinsics import copy_record, lowest_bit, scratch_copy
+from solitaire_core.jit import Array, Record, kernel, routine, rule
+
+DEFAULT_BUDGET = 256
+"""The most deals of the unseen cards that are tried for one choice."""
+
+_MARGIN = 0.08  # Choices that the network puts further than this behind its best are not searched.
+_BATCH = 16  # After each batch of deals, choices that are clearly behind are dropped.
+_CONFIDENCE = 2.5
+_SETTLED = 0.002  # A choice that cannot gain more than this is not worth more deals.
+_NO_LIMIT = 2**62
+_weigh = LOOKAHEAD.weigh
+
+
+@rule
+def _all_known(state: Record) -> Any:
+    """With one card unseen, it is the one that is missing."""
+    return DECK_SIZE - state.drawn <= 1
+
+
+@routine
+def _worth_of_deal(after: Record, choices: Choices, prover: Prover, weights: Record, work: Record) -> Any:
+    """Deal the next room of `after` and return its worth. Near the end of the unseen cards, play on until it is exact."""
+    state = scratch_copy(after)
+    rooms_left = 1 if DECK_SIZE - state.drawn > _EXACT_WITHIN else DECK_SIZE
+    while not state.over:
+        reveal(state)
+        if _all_known(state):
+            return 1.0 * (prove(state, prover, _NO_LIMIT) == WINNABLE)
+        best = _weigh(choices, list_outcomes(state, choices), weights, work)
+        rooms_left -= 1
+        if not rooms_left:
+            return choices.worths[best]
+        copy_record(state, choices.afterstates[best])
+    return 1.0 * state.won
+
+
+_EXACT_WITHIN = ROOM_SIZE + 1
+
+
+@rule
+def _redeal(state: Record, sample: int, dealt: Array) -> None:
+    """Order the unseen cards in `dealt`. Samples in a row share a shuffle but start at different cards of it."""
+    unseen = DECK_SIZE - state.drawn
+    turns = max(1, unseen // (ROOM_SIZE - 1))
+    shuffled = scratch_copy(state)
+    shuffled.shuffle = mix(state.deal + np.uint64(sample // turns))
+    for place in range(state.drawn, DECK_SIZE):
+        shuffle_up(shuffled, shuffled.deck, place)
+    for place in range(unseen):
+        dealt[state.drawn + place] = shuffled.deck[
+            state.drawn + (place + sample % turns * (ROOM_SIZE - 1)) % unseen
+        ]
+
+
+@rule
+def _race(
+    state: Record,
+    levels: Choices,
+    running: int,
+    budget: int,
+    tally: Array,
+    prover: Prover,
+    weights: Record,
+    work: Record,
+) -> int:
+    """Try the same deals on every running choice, dropping those that fall behind. Returns the best."""
+    choices, below = at_level(levels, 0), at_level(levels, 1)
+    count, order = 0, scratch_copy(state)
+    while running >> count:
+        count += 1
+    # tally[a, b] sums the products of two choices' results; the last column sums each one's results.
+    for one in range(count):
+        tally[one, -1] = 0
+        for other in range(count):
+            tally[one, other] = 0
+    best = lowest_bit(running)
+    for sample in range(1, budget + 1):
+        _redeal(state, sample - 1, order.deck)
+        for one in range(count):
+            if running >> one & 1:
+                after = scratch_copy(choices.afterstates[one])
+                after.stacked = True
+                for place in range(state.drawn, DECK_SIZE):
+                    after.deck[place] = order.deck[place]
+                tally[-1, one] = result = _worth_of_deal(after, below, prover, weights, work)
+                tally[one, -1] += result
+                for other in range(one + 1):
+                    tally[other, one] = tally[one, other] = tally[one, other] + result * tally[-1, other]
+        if sample % _BATCH and sample < budget:
+            continue
+        for one in range(count):
+            if running >> one & 1 and _mean(tally, choices, one, sample) > _mean(
+                tally, choices, best, sample
+            ):
+                best = one
+        for one in range(count):
+            behind = _mean(tally, choices, best, sample) - _mean(tally, choices, one, sample)
+            squares = (tally[one, one] - 2 * tally[one, best] + tally[best, best]) / sample
+            variance = squares - ((tally[best, -1] - tally[one, -1]) / sample) ** 2
+            if one != best and _CONFIDENCE * np.sqrt(max(0.0, variance) / sample) - behind < _SETTLED:
+                running &= ~(1 << one)
+        if one_action_left(choices, running):
+            break
+    return int(best)
+
+
+@rule
+def _mean(tally: Array, choices: Choices, place: int, samples: int) -> Any:
+    """The average result, with the network's own estimate counted as a few deals."""
+    return (tally[place, -1] + _PRIOR_DEALS * choices.worths[place]) / (samples + _PRIOR_DEALS)
+
+
+_PRIOR_DEALS = 16
+
+
+@kernel
+def _choose(
+    states: Array,
+    levels: Choices,
+    budget: int,
+    tally: Array,
+    prover: Prover,
+    weights: Array,
+    work: Array,
+    actions: Array,
+) -> None:
+    choices = at_level(levels, 0)
+    for row in range(len(states)):
+        state = states[row]
+        if _all_known(state) and prove(state, prover, _NO_LIMIT) == WINNABLE:
+            actions[row] = first_action(prover.levels.plans[0, prover.tried[0]])
+            continue
+        count = list_outcomes(state, choices)
+        best = _weigh(choices, count, weights[0], work[0])
+        running = contenders(choices, count, best, _MARGIN)
+        if not _all_known(state) and not one_action_left(choices, running):
+            best = _race(state, levels, running, budget, tally, prover, weights[0], work[0])
+        actions[row] = first_action(choices.plans[best])
+
+
+def choose(states: Array, weights: Array, budget: int) -> Array:
+    actions, levels = np.zeros(len(states), np.int64), new_choices(SCOUNDREL, 2)
+    tally = np.zeros((MAX_CHOICES + 1, MAX_CHOICES + 1))
+    _choose(states, levels, budget, tally, new_prover(14), weights, one_record(WORKSPACE), actions)
+    return actions

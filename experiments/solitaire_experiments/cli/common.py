@@ -1,0 +1,78 @@
+"""Arguments that several commands take."""
+
+import json
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Option
+
+if TYPE_CHECKING:
+    from solitaire_core.registry import Rules
+
+_ENV_HELP = "Scoundrel-v0, ScoundrelClassic-v0 or Stormy-v0."
+DEALS_HELP = "dev, test, hard, a range START:STOP, or a file of deal numbers."
+
+Env = Annotated[str, Option(metavar="ID", help=_ENV_HELP)]
+OptionalEnv = Annotated[str | None, Option(metavar="ID", help=_ENV_HELP)]
+RuleOptions = Annotated[
+    list[str] | None, Option("--option", metavar="NAME=VALUE", help="A rule option. Repeatable.")
+]
+Deck = Annotated[
+    str | None, Option(metavar="CARDS", help="Scoundrel's 44 cards, top first, or a file of them.")
+]
+Workers = Annotated[
+    int | None, Option(help="Processes to use. By default all cores, if the job is long enough.")
+]
+Ray = Annotated[
+    str | None, Option(metavar="ADDRESS", help="Run on the Ray cluster there. 'local' starts a private one.")
+]
+Chunk = Annotated[int | None, Option(min=1, max=65_536, help="Deals in one task. It never changes a result.")]
+
+_WORDS = {"true": True, "false": False, "none": None, "null": None}
+
+
+def read_assignments(flag: str, assignments: list[str] | None) -> dict[str, Any]:
+    """`NAME=VALUE` pairs, whose values are JSON, Python's words for its constants, or plain text."""
+    from solitaire_core.errors import InputError, quote
+
+    values: dict[str, Any] = {}
+    for assignment in assignments or ():
+        name, equals, text = (part.strip() for part in assignment.partition("="))
+        if not equals or not name:
+            raise InputError(f"{flag} takes NAME=VALUE, not {quote(assignment)}.")
+        if name in values:
+            raise InputError(f"{flag} sets {quote(name)} twice.")
+        try:
+            values[name] = _WORDS[text.lower()] if text.lower() in _WORDS else json.loads(text)
+        except (ValueError, RecursionError):
+            values[name] = text
+    return values
+
+
+def load_games() -> None:
+    """Register the ids, and from here on tell the user of any compiling."""
+    import scoundrel_env  # noqa: F401
+    import stormy_env  # noqa: F401
+    from solitaire_experiments.console import announce_compiling
+
+    announce_compiling()
+
+
+def load_rules(env: str, options: list[str] | None) -> "Rules":
+    import sys
+    from pathlib import Path
+
+    from solitaire_core.registry import find_rules
+
+    load_games()
+    sys.path.append(str(Path.cwd()))  # A third game's package may be in the current folder.
+    return find_rules(env, read_assignments("--option", options))
+
+
+def read_deck_argument(deck: str | None) -> str | None:
+    import os
+    from pathlib import Path
+
+    from solitaire_experiments.files import read_text
+
+    is_file = deck is not None and os.path.isfile(deck)  # noqa: PTH113 (Path.is_file raises for a long text)
+    return read_text(Path(str(deck)), 2**16) if is_file else deck

@@ -1,0 +1,47 @@
+"""`solitaire-gym seeds`: builds the named deal sets and their verdicts."""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+from solitaire_agents.solver import DEFAULT_MAX_NODES
+from solitaire_core.errors import InputError
+from solitaire_core.registry import find_rules
+from solitaire_experiments.deal_sets import DealSet, unwinnable_file
+from solitaire_experiments.files import write_atomically
+from solitaire_experiments.solving import solve_deals
+from solitaire_experiments.workers import Pool
+
+SETS = {"dev": (range(10_000), "tuning"), "test": (range(1_000_000, 1_100_000), "reporting")}
+SOLVED_IDS = ("Scoundrel-v0", "ScoundrelClassic-v0")
+HARD_SIZE = 1000
+
+
+def _write(path: Path, about: str, lines: Iterable[object]) -> None:
+    write_atomically(
+        path, f"# Solitaire Gym deal set, format 1: {about}\n" + "".join(f"{line}\n" for line in lines)
+    )
+
+
+def build_seed_files(folder: Path, pool: Pool) -> None:
+    for name, (numbers, purpose) in SETS.items():
+        about = f"{name}, for {purpose}. A range leaves out its end."
+        _write(folder / f"{name}.txt", about, [f"{numbers.start}:{numbers.stop}"])
+        for env_id in SOLVED_IDS:
+            costs, unwinnable = {}, []
+            for deal, solution in solve_deals(
+                find_rules(env_id), DealSet(name, numbers), pool, 10 * DEFAULT_MAX_NODES
+            ):
+                if solution.verdict == "unknown":
+                    raise InputError(f"The solver did not settle deal {deal} of {env_id}.")
+                if solution.verdict == "winnable":
+                    costs[deal] = solution.nodes
+                else:
+                    unwinnable.append(deal)
+            about = (
+                f"the deals of {name} that even the solver, which sees every card, cannot win in {env_id}."
+            )
+            _write(unwinnable_file(folder, name, env_id), about, unwinnable)
+            if (name, env_id) == ("test", SOLVED_IDS[0]):
+                hardest = sorted(costs, key=lambda deal: (-costs[deal], deal))[:HARD_SIZE]
+                about = f"hard, the winnable test deals of {env_id} that cost the solver most nodes, costliest first."
+                _write(folder / "hard.txt", about, hardest)

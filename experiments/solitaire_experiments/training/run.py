@@ -1,0 +1,188 @@
+"""A training run and its folder: settings, checkpoints, evaluations on `dev`, and the best model so far."""
+
+import json
+import platform
+import shlex
+import time
+from collections.abc import Callable
+from contextlib import closing, suppress
+from importlib import metadata
+from pathlib import Path
+from typing import Any, Protocol
+
+from solitaire_agents import Agent
+from solitaire_agents.ppo_model import require_train_extra
+from solitaire_core.errors import InputError
+from solitaire_experiments.console import progress
+from solitaire_experiments.deal_sets import find_deals
+from solitaire_experiments.evaluation import play_deals
+from solitaire_experiments.files import is_unused, read_json, sole_use_of, write_atomically, write_json
+from solitaire_experiments.stats import wilson
+from solitaire_experiments.training.settings import Recipe, make_recipe
+
+RUN_VERSION = 1
+CHECKPOINT_SECONDS = 30
+_PACKAGES = ("solitaire-gym", "gymnasium", "numpy", "numba", "torch", "stable-baselines3", "sb3-contrib")
+
+Curve = list[dict[str, Any]]
+
+
+class Training(Protocol):
+    suffix: str
+
+    @property
+    def steps(self) -> int: ...
+
+    def restore(self, checkpoint: Path) -> dict[str, Any]:
+        """Go on from a checkpoint, and return the notes that it was packed with."""
+
+    def learn_a_little(self) -> float:
+        """Train for about a second at most. Returns the win rate of the games played meanwhile."""
+
+    def agent(self) -> Agent: ...
+
+    def pack(self, notes: dict[str, Any], for_resuming: bool) -> bytes: ...
+
+    def close(self) -> None: ...
+
+
+def training_class(algo: str) -> Callable[[Recipe, Path], Training]:
+    if algo == "td":
+        from solitaire_experiments.training.td import TDTraining
+
+        return TDTraining
+    require_train_extra("Training with PPO", "sb3_contrib", "tensorboard", "matplotlib")
+    from solitaire_experiments.training.ppo import PPOTraining
+
+    return PPOTraining
+
+
+def command_of(recipe: Recipe) -> str:
+    """A command that makes this run again."""
+    defaults = make_recipe(recipe.rules, recipe.algo, 1, 0, {}).settings
+    words = ["solitaire-gym", "train", "--algo", recipe.algo, "--env", recipe.rules.env_id]
+    words += ["--steps", str(recipe.steps), "--seed", str(recipe.seed)]
+    changed = {name: value for name, value in recipe.settings.items() if value != defaults[name]}
+    for flag, values in (("--option", recipe.rules.changes), ("--set", changed)):
+        for name, value in values.items():
+            words += [flag, f"{name}={json.dumps(value)}"]
+    return shlex.join([*words, "--out", "DIR"])
+
+
+def versions() -> dict[str, str]:
+    found = {"python": platform.python_version()}
+    for package in _PACKAGES:
+        with suppress(metadata.PackageNotFoundError):
+            found[package] = metadata.version(package)
+    return found
+
+
+def read_run(folder: Path) -> dict[str, Any]:
+    run = read_json(folder / "run.json", "run", RUN_VERSION)
+    for key, kind in {
+        "env": str,
+        "options": dict,
+        "algo": str,
+        "steps": int,
+        "seed": int,
+        "settings": dict,
+    }.items():
+        if not isinstance(run.get(key), kind):
+            raise InputError(
+                f'{folder / "run.json"} is damaged: its "{key}" is missing or of the wrong type.'
+            )
+    return run
+
+
+def _check_folder(recipe: Recipe, folder: Path, resume: bool) -> None:
+    if is_unused(folder):
+        return
+    if not (folder / "run.json").exists():
+        raise InputError(f"{folder} is in use, and holds no run. Choose a new or empty folder.")
+    if not resume:
+        raise InputError(
+            f"{folder} already holds a run. Go on with it by --resume, or choose another folder."
+        )
+    run, asked = read_run(folder), recipe.as_json()
+    was, now = ({**each, **each["options"], **each["settings"]} for each in (run, asked))
+    names = [name for name in now if name not in ("options", "settings") and was.get(name) != now[name]]
+    if names:
+        differences = "; ".join(f"{name} is {was.get(name)} there, not {now[name]}" for name in names[:4])
+        raise InputError(f"{folder} holds another run: {differences}.")
+
+
+def train(recipe: Recipe, folder: Path, resume: bool = False) -> tuple[Path, Curve]:
+    """Train to the end. Returns the file of the best model, and the evaluations on `dev`."""
+    make_training = training_class(recipe.algo)
+    _check_folder(recipe, folder, resume)
+    with sole_use_of(folder):
+        if not (folder / "run.json").exists():
+            about = {**recipe.as_json(), "command": command_of(recipe), "versions": versions()}
+            write_json(folder / "run.json", "run", RUN_VERSION, about)
+        with closing(make_training(recipe, folder)) as training:
+            return folder / f"model{training.suffix}", _Run(recipe, folder, training).finish()
+
+
+class _Run:
+    def __init__(self, recipe: Recipe, folder: Path, training: Training) -> None:
+        self._recipe, self._folder, self._training = recipe, folder, training
+        self._checkpoint = folder / f"checkpoint{training.suffix}"
+        notes = training.restore(self._checkpoint) if self._checkpoint.exists() else {}
+        self._curve: Curve = notes.get("curve", [])
+        self._clock_offset = notes.get("cpu_seconds", 0) - time.process_time()
+        self._deals = find_deals("dev").part(0, recipe.settings["eval_deals"])
+
+    def finish(self) -> Curve:
+        training, total = self._training, self._recipe.steps
+        if self._curve and self._curve[-1]["steps"] == training.steps:
+            self._publish()  # The last process may have died between the checkpoint and these files.
+        saved_at = time.monotonic()
+        with progress(f"Training on {self._recipe.rules}", total, training.steps) as advance:
+            while (before := training.steps) < total:
+                win_rate = training.learn_a_little()
+                evaluates = self._stage(training.steps) > self._stage(before)
+                if evaluates:
+                    self._evaluate()
+                if evaluates or time.monotonic() > saved_at + CHECKPOINT_SECONDS:
+                    write_atomically(
+                        self._checkpoint, training.pack({**self._notes(), "curve": self._curve}, True)
+                    )
+                    saved_at = time.monotonic()
+                if evaluates:
+                    self._publish()
+                advance(training.steps - before, f"winning {win_rate:.0%} of its games")
+        return self._curve
+
+    def _stage(self, steps: int) -> int:
+        stages: int = self._recipe.settings["evaluations"]
+        return min(steps, self._recipe.steps) * stages // self._recipe.steps
+
+    def _notes(self) -> dict[str, Any]:
+        recipe = self._recipe
+        return {
+            "command": command_of(recipe),
+            "seed": recipe.seed,
+            "settings": recipe.settings,
+            "steps": self._training.steps,
+            "cpu_seconds": round(self._clock_offset + time.process_time(), 1),
+        }
+
+    def _evaluate(self) -> None:
+        outcomes = play_deals(self._training.agent(), self._recipe.rules, self._deals)
+        wins, games = int(outcomes.won.sum()), len(self._deals)
+        point = {"steps": self._training.steps, "games": games, "wins": wins, "win_rate": wins / games}
+        self._curve.append(
+            {**point, "ci95": wilson(wins, games), "mean_score": float(outcomes.scores.mean())}
+        )
+
+    def _publish(self) -> None:
+        if best_point(self._curve) is self._curve[-1]:
+            write_atomically(
+                self._folder / f"model{self._training.suffix}", self._training.pack(self._notes(), False)
+            )
+        write_json(self._folder / "curve.json", "curve", RUN_VERSION, {"deals": "dev", "points": self._curve})
+
+
+def best_point(curve: Curve) -> dict[str, Any]:
+    """The evaluation with the most wins, and of those the latest."""
+    return max(reversed(curve), key=lambda point: point["wins"])

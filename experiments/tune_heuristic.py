@@ -1,0 +1,34 @@
+"""Tunes the heuristic's weights by the cross-entropy method: python experiments/tune_heuristic.py Stormy-v0"""
+
+import sys
+
+import numpy as np
+
+from solitaire_agents.simple import HeuristicAgent
+from solitaire_core.registry import find_rules
+from solitaire_experiments.deal_sets import DealSet
+from solitaire_experiments.evaluation import play_deals
+
+FIRST_DEAL = 2_000_000  # Past all the named sets.
+ROUNDS, CANDIDATES, ELITE, DEALS = 14, 24, 6, 1500
+
+
+def main(env_id: str) -> None:
+    rules, generator = find_rules(env_id), np.random.default_rng(0)
+    agent = HeuristicAgent(rules, 0)
+    weights = agent.weights.view(float)
+    mean, spread = weights.copy(), 0.4 * np.abs(weights) + 0.02
+    for first in range(FIRST_DEAL, FIRST_DEAL + ROUNDS * DEALS, DEALS):
+        deals = DealSet("tuning", range(first, first + DEALS))
+        candidates, win_rates = generator.normal(mean, spread, (CANDIDATES, len(mean))), []
+        for candidate in candidates:
+            weights[:] = candidate
+            win_rates.append(play_deals(agent, rules, deals).won.mean())
+        elite = candidates[np.argsort(win_rates)[-ELITE:]]
+        mean, spread = elite.mean(axis=0), 0.6 * spread + 0.4 * elite.std(axis=0)
+        named = zip(agent.weights.dtype.names or (), mean.round(3).tolist(), strict=True)
+        print(f"{np.mean(win_rates):.1%}", dict(named), flush=True)
+
+
+if __name__ == "__main__":
+    main(sys.argv[1])

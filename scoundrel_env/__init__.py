@@ -1,0 +1,15 @@
+"""Scoundrel, by Zach Gage and Kurt Bieg. Importing this package registers its ids."""
+
+from solitaire_core.registry import register_game
+
+_ENTRY_POINTS = ("scoundrel_env.env:ScoundrelEnv", "scoundrel_env.env:ScoundrelVectorEnv")
+_STEP_LIMIT = 500  # Legal play takes at most 58 steps.
+
+register_game("Scoundrel-v0", *_ENTRY_POINTS, max_episode_steps=_STEP_LIMIT)
+register_game(
+    "ScoundrelClassic-v0",
+    *_ENTRY_POINTS,
+    max_episode_steps=_STEP_LIMIT,
+    weapon_hits_equal=True,
+    max_health=20,
+)

@@ -1,0 +1,36 @@
+"""Scoundrel as Gymnasium environments."""
+
+from scoundrel_env import observation, rules, state
+from solitaire_core.env import SolitaireEnv
+from solitaire_core.game import Game
+from solitaire_core.vector_env import SolitaireVectorEnv
+
+SCOUNDREL = Game(
+    name="Scoundrel",
+    state=state.STATE,
+    layout=observation.LAYOUT,
+    num_actions=state.NUM_ACTIONS,
+    default_options=state.DEFAULT_OPTIONS,
+    start=rules.start,
+    legal_actions=rules.legal_actions,
+    move=rules.move,
+    reveal=rules.reveal,
+    forfeit_score=rules.forfeit_score,
+    progress=rules.progress,
+    observe=observation.observe,
+    rebuild=observation.rebuild,
+    hidden_order=observation.HIDDEN_ORDER,
+    observe_hidden_order=observation.observe_hidden_order,
+    configure=state.configure,
+    view=observation.view,
+    renderer_module="scoundrel_env.render",
+    stack_deck=state.stack_deck,
+)
+
+
+class ScoundrelEnv(SolitaireEnv):
+    game = SCOUNDREL
+
+
+class ScoundrelVectorEnv(SolitaireVectorEnv):
+    game = SCOUNDREL

@@ -1,0 +1,168 @@
+"""What a Scoundrel player knows: as numbers, as plain values, and turned back into a state."""
+
+from typing import Any
+
+import numpy as np
+
+from scoundrel_env.rules import cards_in_dungeon, draw
+from scoundrel_env.state import (
+    ALL_MONSTERS,
+    ALL_POTIONS,
+    CARD_BIT,
+    CARD_NAMES,
+    DECK_SIZE,
+    FRESH,
+    KIND,
+    MAX_HEALTH,
+    MAX_TAIL,
+    MONSTER,
+    NEW_DECK,
+    NO_CAP,
+    NO_CARD,
+    NO_WEAPON,
+    NUM_KINDS,
+    POTION,
+    ROOM_SIZE,
+)
+from solitaire_core.game import View
+from solitaire_core.intrinsics import assign, count_bits, scratch_copy, write_bits, write_scaled
+from solitaire_core.jit import Array, Record, rule
+from solitaire_core.layout import Field, Layout, whole
+
+# Powers of two, so that every float is exact.
+VALUE_UNIT, CARD_UNIT, DUNGEON_UNIT, MONSTERS_UNIT = 8, 32, 32, 128
+_CODES = {"low": int(NEW_DECK.min()), "high": int(NEW_DECK.max()), "unit": CARD_UNIT}
+
+LAYOUT = Layout(
+    Field("health", 1, "health", low=-13, high=MAX_HEALTH, unit=VALUE_UNIT),
+    Field("weapon", 1, "the weapon's value; 0 without one", high=10, unit=VALUE_UNIT),
+    Field(
+        "last_slain", 1, "the weapon's last victim; 15 if fresh, 0 without one", high=FRESH, unit=VALUE_UNIT
+    ),
+    Field("potion_used", 1, "a potion has been played in this room"),
+    Field("just_skipped", 1, "the last move was a skip"),
+    Field("room_size", 1, "cards in the room", high=ROOM_SIZE, unit=2),
+    Field("cards_in_dungeon", 1, "cards in the dungeon", high=DECK_SIZE - ROOM_SIZE, unit=DUNGEON_UNIT),
+    Field(
+        "monsters_left", 1, "total value of monsters not yet fought", high=ALL_MONSTERS, unit=MONSTERS_UNIT
+    ),
+    Field("potions_left", 1, "total value of potions not yet played", high=ALL_POTIONS, unit=DUNGEON_UNIT),
+    Field("room_counts", NUM_KINDS, "in the room: monsters 2-14, weapons 2-10, potions 2-10", high=2),
+    Field("room", ROOM_SIZE, "the room in order, as card codes", **_CODES),
+    Field(
+        "skipped",
+        MAX_TAIL,
+        "the skipped cards under the dungeon, first to come up first, as card codes",
+        **_CODES,
+    ),
+    Field(
+        "unseen", DECK_SIZE, "the card has not been seen: clubs 2-A, spades 2-A, diamonds 2-10, hearts 2-10"
+    ),
+)
+HIDDEN_ORDER = Field(
+    "hidden_order", DECK_SIZE - ROOM_SIZE, "the unseen cards, top first, as card codes", **_CODES
+)
+
+_IS_CARD = (CARD_BIT != 0).astype(np.float32)
+
+
+@rule
+def observe(state: Record, seen: Record) -> None:
+    seen.health = np.float32(state.health) / np.float32(VALUE_UNIT)
+    seen.weapon = np.float32(state.weapon) / np.float32(VALUE_UNIT)
+    seen.last_slain = np.float32(state.last_slain) / np.float32(VALUE_UNIT)
+    seen.potion_used = state.potion_used
+    seen.just_skipped = state.just_skipped
+    seen.room_size = np.float32(state.room_size) / np.float32(2)
+    seen.cards_in_dungeon = np.float32(cards_in_dungeon(state)) / np.float32(DUNGEON_UNIT)
+    seen.monsters_left = np.float32(state.monsters_left) / np.float32(MONSTERS_UNIT)
+    seen.potions_left = np.float32(state.potions_left) / np.float32(DUNGEON_UNIT)
+    assign(seen.room_counts, 0)
+    for place in range(ROOM_SIZE):
+        card = state.room[place] & 63
+        seen.room_counts[np.uint8(KIND[card])] += _IS_CARD[card]
+    write_scaled(seen.room, state.room, CARD_UNIT)
+    write_scaled(seen.skipped, state.tail, CARD_UNIT)
+    write_bits(seen.unseen, state.unseen)
+
+
+@rule
+def observe_hidden_order(state: Record, seen: Record) -> None:
+    future = scratch_copy(state)
+    assign(seen.hidden_order, 0)
+    for place in range(DECK_SIZE - state.drawn):
+        seen.hidden_order[place] = draw(future) / CARD_UNIT
+
+
+@rule
+def _read_cards(codes: Array, cards: Array) -> tuple[int, int]:
+    """Fill `cards` up to the first code that is no card. Returns how many there are, and their set."""
+    found = 0
+    for place in range(len(codes)):
+        card = whole(codes[place], CARD_UNIT, -32, 31)
+        if not CARD_BIT[card]:
+            return place, found
+        cards[place] = card
+        found |= CARD_BIT[card]
+    return len(codes), found
+
+
+@rule
+def rebuild(state: Record, seen: Record) -> Any:
+    state.health = whole(seen.health, VALUE_UNIT, 0, MAX_HEALTH)
+    state.weapon = whole(seen.weapon, VALUE_UNIT, 0, 10)
+    state.last_slain = whole(seen.last_slain, VALUE_UNIT, 0, FRESH)
+    state.potion_used = seen.potion_used > 0
+    state.just_skipped = seen.just_skipped > 0
+    state.room_size, in_room = _read_cards(seen.room, state.room)
+    state.tail_size, in_tail = _read_cards(seen.skipped, state.tail)
+
+    state.unseen = state.monsters_left = state.potions_left = 0
+    state.drawn = DECK_SIZE
+    for index in range(DECK_SIZE):
+        card = NEW_DECK[index]
+        if seen.unseen[index] > 0:
+            state.drawn -= 1
+            state.deck[state.drawn] = card
+            state.unseen |= CARD_BIT[card]
+        left = (state.unseen | in_room | in_tail) >> index & 1
+        state.monsters_left += left * MONSTER[card]
+        state.potions_left += left * POTION[card]
+
+    dungeon = cards_in_dungeon(state)
+    in_last_room = dungeon == 0 and 1 <= state.room_size <= 2 and state.play_last_room
+    rooms_played = (DECK_SIZE - ROOM_SIZE - dungeon) // 3
+    most_skips = rooms_played + (state.just_skipped or state.room_size < ROOM_SIZE)
+    return (
+        0 < state.health <= state.max_health
+        and (in_last_room or (dungeon % 3 == 1 and state.room_size >= 2))
+        and count_bits(state.unseen | in_room | in_tail) == dungeon + state.room_size
+        and dungeon <= DECK_SIZE - ROOM_SIZE
+        and state.tail_size <= ROOM_SIZE * most_skips
+    )
+
+
+def _names(cards: Array) -> list[str]:
+    return [CARD_NAMES[card] for card in cards.tolist() if card != NO_CARD]
+
+
+def view(state: Record) -> View:
+    last_slain, cap = int(state["last_slain"]), int(state["max_health"])
+    skipped = _names(state["tail"])
+    unseen = _names(NEW_DECK[CARD_BIT[NEW_DECK] & state["unseen"] != 0])
+    return {
+        "health": int(state["health"]),
+        "max_health": None if cap == NO_CAP else cap,
+        "weapon": int(state["weapon"]) or None,
+        "last_slain": None if last_slain in (NO_WEAPON, FRESH) else last_slain,
+        "weapon_hits_equal": bool(state["weapon_hits_equal"]),
+        "room": _names(state["room"]),
+        "cards_in_dungeon": len(unseen) + len(skipped),
+        "skipped": skipped,
+        "unseen": unseen,
+        "potion_used": bool(state["potion_used"]),
+        "just_skipped": bool(state["just_skipped"]),
+        "over": bool(state["over"]),
+        "won": bool(state["won"]),
+        "score": int(state["score"]),
+    }

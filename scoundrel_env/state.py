@@ -1,0 +1,103 @@
+"""Scoundrel's cards, actions, options and state record."""
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import numpy as np
+
+from solitaire_core.cards import card_name, read_deck
+from solitaire_core.errors import InputError, check_flag, check_whole
+from solitaire_core.game import state_dtype
+from solitaire_core.jit import Array, Record
+
+# Actions. Each of the first four is the start of a run, by value from 2 up.
+BAREHANDED, WITH_WEAPON, EQUIP, DRINK, SKIP = 0, 13, 26, 35, 44
+NUM_ACTIONS = 45
+
+ROOM_SIZE = 4
+MAX_TAIL = 24  # By the sixth skip, the unseen cards have all but run out. A skip adds four until the deal.
+NO_WEAPON, FRESH = 0, 15  # Values of `last_slain`: under every monster, and over every monster.
+NO_CAP = 1000
+
+# A card is twice its value, plus one for spades and hearts, and negative for a monster. Zero is no card.
+NO_CARD = 0
+_SUITS = {"C": (-1, 0, 14), "S": (-1, 1, 14), "D": (1, 0, 10), "H": (1, 1, 10)}
+CARD_NAMES = {
+    sign * (2 * value + odd): card_name(value, suit)
+    for suit, (sign, odd, highest) in _SUITS.items()
+    for value in range(2, highest + 1)
+}
+CARDS_BY_NAME = {name: card for card, name in CARD_NAMES.items()}
+NEW_DECK = np.array(list(CARD_NAMES), np.int8)
+DECK_SIZE = len(NEW_DECK)
+
+
+def _by_card(suits: str, entry: Callable[[int], int], dtype: Any = np.int8) -> Array:
+    """A table indexed by card, holding `entry(value)` for these suits. Monsters index it from the end."""
+    table = np.zeros(64, dtype)
+    for card, name in CARD_NAMES.items():
+        if name[-1] in suits:
+            table[card] = entry(abs(card) // 2)
+    return table
+
+
+MONSTER, WEAPON, POTION = (_by_card(suits, int) for suits in ("CS", "D", "H"))
+"""A card's value in that role, or 0."""
+
+NUM_KINDS = 31
+KIND = _by_card("CS", lambda v: v - 2) + _by_card("D", lambda v: v + 11) + _by_card("H", lambda v: v + 20)
+"""Cards that play alike share a kind: 13 of monsters, then 9 of weapons, then 9 of potions."""
+
+CARD_ACTIONS = (
+    _by_card("CS", lambda v: (1 << BAREHANDED | 1 << WITH_WEAPON) << v - 2, np.int64)
+    | _by_card("D", lambda v: 1 << EQUIP + v - 2, np.int64)
+    | _by_card("H", lambda v: 1 << DRINK + v - 2, np.int64)
+)
+"""The set of actions that name a card."""
+
+CARD_BIT = np.zeros(64, np.int64)
+CARD_BIT[NEW_DECK] = 1 << np.arange(DECK_SIZE)
+
+ALL_MONSTERS, ALL_POTIONS = int(MONSTER.sum()), int(POTION.sum())
+MAX_HEALTH = 100 + ALL_POTIONS
+
+STATE = state_dtype(
+    ("unseen", np.int64),  # the cards never yet dealt, as a set of CARD_BIT
+    ("room", np.int8, (ROOM_SIZE,)),
+    ("tail", np.int8, (MAX_TAIL + ROOM_SIZE,)),  # skipped cards, in the order in which they will come up
+    ("deck", np.int8, (DECK_SIZE,)),  # from `drawn` on, the unseen cards, shuffled as they are drawn
+    ("health", np.int16),
+    ("monsters_left", np.int16),  # the total value of monsters not yet fought
+    ("max_health", np.int16),
+    ("potions_left", np.int8),
+    ("room_size", np.int8),
+    ("tail_size", np.int8),
+    ("drawn", np.int8),
+    ("weapon", np.int8),
+    ("last_slain", np.int8),
+    ("last_potion", np.int8),  # the value of the last card played, if it was its room's first potion
+    ("potion_used", np.bool_),
+    ("just_skipped", np.bool_),
+    ("stacked", np.bool_),  # the user gave the deck's order, so it is not shuffled
+    ("start_health", np.int8),
+    ("weapon_hits_equal", np.bool_),
+    ("play_last_room", np.bool_),
+)
+
+DEFAULT_OPTIONS = {"weapon_hits_equal": False, "max_health": None, "start_health": 20, "play_last_room": True}
+
+
+def configure(state: Record, options: Mapping[str, Any]) -> None:
+    start = check_whole("start_health", options["start_health"], 1, 100)
+    cap = options["max_health"]
+    cap = NO_CAP if cap is None else check_whole("max_health", cap, 1, NO_CAP)
+    if start > cap:
+        raise InputError(f"start_health ({start}) may not be above max_health ({cap}).")
+    state["start_health"], state["max_health"] = start, cap
+    for name in ("weapon_hits_equal", "play_last_room"):
+        state[name] = check_flag(name, options[name])
+
+
+def stack_deck(state: Record, deck: Any) -> None:
+    state["deck"] = [CARDS_BY_NAME[name] for name in read_deck(deck, list(CARDS_BY_NAME))]
+    state["stacked"] = True

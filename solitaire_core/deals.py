@@ -1,0 +1,64 @@
+"""Deal numbers, and the shuffle that each one fixes. docs/deals.md gives the arithmetic."""
+
+import secrets
+from typing import Any
+
+import numpy as np
+
+from solitaire_core.errors import check_whole
+from solitaire_core.jit import Array, Record, rule
+
+MAX_DEAL = 2**64 - 1
+GAMMA = np.uint64(0x9E3779B97F4A7C15)
+
+
+def check_deal(deal: object, name: str = "A deal") -> int:
+    return check_whole(name, deal, 0, MAX_DEAL)
+
+
+def check_seed(seed: object) -> int:
+    """A seed for an agent or a sampler, taken from the system's entropy if it is None."""
+    return secrets.randbits(64) if seed is None else check_deal(seed, "seed")
+
+
+@rule
+def mix(z: Any) -> Any:
+    """SplitMix64's output function. From Python, call it on uint64 arrays."""
+    z = (z ^ (z >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+    z = (z ^ (z >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+    return z ^ (z >> np.uint64(31))
+
+
+@rule
+def next_deal(deal: Any) -> Any:
+    return mix(deal + GAMMA)
+
+
+@rule
+def below(bits: Any, bound: int) -> Any:
+    """A number under `bound`, from 64 random bits."""
+    return np.int64(((bits >> np.uint64(32)) * np.uint64(bound)) >> np.uint64(32))
+
+
+@rule
+def begin_shuffle(state: Record, round_number: int) -> None:
+    state.shuffle = mix(mix(state.deal) + np.uint64(round_number))
+
+
+@rule
+def shuffle_up(state: Record, cards: Array, place: int) -> Any:
+    """Do the one step of the shuffle that settles `cards[place]`, and return that card."""
+    state.shuffle += GAMMA
+    other = np.uint64(place + below(mix(state.shuffle), len(cards) - place))
+    card = cards[other]
+    cards[other] = cards[np.uint64(place)]
+    cards[np.uint64(place)] = card
+    return card
+
+
+def derive(seed: int, *parts: Any) -> Array:
+    """Unrelated 64-bit numbers, one for each combination of a seed and whole numbers or arrays of them."""
+    keys: Array = next_deal(np.array([seed], dtype=np.uint64))
+    for part in parts:
+        keys = next_deal(keys + np.asarray(part, dtype=np.uint64))
+    return keys

@@ -1,0 +1,66 @@
+"""Sends a game's view to where its render mode says: text, an array, or a window."""
+
+import time
+from typing import Any
+
+import gymnasium
+
+from solitaire_core.game import Game, View
+
+
+class Display:
+    def __init__(self, game: Game, render_mode: str | None, frames_per_second: float) -> None:
+        self._game = game
+        self._mode = render_mode
+        self._frame_seconds = 1 / frames_per_second
+        self._window: Any = None
+        self._headless = False
+        self._next_frame = 0.0
+
+    def render(self, view: View) -> Any:
+        if self._mode == "ansi":
+            return self._game.renderer.text(view)
+        if self._mode == "rgb_array":
+            return self._game.renderer.picture(view)
+        if self._mode is None:
+            gymnasium.logger.warn(
+                "render() shows nothing without a render_mode: 'ansi', 'rgb_array' or 'human'."
+            )
+        elif self._headless or not self._show_in_window(view):
+            self._headless = True
+            print(self._game.renderer.text(view), end="\n\n")
+        return None
+
+    def _show_in_window(self, view: View) -> bool:
+        """False if there is no screen or no Tk, or the user has closed the window."""
+        try:
+            import tkinter
+
+            from PIL import Image, ImageTk
+        except ImportError:
+            return False
+        try:
+            if self._window is None:
+                self._window = tkinter.Tk()
+                self._window.title(self._game.name)
+                self._label = tkinter.Label(self._window, borderwidth=0)
+                self._label.pack()
+            image = Image.fromarray(self._game.renderer.picture(view))
+            time.sleep(max(0.0, self._next_frame - time.monotonic()))
+            self._photo = ImageTk.PhotoImage(image, master=self._window)
+            self._label.configure(image=self._photo)
+            self._window.update()
+        except (tkinter.TclError, RuntimeError):
+            self._window = None
+            return False
+        self._next_frame = time.monotonic() + self._frame_seconds
+        return True
+
+    def close(self) -> None:
+        if self._window is not None:
+            import contextlib
+            import tkinter
+
+            with contextlib.suppress(tkinter.TclError):
+                self._window.destroy()
+            self._window = None

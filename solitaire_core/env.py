@@ -1,0 +1,167 @@
+"""One game as a Gymnasium environment."""
+
+import operator
+import secrets
+from typing import Any, ClassVar
+
+import gymnasium
+import numpy as np
+from gymnasium.error import ResetNeeded
+from gymnasium.spaces import Discrete
+
+from solitaire_core.deals import check_deal
+from solitaire_core.display import Display
+from solitaire_core.errors import InputError, quote
+from solitaire_core.game import Game, View
+from solitaire_core.jit import Array, bind
+from solitaire_core.kernels import kernels_of
+from solitaire_core.table import (
+    RENDER_MODES,
+    check_arguments,
+    check_reset_options,
+    deal_games,
+    illegal_action,
+    make_settings,
+    observe_games,
+    records,
+)
+
+
+class SolitaireEnv(gymnasium.Env[Array, int]):
+    """A game's env is a subclass that sets `game`. docs/environments.md describes the arguments."""
+
+    game: ClassVar[Game]
+    metadata = {"render_modes": list(RENDER_MODES), "render_fps": 2}  # noqa: RUF012
+
+    def __init__(
+        self,
+        *,
+        reward: str = "win",
+        on_illegal: str = "forfeit",
+        render_mode: str | None = None,
+        show_hidden_order: bool = False,
+        **options: Any,
+    ) -> None:
+        game = check_arguments(self.game, render_mode, show_hidden_order, options)
+        self._settings = make_settings(reward, on_illegal)
+        self._states = game.blank_states(options)
+        self._show_hidden_order = show_hidden_order
+        self._raises = on_illegal == "raise"
+        self._num_actions = game.num_actions
+        self._started = self._playing = self._has_stream = self._from_deck = False
+        self.render_mode = render_mode
+        self.observation_space = game.layout.space()
+        self.action_space = Discrete(game.num_actions)
+        self._observation = np.zeros(game.layout.size, np.float32)
+        self._mask = np.ones(game.num_actions, np.int8)
+        self._attach()
+
+    def _attach(self) -> None:
+        """Set up what a copy can't carry: views of the buffers, machine code and the window."""
+        game = self._observed_game = self.game.with_hidden_order if self._show_hidden_order else self.game
+        kernels = kernels_of(game)
+        self._observation, self._mask = self._observation.copy(), self._mask.copy()
+        self._states = self._states.copy()
+        out = records(self._observation, game.layout.dtype), records(self._mask, game.mask_dtype)
+        self._observation_out, self._mask_out = out
+        self._step = bind(kernels.step_one, self._states, 0, self._settings, *out)
+        self._reset = bind(kernels.reset_one, self._states, True, *out)
+        self._display = Display(game, self.render_mode, self.metadata["render_fps"])
+
+    def __getstate__(self) -> dict[str, Any]:
+        attached = ("_observed_game", "_observation_out", "_mask_out", "_step", "_reset", "_display")
+        return {name: value for name, value in vars(self).items() if name not in attached}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        self._attach()
+
+    def reset(
+        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[Array, dict[str, Any]]:
+        if seed is None and options is None and self._has_stream:
+            self._reset(self._states, True, self._observation_out, self._mask_out)
+            self._from_deck = False
+        else:
+            self._reset_as_asked(seed, options)
+        self._started = self._playing = True
+        if self.render_mode == "human":
+            self.render()
+        info = {"action_mask": self._mask.copy(), "is_success": False, "score": 0, "illegal_action": False}
+        return self._observation.copy(), info
+
+    def _reset_as_asked(self, seed: int | None, options: dict[str, Any] | None) -> None:
+        seed = None if seed is None else check_deal(seed, "seed")
+        deal, deck = check_reset_options(options)
+        deal = seed if deal is None else deal
+        if deck is not None:
+            # A deck has no number, so the stream of deals goes on from the last one that had.
+            states = self._states.copy()
+            deals = states["deal"].copy() if deal is None else np.array([deal], np.uint64)
+            deal_games(self.game, states, deals, {0: deck})
+            self._states[:] = states
+            self._observation[:], self._mask[:] = observe_games(self._observed_game, states)
+        else:
+            if deal is None and not self._has_stream:
+                deal = secrets.randbits(64)
+            if deal is not None:
+                self._states["deal"] = deal
+            self._reset(self._states, deal is None, self._observation_out, self._mask_out)
+        self._has_stream |= deal is not None
+        self._from_deck = deck is not None
+        super().reset(seed=seed)
+
+    def step(self, action: int) -> tuple[Array, float, bool, bool, dict[str, Any]]:
+        try:
+            number = operator.index(action)
+        except TypeError:
+            number = -1
+        if not 0 <= number < self._num_actions or type(action) is bool:
+            raise InputError(
+                f"An action is an integer from 0 to {self._num_actions - 1}, not {quote(action)}."
+            )
+        if not self._playing:
+            self._check_started("step")
+            raise ResetNeeded("The game is over. Call reset() before the next step().")
+        reward, over, won, score, illegal = self._step(
+            self._states, number, self._settings, self._observation_out, self._mask_out
+        )
+        if over:
+            self._playing = False
+        elif illegal and self._raises:
+            raise illegal_action(number, self._mask)
+        if self.render_mode == "human":
+            self.render()
+        info = {
+            "action_mask": self._mask.copy(),
+            "is_success": won,
+            "score": score,
+            "illegal_action": illegal,
+        }
+        return self._observation.copy(), reward, over, False, info
+
+    def action_masks(self) -> Array:
+        """The legal actions as bools. All true once the game is over."""
+        self._check_started("action_masks")
+        return self._mask.astype(np.bool_)
+
+    def view(self) -> View:
+        """The whole public state, as plain JSON values."""
+        self._check_started("view")
+        return self.game.view(self._states[0])
+
+    @property
+    def deal(self) -> int | None:
+        """The deal being played: None before the first reset, and for a deck given card by card."""
+        return int(self._states["deal"][0]) if self._started and not self._from_deck else None
+
+    def render(self) -> Any:
+        self._check_started("render")
+        return self._display.render(self.view())
+
+    def close(self) -> None:
+        self._display.close()
+
+    def _check_started(self, method: str) -> None:
+        if not self._started:
+            raise ResetNeeded(f"Call reset() before {method}().")

@@ -1,0 +1,114 @@
+"""What the core needs to know of a game. docs/adding-a-game.md walks through it."""
+
+import importlib
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Protocol, TypeAlias, cast
+
+import numpy as np
+
+from solitaire_core.errors import check_choice, check_whole
+from solitaire_core.jit import Array, Record, rule
+from solitaire_core.layout import Field, Layout
+
+View: TypeAlias = dict[str, Any]
+
+MAX_ACTIONS = 63  # The legal actions are the bits of an int64.
+
+
+def state_dtype(*fields: tuple[Any, ...]) -> np.dtype[Any]:
+    """The record type of a game: the fields that every game has, then its own."""
+    common = [
+        ("deal", np.uint64),
+        ("shuffle", np.uint64),  # the generator of the shuffle in progress
+        ("steps", np.int32),  # counted by the batch, for truncation
+        ("score", np.int16),
+        ("over", np.bool_),
+        ("won", np.bool_),
+    ]
+    return np.dtype([*common, *fields], align=True)
+
+
+@rule
+def finish(state: Record, won: bool, score: int) -> None:
+    """End the game."""
+    state.over = True
+    state.won = won
+    state.score = score
+
+
+class Renderer(Protocol):
+    """A module that shows a game. It gets only the public view, so it cannot give anything away."""
+
+    def text(self, view: View) -> str: ...
+
+    def picture(self, view: View) -> Array: ...
+
+
+@dataclass(frozen=True, eq=False)
+class Game:
+    name: str
+    state: np.dtype[Any]
+    layout: Layout
+    num_actions: int
+    default_options: Mapping[str, Any]
+
+    # Compiled rules, each of one state record.
+    start: Callable[[Record], None]
+    """Set up deal `state.deal`, up to the first `reveal`. Fields that hold options are left alone."""
+    legal_actions: Callable[[Record], int]
+    """The set of legal actions, as bits. Never empty before the end."""
+    move: Callable[[Record, int], None]
+    """Play a legal action, up to the point where cards would be turned: the afterstate."""
+    reveal: Callable[[Record], None]
+    """Turn the cards that are due, if any. Either this or `move` calls `finish` at the end."""
+    forfeit_score: Callable[[Record], int]
+    """No higher than any score that playing on could bring."""
+    progress: Callable[[Record], float]
+    """The shaped reward pays the change in this. Playing on may not end lower than a forfeit does."""
+    observe: Callable[[Record, Record], None]
+    """Fill every field of an observation record."""
+    rebuild: Callable[[Record, Record], bool]
+    """Set a state from an observation, with the unseen cards left to `state.deal`. False if none fits."""
+    hidden_order: Field
+    observe_hidden_order: Callable[[Record, Record], None]
+
+    # Plain Python.
+    configure: Callable[[Record, Mapping[str, Any]], None]
+    """Check a full set of options and write them into a blank state."""
+    view: Callable[[Record], View]
+    renderer_module: str
+    stack_deck: Callable[[Record, Any], None] | None = None
+    """Check a user's deck and put it in a started state, if the game takes one."""
+
+    def __post_init__(self) -> None:
+        check_whole("num_actions", self.num_actions, 2, MAX_ACTIONS)
+
+    @property
+    def renderer(self) -> Renderer:
+        return cast(Renderer, importlib.import_module(self.renderer_module))
+
+    @cached_property
+    def mask_dtype(self) -> np.dtype[Any]:
+        return np.dtype([("legal", np.int8, (self.num_actions,))])
+
+    @cached_property
+    def with_hidden_order(self) -> "Game":
+        """The same game, with an observation that also shows what no player could see."""
+        observe_public, observe_hidden_order = self.observe, self.observe_hidden_order
+
+        @rule
+        def observe(state: Record, observation: Record) -> None:
+            observe_public(state, observation)
+            observe_hidden_order(state, observation)
+
+        return replace(self, layout=Layout(*self.layout.fields, self.hidden_order), observe=observe)
+
+    def blank_states(self, options: Mapping[str, Any], count: int = 1) -> Array:
+        """States that hold checked rule options and no game yet."""
+        for name in options:
+            check_choice(f"{self.name} option", name, self.default_options)
+        blank = np.zeros(1, self.state)
+        self.configure(blank[0], {**self.default_options, **options})
+        return np.tile(blank.view(np.uint8), count).view(self.state)

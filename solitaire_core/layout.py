@@ -1,0 +1,55 @@
+"""An observation's layout, declared once. The space, the record type and the docs' table come from it."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from gymnasium.spaces import Box
+
+from solitaire_core.jit import rule
+
+
+@dataclass(frozen=True)
+class Field:
+    """`size` floats, each a whole number from `low` to `high` divided by `unit`."""
+
+    name: str
+    size: int
+    meaning: str
+    low: int = 0
+    high: int = 1
+    unit: int = 1
+
+
+class Layout:
+    def __init__(self, *fields: Field) -> None:
+        self.fields = fields
+        self.size = sum(field.size for field in fields)
+        self.dtype = np.dtype(
+            [(field.name, np.float32, (field.size,) if field.size > 1 else ()) for field in fields],
+            align=True,
+        )
+
+    def space(self) -> Box:
+        sizes = [field.size for field in self.fields]
+        low = np.repeat([field.low / field.unit for field in self.fields], sizes).astype(np.float32)
+        high = np.repeat([field.high / field.unit for field in self.fields], sizes).astype(np.float32)
+        return Box(low, high, dtype=np.float32)
+
+    def table(self) -> str:
+        """The layout as a Markdown table."""
+        rows = ["| Index | Field | Range | Divided by | Meaning |", "| --- | --- | --- | --- | --- |"]
+        start = 0
+        for field in self.fields:
+            index = f"{start}-{start + field.size - 1}" if field.size > 1 else str(start)
+            rows.append(
+                f"| {index} | `{field.name}` | {field.low} to {field.high} | {field.unit} | {field.meaning} |"
+            )
+            start += field.size
+        return "\n".join(rows)
+
+
+@rule
+def whole(value: float, unit: int, low: int, high: int) -> int:
+    """The whole number that an observed float stands for, forced into range so that it is safe as an index."""
+    scaled = value * unit
+    return int(min(scaled, high) - low + 0.5) + low if scaled > low else low

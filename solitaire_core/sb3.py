@@ -1,0 +1,139 @@
+"""The native batch as a Stable-Baselines3 `VecEnv`. Needs the `train` extra."""
+
+import time
+from collections.abc import Sequence
+from typing import Any
+
+import gymnasium
+import numpy as np
+from gymnasium.vector import AutoresetMode
+
+from solitaire_core.deals import MAX_DEAL, check_seed
+from solitaire_core.errors import InputError
+from solitaire_core.jit import Array
+from solitaire_core.registry import find_rules
+from solitaire_core.table import check_reset_options
+from solitaire_core.vector_env import SolitaireVectorEnv
+
+try:
+    from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices, VecEnvStepReturn
+except ImportError as error:
+    raise ImportError("solitaire_core.sb3 needs Stable-Baselines3: install solitaire-gym[train].") from error
+
+__all__ = ["SolitaireVecEnv"]
+
+
+class SolitaireVecEnv(VecEnv):
+    """`num_envs` games of `env_id`. Other arguments are those of `gymnasium.make_vec`.
+
+    Each ended game's info has `episode`, as from a `Monitor`, so no wrapper is needed for the logs.
+    """
+
+    def __init__(self, env_id: str, num_envs: int = 1, **arguments: Any) -> None:
+        for fixed in ("autoreset_mode", "copy", "vectorization_mode"):
+            if fixed in arguments:
+                raise InputError(f"A Stable-Baselines3 VecEnv takes no {fixed}.")
+        qualified_id = find_rules(env_id).qualified_id
+        batch = gymnasium.make_vec(
+            qualified_id, num_envs, autoreset_mode=AutoresetMode.SAME_STEP, **arguments
+        )
+        assert isinstance(batch, SolitaireVectorEnv)
+        self._batch = batch
+        self._returns, self._lengths = np.zeros(num_envs), np.zeros(num_envs, np.int64)
+        self._began = time.time()
+        super().__init__(num_envs, batch.single_observation_space, batch.single_action_space)
+
+    def seed(self, seed: int | None = None) -> Sequence[int | None]:
+        """At the next reset, game i plays deal `seed + i`."""
+        first = check_seed(seed)
+        self._seeds = [(first + row) & MAX_DEAL for row in range(self.num_envs)]
+        return self._seeds
+
+    def reset(self) -> Array:
+        if len(self._options) != self.num_envs:
+            raise InputError(
+                f"Expected {self.num_envs} dicts of options, one a game, not {len(self._options)}."
+            )
+        asked = [check_reset_options(options) for options in self._options]
+        seeds = [seed if deal is None else deal for seed, (deal, _) in zip(self._seeds, asked, strict=True)]
+        decks = {row: deck for row, (_, deck) in enumerate(asked) if deck is not None}
+        observations, info = self._batch._deal(np.ones(self.num_envs, np.bool_), seeds, None, decks)
+        self._reset_seeds()
+        self._reset_options()
+        self._returns[:], self._lengths[:] = 0, 0
+        self.reset_infos = _per_game(info)
+        return observations
+
+    def step_async(self, actions: Array) -> None:
+        self._actions = actions
+
+    def step_wait(self) -> VecEnvStepReturn:
+        observations, rewards, terminated, truncated, info = self._batch.step(self._actions)
+        dones = terminated | truncated
+        self._returns += rewards
+        self._lengths += 1
+        infos = _per_game(info)
+        if dones.any():
+            rows, final = np.flatnonzero(dones), info["final_info"]
+            seconds = round(time.time() - self._began, 6)
+            for row, ending in zip(rows.tolist(), _per_game(final, rows), strict=True):
+                self.reset_infos[row], infos[row] = infos[row], ending
+                ending["terminal_observation"] = info["final_obs"][row]
+                ending["TimeLimit.truncated"] = not terminated[row]
+                ending["episode"] = {
+                    "r": float(self._returns[row]),
+                    "l": int(self._lengths[row]),
+                    "t": seconds,
+                }
+            self._returns[rows], self._lengths[rows] = 0, 0
+        return observations, rewards.astype(np.float32), dones, infos
+
+    def action_masks(self) -> Array:
+        """The legal actions as bools, one row a game."""
+        return self._batch.action_masks()
+
+    def has_attr(self, attr_name: str) -> bool:
+        return attr_name in ("action_masks", "view", "render") or super().has_attr(attr_name)
+
+    def get_attr(self, attr_name: str, indices: VecEnvIndices = None) -> list[Any]:
+        if attr_name in ("action_masks", "view", "render"):
+            rows = self._get_indices(indices)
+            return [lambda row=row: self.env_method(attr_name, indices=row)[0] for row in rows]
+        return self.env_method(attr_name, indices=indices)
+
+    def set_attr(self, attr_name: str, value: Any, indices: VecEnvIndices = None) -> None:
+        raise AttributeError(
+            f"Cannot set {attr_name!r}: the games in a batch have no attributes of their own."
+        )
+
+    def env_method(
+        self, method_name: str, *args: Any, indices: VecEnvIndices = None, **kwargs: Any
+    ) -> list[Any]:
+        results = self._batch.call(method_name, *args, **kwargs)
+        return list(results) if indices is None else [results[row] for row in self._get_indices(indices)]
+
+    def env_is_wrapped(
+        self, wrapper_class: type[gymnasium.Wrapper[Any, Any, Any, Any]], indices: VecEnvIndices = None
+    ) -> list[bool]:
+        # evaluate_policy asks this to learn whether the infos hold true episode statistics, and they do.
+        return [wrapper_class.__name__ == "Monitor" for _ in self._get_indices(indices)]
+
+    def get_images(self) -> Sequence[Array | None]:
+        return self._batch.render() if self.render_mode == "rgb_array" else [None] * self.num_envs
+
+    def close(self) -> None:
+        self._batch.close()
+
+
+def _per_game(info: dict[str, Any], rows: Array | slice = slice(None)) -> list[dict[str, Any]]:
+    plain = (info[key][rows].tolist() for key in ("is_success", "score", "illegal_action"))
+    return [
+        {
+            "action_mask": mask,
+            "is_success": won,
+            "score": score,
+            "illegal_action": illegal,
+            "TimeLimit.truncated": False,
+        }
+        for mask, won, score, illegal in zip(info["action_mask"][rows], *plain, strict=True)
+    ]

@@ -1,0 +1,282 @@
+"""Many games as one Gymnasium vector environment: one state array, and one compiled call a step."""
+
+import os
+from collections.abc import Sequence
+from typing import Any, ClassVar
+
+import numpy as np
+from gymnasium.error import ResetNeeded
+from gymnasium.spaces import Box, Discrete
+from gymnasium.vector import AutoresetMode, VectorEnv
+from gymnasium.vector.utils import batch_space
+
+from solitaire_core.buffers import StepBuffers, batch_info, fresh_info
+from solitaire_core.deals import check_deal, next_deal
+from solitaire_core.display import Display
+from solitaire_core.env import SolitaireEnv
+from solitaire_core.errors import InputError, check_choice, check_flag, check_whole, quote
+from solitaire_core.game import Game, View
+from solitaire_core.jit import Array, bind
+from solitaire_core.kernels import DISABLED, NEXT_STEP, SAME_STEP, kernels_of
+from solitaire_core.table import (
+    MAX_BATCH,
+    check_actions,
+    check_arguments,
+    check_reset_options,
+    deal_games,
+    illegal_action,
+    make_settings,
+    observe_games,
+    out_of_range,
+)
+from solitaire_core.threads import Crew
+
+MAX_THREADS = 256
+_AUTORESETS = {
+    AutoresetMode.NEXT_STEP: NEXT_STEP,
+    AutoresetMode.SAME_STEP: SAME_STEP,
+    AutoresetMode.DISABLED: DISABLED,
+}
+
+
+class SolitaireVectorEnv(VectorEnv[Array, Array, Array]):
+    """A game's batch is a subclass that sets `game`. docs/environments.md describes the arguments."""
+
+    game: ClassVar[Game]
+    metadata = SolitaireEnv.metadata
+
+    def __init__(
+        self,
+        num_envs: int = 1,
+        *,
+        reward: str = "win",
+        on_illegal: str = "forfeit",
+        render_mode: str | None = None,
+        show_hidden_order: bool = False,
+        autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
+        max_episode_steps: int | None = None,
+        num_threads: int = 1,
+        copy: bool = True,
+        **options: Any,
+    ) -> None:
+        own = ("autoreset_mode", "max_episode_steps", "num_threads", "copy")
+        game = check_arguments(self.game, render_mode, show_hidden_order, options, *own)
+        self.num_envs = check_whole("num_envs", num_envs, 1, MAX_BATCH)
+        self.num_threads = check_whole("num_threads", num_threads, 1, MAX_THREADS)
+        self.copy = check_flag("copy", copy)
+        if not isinstance(autoreset_mode, AutoresetMode):
+            names = [mode.value for mode in AutoresetMode]
+            autoreset_mode = AutoresetMode(check_choice("autoreset_mode", autoreset_mode, names))
+        self.autoreset_mode = autoreset_mode
+        self._settings = make_settings(reward, on_illegal, _AUTORESETS[autoreset_mode], max_episode_steps)
+        self._states = game.blank_states(options, self.num_envs)
+        self._show_hidden_order = show_hidden_order
+        self._same_step = autoreset_mode is AutoresetMode.SAME_STEP
+        self._started = False
+        # No stream has a number yet, so each begins at one from the system's entropy.
+        self._states["deal"] = np.frombuffer(os.urandom(8 * self.num_envs), np.uint64)
+        self._deck_deals: dict[int, int] = {}
+
+        self.metadata = {**self.metadata, "autoreset_mode": autoreset_mode}
+        self.render_mode = render_mode
+        self.single_observation_space = game.layout.space()
+        self.single_action_space = Discrete(game.num_actions)
+        self.action_space = batch_space(self.single_action_space, self.num_envs)
+        self.observation_space = _batch_box(game.layout.space(), self.num_envs)
+        self._attach()
+
+    def _attach(self) -> None:
+        """Set up what a copy can't carry: machine code, threads, views of the buffers and the window."""
+        game = self._observed_game = self.game.with_hidden_order if self._show_hidden_order else self.game
+        kernels = kernels_of(game)
+        self._states = self._states.copy()
+        self._crew = Crew(self.num_threads, self.num_envs)
+        self._buffers = None if self.copy else StepBuffers(game, self.num_envs, self._same_step)
+        given = self._states, np.zeros(1, np.int64), self._settings
+        self._step = bind(kernels.step_batch, *given, *StepBuffers(game, 1, False).arguments, 0, 0)
+        self._check = bind(kernels.check_batch, *given) if self._crew.size > 1 else None
+        self._display = Display(game, self.render_mode, self.metadata["render_fps"])
+
+    def __getstate__(self) -> dict[str, Any]:
+        attached = ("_observed_game", "_crew", "_buffers", "_step", "_check", "_display")
+        return {name: value for name, value in vars(self).items() if name not in attached}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        self._attach()
+
+    def reset(
+        self, *, seed: int | Sequence[int | None] | Array | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[Array, dict[str, Any]]:
+        deal, deck = check_reset_options(options, "reset_mask")
+        chosen = self._check_reset_mask((options or {}).get("reset_mask"))
+        decks = {} if deck is None else dict.fromkeys(np.flatnonzero(chosen).tolist(), deck)
+        result = self._deal(chosen, seed, deal, decks)
+        if isinstance(seed, int):
+            super().reset(seed=seed)
+        return result
+
+    def _deal(
+        self, chosen: Array, seed: Any, deal: int | None, decks: dict[int, Any]
+    ) -> tuple[Array, dict[str, Any]]:
+        """Start new games in the chosen rows, some of them from decks. If anything is refused, nothing changes."""
+        # A deck has no number, so the row's stream of deals goes on from the last one that had.
+        deals = next_deal(self._states["deal"])
+        deals[list(decks)] = self._states["deal"][list(decks)]
+        deals = self._seeded(seed, deals)
+        if deal is not None:
+            deals[:] = deal
+        rows = np.flatnonzero(chosen)
+        dealt = self._states.take(rows)
+        deal_games(
+            self.game, dealt, deals[rows], {int(rows.searchsorted(row)): deck for row, deck in decks.items()}
+        )
+
+        self._states.put(rows, dealt)
+        self._deck_deals = {row: number for row, number in self._deck_deals.items() if not chosen[row]}
+        self._deck_deals.update((row, int(deals[row])) for row in decks)
+        self._started = True
+        if self.render_mode == "human":
+            self.render()
+        observations, masks = observe_games(self._observed_game, self._states)
+        info = fresh_info(masks, chosen)
+        info["_action_mask"][:] = True
+        return observations, info
+
+    def _check_reset_mask(self, mask: object) -> Array:
+        if mask is None:
+            return np.ones(self.num_envs, np.bool_)
+        if not isinstance(mask, np.ndarray) or mask.dtype != np.bool_ or mask.shape != (self.num_envs,):
+            raise InputError(
+                f"reset_mask must be a NumPy bool array of shape ({self.num_envs},), not {quote(mask)}."
+            )
+        if not self._started and not mask.all():
+            raise ResetNeeded("Reset every game once before resetting only some.")
+        return mask
+
+    def _seeded(self, seed: Any, deals: Array) -> Array:
+        """`deals`, replaced wherever `seed` names one."""
+        if seed is None:
+            return deals
+        if isinstance(seed, str | bytes) or not (isinstance(seed, Sequence) or np.ndim(seed)):
+            return np.uint64(check_deal(seed, "seed")) + np.arange(self.num_envs, dtype=np.uint64)
+        if len(seed) != self.num_envs:
+            raise InputError(f"Expected {self.num_envs} seeds, one a game, not {len(seed)}.")
+        for row, each in enumerate(seed):
+            if each is not None:
+                deals[row] = check_deal(each, f"seed[{row}]")
+        return deals
+
+    def step(self, actions: Array) -> tuple[Array, Array, Array, Array, dict[str, Any]]:
+        self._check_started("step")
+        count = self.num_envs
+        checked = check_actions(actions, count)
+        out = self._buffers or StepBuffers(self._observed_game, count, self._same_step)
+        if self._check is None:
+            refused = self._step(self._states, checked, self._settings, *out.arguments, 0, count)
+        elif (refused := self._check(self._states, checked, self._settings)) < 0:
+            self._crew.run(self._step, (self._states, checked, self._settings, *out.arguments))
+        if refused >= 0:
+            raise self._refusal(refused, int(np.asarray(actions)[refused]))
+
+        flags = out.flags
+        info = (
+            _same_step_info(out)
+            if self._same_step
+            else batch_info(out.masks, flags[2], out.scores, flags[3], True)
+        )
+        if self.render_mode == "human":
+            self.render()
+        return out.observations, out.rewards, flags[0], flags[1], info
+
+    def _refusal(self, row: int, action: int) -> Exception:
+        if not 0 <= action < self.game.num_actions:
+            return out_of_range(self.game, action, row)
+        state = self._states[row]
+        if state["over"] or state["steps"] >= self._settings["max_steps"][0]:
+            return ResetNeeded(
+                f"The game in row {row} has ended, and autoreset is disabled. "
+                "Call reset(options={'reset_mask': ...}) before the next step()."
+            )
+        return illegal_action(action, self.action_masks()[row], f" in row {row}")
+
+    def action_masks(self) -> Array:
+        """The legal actions as bools, one row a game."""
+        self._check_started("action_masks")
+        return observe_games(self._observed_game, self._states)[1].view(np.bool_)
+
+    def view(self, row: int) -> View:
+        """The whole public state of one game, as plain JSON values."""
+        self._check_started("view")
+        return self.game.view(self._states[check_whole("row", row, 0, self.num_envs - 1)])
+
+    @property
+    def deals(self) -> tuple[int | None, ...]:
+        """The deal in each row: None before the first reset, and for a deck given card by card."""
+        if not self._started:
+            return (None,) * self.num_envs
+        deals = self._states["deal"].tolist()
+        return tuple(None if self._deck_deals.get(row) == deal else deal for row, deal in enumerate(deals))
+
+    def call(self, name: str, *args: Any, **kwargs: Any) -> tuple[Any, ...]:
+        """What each game's own env would give for `name`, as in `SyncVectorEnv.call`."""
+        if name == "action_masks":
+            return tuple(self.action_masks(*args, **kwargs))
+        if name == "view":
+            return tuple(self.view(row, *args, **kwargs) for row in range(self.num_envs))
+        if name == "deal":
+            return self.deals
+        if name == "render":
+            return self.render(*args, **kwargs)
+        if name in ("observation_space", "action_space"):
+            return (getattr(self, f"single_{name}"),) * self.num_envs
+        if name in ("render_mode", "metadata", "spec", "game"):
+            return (getattr(self, name),) * self.num_envs
+        raise AttributeError(f"The games in a batch have no attribute {name!r}.")
+
+    def get_attr(self, name: str) -> tuple[Any, ...]:
+        return self.call(name)
+
+    def render(self) -> tuple[Any, ...]:
+        """One frame a game. In `human` mode only the first game is shown."""
+        if self.render_mode in ("human", None):
+            return (self._display.render(self.view(0)),) * self.num_envs
+        return tuple(self._display.render(view) for view in self.call("view"))
+
+    def close_extras(self, **kwargs: Any) -> None:
+        if hasattr(
+            self, "_display"
+        ):  # Old Gymnasium versions also close an env whose arguments were refused.
+            self._crew.close()
+            self._display.close()
+
+    def _check_started(self, method: str) -> None:
+        if not self._started:
+            raise ResetNeeded(f"Call reset() before {method}().")
+
+
+def _batch_box(single: Box, count: int) -> Box:
+    """`batch_space(single, count)`, with bounds that are views: as copies they would dwarf the states."""
+    batched = Box(single.low, single.high, dtype=np.float32)
+    shape = batched._shape = (count, *single.shape)
+    for name in ("low", "high", "bounded_below", "bounded_above"):
+        setattr(batched, name, np.broadcast_to(getattr(single, name), shape))
+    return batched
+
+
+def _same_step_info(out: StepBuffers) -> dict[str, Any]:
+    """The kernel reports on the move played. Where that ended a game, the report belongs in `final_info`."""
+    terminated, truncated, won, illegal = out.flags
+    ended = terminated | truncated
+    info = fresh_info(out.masks, True)
+    info["illegal_action"] = illegal & ~ended
+    if ended.any():
+        rows = np.flatnonzero(ended)
+        final_observations = np.full(len(ended), None, object)
+        final_observations[rows] = np.fromiter(out.final_observations[rows], object, len(rows))
+        info["final_obs"], info["_final_obs"] = final_observations, ended
+        info["final_info"] = batch_info(
+            out.final_masks * ended[:, None], won, out.scores, illegal & ended, ended
+        )
+        info["_final_info"] = ended.copy()
+    return info

@@ -1,0 +1,35 @@
+"""Stormy as Gymnasium environments."""
+
+from solitaire_core.env import SolitaireEnv
+from solitaire_core.game import Game
+from solitaire_core.vector_env import SolitaireVectorEnv
+from stormy_env import observation, rules, state
+
+STORMY = Game(
+    name="Stormy",
+    state=state.STATE,
+    layout=observation.LAYOUT,
+    num_actions=state.NUM_ACTIONS,
+    default_options=state.DEFAULT_OPTIONS,
+    start=rules.start,
+    legal_actions=rules.legal_actions,
+    move=rules.move,
+    reveal=rules.reveal,
+    forfeit_score=rules.forfeit_score,
+    progress=rules.progress,
+    observe=observation.observe,
+    rebuild=observation.rebuild,
+    hidden_order=observation.HIDDEN_ORDER,
+    observe_hidden_order=observation.observe_hidden_order,
+    configure=state.configure,
+    view=observation.view,
+    renderer_module="stormy_env.render",
+)
+
+
+class StormyEnv(SolitaireEnv):
+    game = STORMY
+
+
+class StormyVectorEnv(SolitaireVectorEnv):
+    game = STORMY

@@ -1,0 +1,89 @@
+"""Stormy's pieces, actions, options and state record."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from solitaire_core.cards import JOKER as JOKER_NAME
+from solitaire_core.cards import card_name
+from solitaire_core.errors import check_choice, check_whole
+from solitaire_core.game import state_dtype
+from solitaire_core.jit import Array, Record
+
+NAMES = ("Abigail", "Bruce", "Carrie", "Donnie")
+MAJOR_SUITS, MINOR_SUITS = "HCSD", "SDCH"
+MAJOR_SLOTS, MINOR_SLOTS = 7, 4
+TEAM_SIZE = 4
+EVERYONE = 0b1111
+MIDNIGHT = 12
+
+# Actions. GIVE and GO_NEXT are the starts of runs, by character.
+GIVE, DISCARD, GO_NEXT, TRADE_MAJOR, TRADE_MINOR, KEEP = 0, 4, 5, 9, 10, 11
+NUM_ACTIONS = 12
+
+# The player decides in the first three phases. DRAW is the afterstate in which a card is due.
+PHASES = ("place", "order", "trade")
+PLACE, ORDER, TRADE, DRAW = range(4)
+
+_FACES = [(value, suit) for suit in "CSDH" for value in range(1, 5)]
+CARD_NAMES = (*(card_name(value, suit) for value, suit in _FACES), JOKER_NAME)
+JOKER, NO_CARD = 16, 17
+NUM_FACES = len(CARD_NAMES)
+NEW_DECK = np.repeat(np.arange(NUM_FACES, dtype=np.int8), 2)
+DECK_SIZE = len(NEW_DECK)
+VALUE = np.array([*(value for value, _ in _FACES), 0, 0], np.int8)
+
+
+def _knowledge(suits: str) -> Array:
+    rows = [[value * (suit == own) for own in suits] for value, suit in _FACES]
+    return np.array([*rows, [0] * TEAM_SIZE, [0] * TEAM_SIZE], np.int8)
+
+
+MAJOR_GAIN, MINOR_GAIN = _knowledge(MAJOR_SUITS), _knowledge(MINOR_SUITS)
+"""The knowledge tokens that a card brings, by card and character."""
+
+TAKERS = ((MAJOR_GAIN + MINOR_GAIN > 0) @ (1 << np.arange(TEAM_SIZE))).astype(np.int8)
+"""The set of characters who have a card's suit."""
+TAKERS[JOKER] = EVERYONE
+
+MAX_OPTION = 200
+MAX_DISCARDS = int(VALUE[NEW_DECK].sum())
+MAX_TOKENS = MAX_OPTION + (MIDNIGHT - 1) * MAX_DISCARDS
+"""The most that the Dark can hold: it wakes with 200 at most, and the game ends within eleven more feeds."""
+
+# A set of characters is a bit set. The dead have zeros for their hour and tokens.
+STATE = state_dtype(
+    ("battle_tokens", np.int16, (TEAM_SIZE,)),
+    ("hour", np.int8, (TEAM_SIZE,)),
+    ("major", np.int8, (TEAM_SIZE,)),
+    ("minor", np.int8, (TEAM_SIZE,)),
+    ("held_major", np.int8, (TEAM_SIZE,)),  # what this round's card brings
+    ("held_minor", np.int8, (TEAM_SIZE,)),
+    ("in_deck", np.int8, (NUM_FACES,)),  # copies of each card not yet drawn this round
+    ("deck", np.int8, (DECK_SIZE,)),  # from `drawn` on, those same cards, shuffled as they are drawn
+    ("drawn", np.int8),
+    ("round", np.int32),
+    ("dark_tokens", np.int16),
+    ("wake_at", np.int16),
+    ("dark_start_tokens", np.int16),
+    ("dark_hour", np.int8),
+    ("discards", np.int8),  # their sum, until the Dark feeds on it
+    ("card", np.int8),
+    ("phase", np.int8),
+    ("alive", np.int8),
+    ("has_card", np.int8),
+    ("movers", np.int8),  # those whose card will overflow
+    ("upkeep_due", np.int8),
+    ("trader", np.int8),
+    ("awake", np.bool_),
+    ("dark_wins_ties", np.bool_),
+)
+
+DEFAULT_OPTIONS = {"wake_at": 50, "dark_start_tokens": 0, "ties": "both_fall"}
+
+
+def configure(state: Record, options: Mapping[str, Any]) -> None:
+    for name in ("wake_at", "dark_start_tokens"):
+        state[name] = check_whole(name, options[name], 0, MAX_OPTION)
+    state["dark_wins_ties"] = check_choice("ties", options["ties"], ("both_fall", "dark_wins")) == "dark_wins"
