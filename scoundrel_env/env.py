@@ -14,6 +14,7 @@ SCOUNDREL = Game(
     start=rules.start,
     legal_actions=rules.legal_actions,
     move=rules.move,
+    cards_due=rules.room_is_done,
     reveal=rules.reveal,
     forfeit_score=rules.forfeit_score,
     progress=rules.progress,
@@ -24,6 +25,7 @@ SCOUNDREL = Game(
     configure=state.configure,
     view=observation.view,
     renderer_module="scoundrel_env.render",
+    narrator_module="scoundrel_env.narration",
     stack_deck=state.stack_deck,
 )
 

@@ -4,18 +4,19 @@ from typing import Any
 
 import numpy as np
 
-from scoundrel_env.rules import cards_in_dungeon, draw
+from scoundrel_env.rules import cards_in_dungeon, monsters_in_room, unseen_card
 from scoundrel_env.state import (
     ALL_MONSTERS,
     ALL_POTIONS,
     CARD_BIT,
     CARD_NAMES,
     DECK_SIZE,
+    EQUIP,
     FRESH,
-    KIND,
     MAX_HEALTH,
     MAX_TAIL,
     MONSTER,
+    MONSTER_KINDS,
     NEW_DECK,
     NO_CAP,
     NO_CARD,
@@ -23,9 +24,10 @@ from scoundrel_env.state import (
     NUM_KINDS,
     POTION,
     ROOM_SIZE,
+    SPADES,
 )
 from solitaire_core.game import View
-from solitaire_core.intrinsics import assign, count_bits, scratch_copy, write_bits, write_scaled
+from solitaire_core.intrinsics import assign, count_bits, lowest_bit, scratch_copy, write_bits, write_scaled
 from solitaire_core.jit import Array, Record, rule
 from solitaire_core.layout import Field, Layout, whole
 
@@ -63,8 +65,6 @@ HIDDEN_ORDER = Field(
     "hidden_order", DECK_SIZE - ROOM_SIZE, "the unseen cards, top first, as card codes", **_CODES
 )
 
-_IS_CARD = (CARD_BIT != 0).astype(np.float32)
-
 
 @rule
 def observe(state: Record, seen: Record) -> None:
@@ -77,10 +77,11 @@ def observe(state: Record, seen: Record) -> None:
     seen.cards_in_dungeon = np.float32(cards_in_dungeon(state)) / np.float32(DUNGEON_UNIT)
     seen.monsters_left = np.float32(state.monsters_left) / np.float32(MONSTERS_UNIT)
     seen.potions_left = np.float32(state.potions_left) / np.float32(DUNGEON_UNIT)
-    assign(seen.room_counts, 0)
-    for place in range(ROOM_SIZE):
-        card = state.room[place] & 63
-        seen.room_counts[np.uint8(KIND[card])] += _IS_CARD[card]
+    write_bits(seen.room_counts, monsters_in_room(state) | state.in_room >> EQUIP << SPADES)
+    twins = state.in_room & state.in_room >> SPADES & MONSTER_KINDS
+    while twins:
+        seen.room_counts[lowest_bit(twins)] = 2
+        twins &= twins - 1
     write_scaled(seen.room, state.room, CARD_UNIT)
     write_scaled(seen.skipped, state.tail, CARD_UNIT)
     write_bits(seen.unseen, state.unseen)
@@ -91,7 +92,7 @@ def observe_hidden_order(state: Record, seen: Record) -> None:
     future = scratch_copy(state)
     assign(seen.hidden_order, 0)
     for place in range(DECK_SIZE - state.drawn):
-        seen.hidden_order[place] = draw(future) / CARD_UNIT
+        seen.hidden_order[place] = unseen_card(future, state.drawn + place) / CARD_UNIT
 
 
 @rule
@@ -114,7 +115,7 @@ def rebuild(state: Record, seen: Record) -> Any:
     state.last_slain = whole(seen.last_slain, VALUE_UNIT, 0, FRESH)
     state.potion_used = seen.potion_used > 0
     state.just_skipped = seen.just_skipped > 0
-    state.room_size, in_room = _read_cards(seen.room, state.room)
+    state.room_size, state.in_room = _read_cards(seen.room, state.room)
     state.tail_size, in_tail = _read_cards(seen.skipped, state.tail)
 
     state.unseen = state.monsters_left = state.potions_left = 0
@@ -125,7 +126,7 @@ def rebuild(state: Record, seen: Record) -> Any:
             state.drawn -= 1
             state.deck[state.drawn] = card
             state.unseen |= CARD_BIT[card]
-        left = (state.unseen | in_room | in_tail) >> index & 1
+        left = (state.unseen | state.in_room | in_tail) >> index & 1
         state.monsters_left += left * MONSTER[card]
         state.potions_left += left * POTION[card]
 
@@ -136,7 +137,7 @@ def rebuild(state: Record, seen: Record) -> Any:
     return (
         0 < state.health <= state.max_health
         and (in_last_room or (dungeon % 3 == 1 and state.room_size >= 2))
-        and count_bits(state.unseen | in_room | in_tail) == dungeon + state.room_size
+        and count_bits(state.unseen | state.in_room | in_tail) == dungeon + state.room_size
         and dungeon <= DECK_SIZE - ROOM_SIZE
         and state.tail_size <= ROOM_SIZE * most_skips
     )

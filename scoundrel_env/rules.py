@@ -7,31 +7,31 @@ import numpy as np
 from scoundrel_env.state import (
     ALL_MONSTERS,
     ALL_POTIONS,
-    CARD_ACTIONS,
+    BAREHANDED,
     CARD_BIT,
     DECK_SIZE,
     EQUIP,
     FRESH,
     MONSTER,
+    MONSTER_KINDS,
     NEW_DECK,
     NO_CARD,
     NO_WEAPON,
     POTION,
     ROOM_SIZE,
     SKIP,
+    SPADES,
     WEAPON,
     WITH_WEAPON,
 )
 from solitaire_core.deals import begin_shuffle, shuffle_up
 from solitaire_core.game import finish
-from solitaire_core.intrinsics import assign, lowest_bit, pick, remove_at
+from solitaire_core.intrinsics import assign, find, lowest_bit, pick, remove_at
 from solitaire_core.jit import Record, rule
 
-# The actions left open by a weapon that takes monsters up to a given value.
-_WITHIN_REACH = np.array(
-    [~sum(1 << WITH_WEAPON + value - 2 for value in range(2, 15) if value > reach) for reach in range(16)],
-    np.int64,
-)
+# By action: the cards that it can mean, each in both suits for a monster.
+_NAMED_CARD = np.array([*NEW_DECK[:SPADES], *NEW_DECK[:SPADES], *NEW_DECK[EQUIP:]])
+_NAMED_TWIN = np.array([*NEW_DECK[SPADES:EQUIP], *NEW_DECK[SPADES:EQUIP], *NEW_DECK[EQUIP:]])
 
 
 @rule
@@ -41,7 +41,7 @@ def start(state: Record) -> None:
     assign(state.room, NO_CARD)
     assign(state.tail, NO_CARD)
     state.unseen = (1 << DECK_SIZE) - 1
-    state.drawn = state.room_size = state.tail_size = 0
+    state.in_room = state.drawn = state.room_size = state.tail_size = 0
     state.health = state.start_health
     state.monsters_left, state.potions_left = ALL_MONSTERS, ALL_POTIONS
     state.weapon, state.last_slain, state.last_potion = 0, NO_WEAPON, 0
@@ -61,11 +61,19 @@ def weapon_reach(state: Record) -> Any:
 
 @rule
 def legal_actions(state: Record) -> Any:
-    actions = 0
-    for place in range(ROOM_SIZE):
-        actions |= CARD_ACTIONS[state.room[place] & 63]
+    monsters = monsters_in_room(state)
+    within_reach = monsters & ((1 << weapon_reach(state)) - 1) >> 1
+    weapons_and_potions = state.in_room >> EQUIP
     may_skip = (state.room_size == ROOM_SIZE) & (not state.just_skipped)
-    return actions & _WITHIN_REACH[weapon_reach(state)] | may_skip << SKIP
+    return (
+        monsters << BAREHANDED | within_reach << WITH_WEAPON | weapons_and_potions << EQUIP | may_skip << SKIP
+    )
+
+
+@rule
+def monsters_in_room(state: Record) -> Any:
+    """The set of their values, with 2 as bit 0."""
+    return (state.in_room | state.in_room >> SPADES) & MONSTER_KINDS
 
 
 @rule
@@ -79,21 +87,22 @@ def move(state: Record, action: int) -> None:
     equip(state, WEAPON[card])
     drink(state, POTION[card])
     state.just_skipped = False
-    if state.health <= 0:
-        finish(state, False, state.health - state.monsters_left)
-    elif cards_in_dungeon(state) == 0 and state.room_size == 0:
+    died = state.health <= 0
+    state.over, state.score = died, pick(died, state.health - state.monsters_left, 0)
+    if state.room_size == 0 and not died:
         win(state)
 
 
 @rule
 def take_card(state: Record, action: int) -> Any:
     """Take the first card that the action names out of the room."""
-    named = 0
-    for place in range(ROOM_SIZE):
-        named |= (CARD_ACTIONS[state.room[place] & 63] >> action & 1) << place
-    place = lowest_bit(named)
+    named = find(state.room, _NAMED_CARD[np.uint64(action)]) | find(
+        state.room, _NAMED_TWIN[np.uint64(action)]
+    )
+    place = lowest_bit(named) & 3
     card = state.room[place]
     remove_at(state.room, place)
+    state.in_room ^= CARD_BIT[card & 63]
     state.room_size -= 1
     return card
 
@@ -121,11 +130,12 @@ def drink(state: Record, potion: int) -> None:
 
 @rule
 def skip_room(state: Record) -> None:
+    bottom = state.tail_size
     for place in range(ROOM_SIZE):
-        state.tail[state.tail_size + place] = state.room[place]
-    state.tail_size += ROOM_SIZE
+        state.tail[np.uint64(bottom + place)] = state.room[place]
+    state.tail_size = bottom + ROOM_SIZE
     assign(state.room, NO_CARD)
-    state.room_size = 0
+    state.in_room = state.room_size = 0
     state.just_skipped = True
 
 
@@ -146,27 +156,31 @@ def reveal(state: Record) -> None:
     """Deal the next room, if it is due."""
     if not room_is_done(state):
         return
-    size = min(ROOM_SIZE, state.room_size + cards_in_dungeon(state))
-    for place in range(state.room_size, size):
-        state.room[place] = draw(state)
-    state.room_size = size
+    held = state.room_size
+    size = min(ROOM_SIZE, held + cards_in_dungeon(state))
+    # Skipped cards come up only once the unseen ones have run out.
+    first, unseen = state.drawn, min(size - held, DECK_SIZE - state.drawn)
+    dealt = 0
+    for place in range(unseen):
+        card = state.room[np.uint64(held + place)] = unseen_card(state, first + place)
+        dealt |= CARD_BIT[card & 63]
+    for place in range(held + unseen, size):
+        card = state.room[np.uint64(place)] = state.tail[0]
+        dealt |= CARD_BIT[card & 63]
+        remove_at(state.tail, 0)
+        state.tail_size -= 1
+    state.drawn, state.room_size = first + unseen, size
+    state.unseen &= ~dealt
+    state.in_room |= dealt
     state.potion_used = False
     if size < ROOM_SIZE and not state.play_last_room:
         win(state)
 
 
 @rule
-def draw(state: Record) -> Any:
-    """The top card of the dungeon. Skipped cards come up once the unseen ones have run out."""
-    if state.drawn == DECK_SIZE:
-        card = state.tail[0]
-        remove_at(state.tail, 0)
-        state.tail_size -= 1
-        return card
-    card = state.deck[state.drawn] if state.stacked else shuffle_up(state, state.deck, state.drawn)
-    state.drawn += 1
-    state.unseen ^= CARD_BIT[card & 63]
-    return card
+def unseen_card(state: Record, place: int) -> Any:
+    """The deck's next card, which is at `place`."""
+    return state.deck[np.uint64(place)] if state.stacked else shuffle_up(state, state.deck, place)
 
 
 @rule

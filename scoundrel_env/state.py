@@ -48,13 +48,8 @@ NUM_KINDS = 31
 KIND = _by_card("CS", lambda v: v - 2) + _by_card("D", lambda v: v + 11) + _by_card("H", lambda v: v + 20)
 """Cards that play alike share a kind: 13 of monsters, then 9 of weapons, then 9 of potions."""
 
-CARD_ACTIONS = (
-    _by_card("CS", lambda v: (1 << BAREHANDED | 1 << WITH_WEAPON) << v - 2, np.int64)
-    | _by_card("D", lambda v: 1 << EQUIP + v - 2, np.int64)
-    | _by_card("H", lambda v: 1 << DRINK + v - 2, np.int64)
-)
-"""The set of actions that name a card."""
-
+# Sets of cards follow the new deck's order, which puts each card but the spades at its own action's bit.
+SPADES, MONSTER_KINDS = 13, (1 << 13) - 1
 CARD_BIT = np.zeros(64, np.int64)
 CARD_BIT[NEW_DECK] = 1 << np.arange(DECK_SIZE)
 
@@ -63,6 +58,7 @@ MAX_HEALTH = 100 + ALL_POTIONS
 
 STATE = state_dtype(
     ("unseen", np.int64),  # the cards never yet dealt, as a set of CARD_BIT
+    ("in_room", np.int64),  # the same for the room
     ("room", np.int8, (ROOM_SIZE,)),
     ("tail", np.int8, (MAX_TAIL + ROOM_SIZE,)),  # skipped cards, in the order in which they will come up
     ("deck", np.int8, (DECK_SIZE,)),  # from `drawn` on, the unseen cards, shuffled as they are drawn

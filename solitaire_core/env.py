@@ -23,7 +23,6 @@ from solitaire_core.table import (
     illegal_action,
     make_settings,
     observe_games,
-    records,
 )
 
 
@@ -57,19 +56,18 @@ class SolitaireEnv(gymnasium.Env[Array, int]):
         self._attach()
 
     def _attach(self) -> None:
-        """Set up what a copy can't carry: views of the buffers, machine code and the window."""
+        """Set up what a copy can't carry: machine code, the window, and arrays that are surely writable."""
         game = self._observed_game = self.game.with_hidden_order if self._show_hidden_order else self.game
         kernels = kernels_of(game)
         self._observation, self._mask = self._observation.copy(), self._mask.copy()
         self._states = self._states.copy()
-        out = records(self._observation, game.layout.dtype), records(self._mask, game.mask_dtype)
-        self._observation_out, self._mask_out = out
+        out = self._observation, self._mask
         self._step = bind(kernels.step_one, self._states, 0, self._settings, *out)
         self._reset = bind(kernels.reset_one, self._states, True, *out)
         self._display = Display(game, self.render_mode, self.metadata["render_fps"])
 
     def __getstate__(self) -> dict[str, Any]:
-        attached = ("_observed_game", "_observation_out", "_mask_out", "_step", "_reset", "_display")
+        attached = ("_observed_game", "_step", "_reset", "_display")
         return {name: value for name, value in vars(self).items() if name not in attached}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
@@ -80,7 +78,7 @@ class SolitaireEnv(gymnasium.Env[Array, int]):
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Array, dict[str, Any]]:
         if seed is None and options is None and self._has_stream:
-            self._reset(self._states, True, self._observation_out, self._mask_out)
+            self._reset(self._states, True, self._observation, self._mask)
             self._from_deck = False
         else:
             self._reset_as_asked(seed, options)
@@ -106,7 +104,7 @@ class SolitaireEnv(gymnasium.Env[Array, int]):
                 deal = secrets.randbits(64)
             if deal is not None:
                 self._states["deal"] = deal
-            self._reset(self._states, deal is None, self._observation_out, self._mask_out)
+            self._reset(self._states, deal is None, self._observation, self._mask)
         self._has_stream |= deal is not None
         self._from_deck = deck is not None
         super().reset(seed=seed)
@@ -124,7 +122,7 @@ class SolitaireEnv(gymnasium.Env[Array, int]):
             self._check_started("step")
             raise ResetNeeded("The game is over. Call reset() before the next step().")
         reward, over, won, score, illegal = self._step(
-            self._states, number, self._settings, self._observation_out, self._mask_out
+            self._states, number, self._settings, self._observation, self._mask
         )
         if over:
             self._playing = False

@@ -8,7 +8,7 @@ from typing import Any, Protocol, TypeAlias, cast
 
 import numpy as np
 
-from solitaire_core.errors import check_choice, check_whole
+from solitaire_core.errors import InputError, check_choice, check_whole
 from solitaire_core.jit import Array, Record, rule
 from solitaire_core.layout import Field, Layout
 
@@ -38,6 +38,25 @@ def finish(state: Record, won: bool, score: int) -> None:
     state.score = score
 
 
+def verdict_words(view: View) -> str:
+    return f"{'Won' if view['won'] else 'Lost'}, score {view['score']}"
+
+
+class Narrator(Protocol):
+    """A module that puts a game into words, for `play` and `replay`. It learns what a move does by playing it."""
+
+    RULES: str
+
+    def question(self, view: View) -> str:
+        """What the player is to decide."""
+
+    def describe(self, state: Array, action: int) -> str:
+        """A legal move and its sure effect, from an array of one state. It gives away no unseen card."""
+
+    def narrate(self, state: Array, action: int) -> list[str]:
+        """All that followed from the move."""
+
+
 class Renderer(Protocol):
     """A module that shows a game. It gets only the public view, so it cannot give anything away."""
 
@@ -61,6 +80,8 @@ class Game:
     """The set of legal actions, as bits. Never empty before the end."""
     move: Callable[[Record, int], None]
     """Play a legal action, up to the point where cards would be turned: the afterstate."""
+    cards_due: Callable[[Record], bool]
+    """Whether `reveal` has anything to do."""
     reveal: Callable[[Record], None]
     """Turn the cards that are due, if any. Either this or `move` calls `finish` at the end."""
     forfeit_score: Callable[[Record], int]
@@ -79,6 +100,7 @@ class Game:
     """Check a full set of options and write them into a blank state."""
     view: Callable[[Record], View]
     renderer_module: str
+    narrator_module: str | None = None
     stack_deck: Callable[[Record, Any], None] | None = None
     """Check a user's deck and put it in a started state, if the game takes one."""
 
@@ -89,9 +111,11 @@ class Game:
     def renderer(self) -> Renderer:
         return cast(Renderer, importlib.import_module(self.renderer_module))
 
-    @cached_property
-    def mask_dtype(self) -> np.dtype[Any]:
-        return np.dtype([("legal", np.int8, (self.num_actions,))])
+    @property
+    def narrator(self) -> Narrator:
+        if self.narrator_module is None:
+            raise InputError(f"{self.name} has no narration, so it cannot be played or told in words.")
+        return cast(Narrator, importlib.import_module(self.narrator_module))
 
     @cached_property
     def with_hidden_order(self) -> "Game":

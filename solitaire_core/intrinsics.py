@@ -187,3 +187,14 @@ def scratch_copy(_: Any, record: Any) -> Any:
         return copy
 
     return record(record), emit
+
+
+@primitive
+def as_record(_: Any, row: Any, dtype: Any) -> Any:
+    """A contiguous row's memory, seen as a record of `dtype`."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        data = context.make_array(row)(context, builder, args[0]).data
+        return builder.bitcast(data, context.get_value_type(dtype.dtype))
+
+    return dtype.dtype(row, dtype), emit

@@ -8,8 +8,8 @@ import numpy as np
 
 from solitaire_core.deals import next_deal
 from solitaire_core.game import Game, finish
-from solitaire_core.intrinsics import lowest_bit, pick, write_bits
-from solitaire_core.jit import Array, Record, kernel, rule
+from solitaire_core.intrinsics import as_record, lowest_bit, pick, write_bits
+from solitaire_core.jit import Array, Record, kernel, routine, rule
 
 REWARDS = ("win", "score", "shaped")
 WIN, SCORE, SHAPED = range(3)
@@ -36,19 +36,24 @@ class Kernels(NamedTuple):
     reveal_rows: Callable[..., Any]
     observe_rows: Callable[..., Any]
     rebuild_rows: Callable[..., Any]
-    play_rows: Callable[..., Any]
+    move_rows: Callable[..., Any]
+
+
+def mask_record(num_actions: int) -> np.dtype[Any]:
+    return np.dtype([("legal", np.int8, (num_actions,))])
 
 
 @rule
-def has_ended(state: Record, settings: Record) -> Any:
-    return state.over | (state.steps >= settings.max_steps)
+def has_ended(state: Record, max_steps: int) -> Any:
+    return state.over | (state.steps >= max_steps)
 
 
 @cache
 def kernels_of(game: Game) -> Kernels:
     start, legal_actions, move, reveal = game.start, game.legal_actions, game.move, game.reveal
     observe, rebuild, progress, forfeit_score = game.observe, game.rebuild, game.progress, game.forfeit_score
-    num_actions = game.num_actions
+    num_actions, cards_due = game.num_actions, game.cards_due
+    observation_dtype, mask_dtype = game.layout.dtype, mask_record(num_actions)
 
     @rule
     def begin(state: Record, deal: Any) -> None:
@@ -59,36 +64,46 @@ def kernels_of(game: Game) -> Kernels:
         state.won = False
         start(state)
 
-    @rule
-    def play(state: Record, action: int, settings: Record) -> tuple[float, bool]:
-        """Play one action. Returns the reward, and whether the action was illegal."""
-        illegal = not legal_actions(state) >> action & 1
-        progress_before = progress(state) if settings.reward == SHAPED else 0.0
-        if not illegal:
-            move(state, action)
-            reveal(state)
-        elif settings.on_illegal == FORFEIT:
-            finish(state, False, forfeit_score(state))
-        if settings.reward == SHAPED:
-            return state.won + (progress(state) - progress_before), illegal
-        return float(pick(settings.reward == SCORE, state.score, state.won)), illegal
-
-    @rule
-    def show(state: Record, observation: Record, mask: Record) -> None:
-        observe(state, observation)
-        write_bits(mask.legal, pick(state.over, -1, legal_actions(state)))
-
-    def step_one(states: Array, action: int, settings: Array, observations: Array, masks: Array) -> Any:
-        state = states[0]
-        reward, illegal = play(state, action, settings[0])
-        show(state, observations[0], masks[0])
-        return reward, state.over, state.won, state.score, illegal
-
-    def reset_one(states: Array, follow_on: bool, observations: Array, masks: Array) -> None:
-        state = states[0]
-        begin(state, next_deal(state.deal) if follow_on else state.deal)
+    @routine
+    def deal_afresh(state: Record, deal: Any) -> None:
+        begin(state, deal)
         reveal(state)
-        show(state, observations[0], masks[0])
+
+    @rule
+    def attempt(state: Record, action: int, on_illegal: int) -> bool:
+        """Play an action up to its afterstate. Returns whether it was illegal."""
+        if legal_actions(state) >> action & 1:
+            move(state, action)
+            return False
+        if on_illegal == FORFEIT:
+            finish(state, False, forfeit_score(state))
+        return True
+
+    @rule
+    def payable(state: Record, reward: int) -> float:
+        """A step's reward is the change in this. Only `shaped` makes it other than 0 before the end."""
+        if reward == SHAPED:
+            return state.won + progress(state)
+        return float(pick(reward == SCORE, state.score, state.won))
+
+    @rule
+    def show(state: Record, observation: Array, mask: Array) -> None:
+        legal = pick(state.over, -1, legal_actions(state))
+        observe(state, as_record(observation, observation_dtype))
+        write_bits(as_record(mask, mask_dtype).legal, legal)
+
+    def step_one(states: Array, action: int, settings: Array, observation: Array, mask: Array) -> Any:
+        state, reward = states[0], settings[0].reward
+        before = payable(state, reward)
+        illegal = attempt(state, action, settings[0].on_illegal)
+        reveal(state)
+        show(state, observation, mask)
+        return payable(state, reward) - before, state.over, state.won, state.score, illegal
+
+    def reset_one(states: Array, follow_on: bool, observation: Array, mask: Array) -> None:
+        state = states[0]
+        deal_afresh(state, next_deal(state.deal) if follow_on else state.deal)
+        show(state, observation, mask)
 
     @rule
     def first_refusal(states: Array, actions: Array, settings: Record) -> int:
@@ -105,7 +120,7 @@ def kernels_of(game: Game) -> Kernels:
         for row in range(len(actions)):
             if not 0 <= actions[row] < num_actions:
                 return row
-            if has_ended(states[row], settings):
+            if has_ended(states[row], settings.max_steps):
                 if settings.autoreset == DISABLED:
                     return row
             elif settings.on_illegal == RAISE and not legal_actions(states[row]) >> actions[row] & 1:
@@ -135,39 +150,46 @@ def kernels_of(game: Game) -> Kernels:
             refused = first_refusal(states, actions, settings)
             if refused >= 0:
                 return refused
+        reward, on_illegal, max_steps = settings.reward, settings.on_illegal, settings.max_steps
+        same_step = settings.autoreset == SAME_STEP
         terminated, truncated, successes, illegals = flags[0], flags[1], flags[2], flags[3]
         for block in range(first, stop, BLOCK):
             size = min(BLOCK, stop - block)
-            restarting = 0
+            ended = due = 0
             for place in range(size):
-                row = np.uint64(block + place)
-                restarting |= has_ended(states[row], settings) << place
-                rewards[row] = scores[row] = 0
-                terminated[row] = truncated[row] = successes[row] = illegals[row] = False
+                ended |= has_ended(states[np.uint64(block + place)], max_steps) << place
 
-            playing = ~restarting & ((1 << size) - 1)
+            playing = ~ended & ((1 << size) - 1)
             while playing:
                 place = lowest_bit(playing)
                 playing &= playing - 1
                 row = np.uint64(block + place)
                 state = states[row]
-                rewards[row], illegals[row] = play(state, actions[row], settings)
+                rewards[row] = payable(state, SHAPED) if reward == SHAPED else 0.0
+                illegals[row] = attempt(state, actions[row], on_illegal)
                 state.steps += 1
-                terminated[row], truncated[row] = state.over, state.steps >= settings.max_steps
-                successes[row], scores[row] = state.won, state.score
-                if settings.autoreset == SAME_STEP and has_ended(state, settings):
-                    show(state, final_observations[row], final_masks[row])
-                    restarting |= 1 << place
+                due |= cards_due(state) << place
 
-            while restarting:
-                state = states[np.uint64(block + lowest_bit(restarting))]
-                restarting &= restarting - 1
-                begin(state, next_deal(state.deal))
-                reveal(state)
+            while due:
+                reveal(states[np.uint64(block + lowest_bit(due))])
+                due &= due - 1
+
+            while ended:
+                row = np.uint64(block + lowest_bit(ended))
+                ended &= ended - 1
+                deal_afresh(states[row], next_deal(states[row].deal))
+                rewards[row], illegals[row] = payable(states[row], reward), False
 
             for place in range(size):
                 row = np.uint64(block + place)
-                show(states[row], observations[row], masks[row])
+                state = states[row]
+                rewards[row] = payable(state, reward) - rewards[row]
+                terminated[row], truncated[row] = state.over, state.steps >= max_steps
+                successes[row], scores[row] = state.won, state.score
+                if same_step and has_ended(state, max_steps):
+                    show(state, final_observations[row], final_masks[row])
+                    deal_afresh(state, next_deal(state.deal))
+                show(state, observations[row], masks[row])
         return -1
 
     def start_rows(states: Array, deals: Array) -> None:
@@ -186,15 +208,15 @@ def kernels_of(game: Game) -> Kernels:
         """Returns the first row that shows no game in progress, or -1."""
         for row in range(len(states)):
             begin(states[row], keys[row])
-            if not rebuild(states[row], observations[row]):
+            if not rebuild(states[row], as_record(observations[row], observation_dtype)):
                 return row
         return -1
 
-    def play_rows(states: Array, actions: Array, settings: Array, illegals: Array) -> None:
+    def move_rows(states: Array, actions: Array, illegals: Array) -> None:
         for row in range(len(states)):
-            illegals[row] = not states[row].over and play(states[row], actions[row], settings[0])[1]
+            illegals[row] = not states[row].over and attempt(states[row], actions[row], FORFEIT)
 
     # Giving up the GIL would take longer than one game's step does.
     for_one = (kernel(each, release_gil=False) for each in (step_one, reset_one))
-    for_many = (step_batch, check_batch, start_rows, reveal_rows, observe_rows, rebuild_rows, play_rows)
+    for_many = (step_batch, check_batch, start_rows, reveal_rows, observe_rows, rebuild_rows, move_rows)
     return Kernels(*for_one, *map(kernel, for_many))

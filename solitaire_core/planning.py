@@ -16,10 +16,8 @@ from solitaire_core.table import (
     MAX_BATCH,
     check_actions,
     deal_games,
-    make_settings,
     observe_games,
     out_of_range,
-    records,
 )
 
 
@@ -67,7 +65,9 @@ class States:
         if len(outside):
             raise out_of_range(self._game, np.asarray(actions)[outside[0]], int(outside[0]))
         illegal = np.empty(len(self), np.bool_)
-        kernels_of(self._game).play_rows(self._array, checked, make_settings(), illegal)
+        kernels = kernels_of(self._game)
+        kernels.move_rows(self._array, checked, illegal)
+        kernels.reveal_rows(self._array)
         return illegal
 
 
@@ -107,7 +107,7 @@ def rebuild_states(rules: Rules, observations: Array, keys: Array) -> Array:
     array = rules.blank_states(len(observations))
     # Scrambled, so that a key which happens to be the real deal's number does not deal the real cards.
     deals = derive(0x5EED, keys)
-    misfit = kernels_of(game).rebuild_rows(array, records(observations, game.layout.dtype), deals)
+    misfit = kernels_of(game).rebuild_rows(array, observations, deals)
     if misfit >= 0:
         raise InputError(
             f"The observation in row {misfit} shows no game of {rules} in progress. "

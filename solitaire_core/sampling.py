@@ -11,6 +11,7 @@ from solitaire_core.errors import InputError
 from solitaire_core.game import MAX_ACTIONS
 from solitaire_core.intrinsics import count_bits, lowest_bit, pick, read_bits
 from solitaire_core.jit import Array, bind, kernel, rule
+from solitaire_core.kernels import mask_record
 from solitaire_core.planning import check_keys
 
 
@@ -45,7 +46,7 @@ _NO_KEYS = np.zeros(0, np.uint64)
 
 @cache
 def _sampler_for(width: int) -> tuple[np.dtype[Any], Callable[..., int]]:
-    row = np.dtype([("legal", np.int8, (width,))])
+    row = mask_record(width)
     return row, bind(_sample_kernel, np.zeros(1, row), _NO_KEYS, _NO_KEYS, np.zeros(1, np.int64))
 
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from solitaire_core.deals import check_deal
 from solitaire_core.errors import InputError, check_choice, check_flag, check_whole, quote
-from solitaire_core.game import Game
+from solitaire_core.game import Game, View
 from solitaire_core.jit import Array
 from solitaire_core.kernels import ILLEGAL_POLICIES, NEXT_STEP, REWARDS, SETTINGS, kernels_of
 
@@ -96,12 +96,15 @@ def observe_games(game: Game, states: Array) -> tuple[Array, Array]:
     """Fresh observations and int8 masks."""
     observations = np.empty((len(states), game.layout.size), np.float32)
     masks = np.empty((len(states), game.num_actions), np.int8)
-    kernels_of(game).observe_rows(
-        states, records(observations, game.layout.dtype), records(masks, game.mask_dtype)
-    )
+    kernels_of(game).observe_rows(states, observations, masks)
     return observations, masks
 
 
-def records(rows: Array, dtype: np.dtype[Any]) -> Array:
-    """The same memory as one record a row, which is how kernels take it."""
-    return rows.reshape(-1).view(dtype)
+def views_of_move(game: Game, state: Array, action: int) -> tuple[View, View, View]:
+    """The views before a legal move, after it, and after the cards that it turns. `state` is left as it is."""
+    kernels, state = kernels_of(game), state.copy()
+    before = game.view(state[0])
+    kernels.move_rows(state, np.array([action], np.int64), np.zeros(1, np.bool_))
+    after = game.view(state[0])
+    kernels.reveal_rows(state)
+    return before, after, game.view(state[0])

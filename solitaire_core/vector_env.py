@@ -10,7 +10,7 @@ from gymnasium.spaces import Box, Discrete
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
-from solitaire_core.buffers import StepBuffers, batch_info, fresh_info
+from solitaire_core.buffers import StepArrays, batch_info, fresh_info, step_array_maker
 from solitaire_core.deals import check_deal, next_deal
 from solitaire_core.display import Display
 from solitaire_core.env import SolitaireEnv
@@ -86,19 +86,19 @@ class SolitaireVectorEnv(VectorEnv[Array, Array, Array]):
         self._attach()
 
     def _attach(self) -> None:
-        """Set up what a copy can't carry: machine code, threads, views of the buffers and the window."""
+        """Set up what a copy can't carry: machine code, threads, buffers and the window."""
         game = self._observed_game = self.game.with_hidden_order if self._show_hidden_order else self.game
         kernels = kernels_of(game)
         self._states = self._states.copy()
         self._crew = Crew(self.num_threads, self.num_envs)
-        self._buffers = None if self.copy else StepBuffers(game, self.num_envs, self._same_step)
+        self._arrays = step_array_maker(game, self.num_envs, self._same_step, self.copy)
         given = self._states, np.zeros(1, np.int64), self._settings
-        self._step = bind(kernels.step_batch, *given, *StepBuffers(game, 1, False).arguments, 0, 0)
+        self._step = bind(kernels.step_batch, *given, *step_array_maker(game, 1, False, True)(), 0, 0)
         self._check = bind(kernels.check_batch, *given) if self._crew.size > 1 else None
         self._display = Display(game, self.render_mode, self.metadata["render_fps"])
 
     def __getstate__(self) -> dict[str, Any]:
-        attached = ("_observed_game", "_crew", "_buffers", "_step", "_check", "_display")
+        attached = ("_observed_game", "_crew", "_arrays", "_step", "_check", "_display")
         return {name: value for name, value in vars(self).items() if name not in attached}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
@@ -171,11 +171,11 @@ class SolitaireVectorEnv(VectorEnv[Array, Array, Array]):
         self._check_started("step")
         count = self.num_envs
         checked = check_actions(actions, count)
-        out = self._buffers or StepBuffers(self._observed_game, count, self._same_step)
+        out = self._arrays()
         if self._check is None:
-            refused = self._step(self._states, checked, self._settings, *out.arguments, 0, count)
+            refused = self._step(self._states, checked, self._settings, *out, 0, count)
         elif (refused := self._check(self._states, checked, self._settings)) < 0:
-            self._crew.run(self._step, (self._states, checked, self._settings, *out.arguments))
+            self._crew.run(self._step, (self._states, checked, self._settings, *out))
         if refused >= 0:
             raise self._refusal(refused, int(np.asarray(actions)[refused]))
 
@@ -264,7 +264,7 @@ def _batch_box(single: Box, count: int) -> Box:
     return batched
 
 
-def _same_step_info(out: StepBuffers) -> dict[str, Any]:
+def _same_step_info(out: StepArrays) -> dict[str, Any]:
     """The kernel reports on the move played. Where that ended a game, the report belongs in `final_info`."""
     terminated, truncated, won, illegal = out.flags
     ended = terminated | truncated

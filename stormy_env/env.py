@@ -14,6 +14,7 @@ STORMY = Game(
     start=rules.start,
     legal_actions=rules.legal_actions,
     move=rules.move,
+    cards_due=rules.card_is_due,
     reveal=rules.reveal,
     forfeit_score=rules.forfeit_score,
     progress=rules.progress,
@@ -24,6 +25,7 @@ STORMY = Game(
     configure=state.configure,
     view=observation.view,
     renderer_module="stormy_env.render",
+    narrator_module="stormy_env.narration",
 )
 
 

@@ -22,6 +22,7 @@ from stormy_env.rules import affordable_trades, draw, lead, overflow
 from stormy_env.state import (
     CARD_NAMES,
     DECK_SIZE,
+    DRAW,
     JOKER,
     MAJOR_GAIN,
     MAJOR_SLOTS,
@@ -46,7 +47,7 @@ MAX_ROUND = 2048
 _CARD = {"high": 4, "unit": KNOWLEDGE_UNIT}
 
 LAYOUT = Layout(
-    Field("phase", len(PHASES), "place, order, trade"),
+    Field("phase", DRAW, "place, order, trade"),
     Field("alive", TEAM_SIZE, "the character lives"),
     Field("has_card", TEAM_SIZE, "was given a card this round"),
     Field("upkeep_due", TEAM_SIZE, "the placing is over, and this upkeep is still to come"),

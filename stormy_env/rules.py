@@ -92,6 +92,11 @@ def move(state: Record, action: int) -> None:
 
 
 @rule
+def card_is_due(state: Record) -> Any:
+    return (state.phase == DRAW) & (not state.over)
+
+
+@rule
 def reveal(state: Record) -> None:
     reveal_and_report(state, None)
 
@@ -116,7 +121,7 @@ def move_and_report(state: Record, action: int, log: Log) -> None:
 
 @rule
 def reveal_and_report(state: Record, log: Log) -> None:
-    while state.phase == DRAW:
+    while card_is_due(state):
         turn_card(state, log)
 
 

@@ -23,7 +23,7 @@ GIVE, DISCARD, GO_NEXT, TRADE_MAJOR, TRADE_MINOR, KEEP = 0, 4, 5, 9, 10, 11
 NUM_ACTIONS = 12
 
 # The player decides in the first three phases. DRAW is the afterstate in which a card is due.
-PHASES = ("place", "order", "trade")
+PHASES = ("place", "order", "trade", "draw")
 PLACE, ORDER, TRADE, DRAW = range(4)
 
 _FACES = [(value, suit) for suit in "CSDH" for value in range(1, 5)]

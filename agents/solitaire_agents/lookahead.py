@@ -92,6 +92,8 @@ class Lookahead:
     """Choices of one position with the same number here have the same context features."""
     context_features: Callable[[Record, Record], None]
     own_features: Callable[[Record, Record], None]
+    quarter_turn: Array | None = None
+    """If the game looks the same after a turn of which four make a full circle: what it makes of each feature."""
 
     @cached_property
     def weigh(self) -> Callable[[Choices, int, Record, Record], int]:

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from solitaire_agents.lanes import WIDTH, add_scaled, dot, load, positive, rectify, store
-from solitaire_core.buffers import aligned_empty
+from solitaire_core.buffers import aligned_bytes
 from solitaire_core.intrinsics import assign, lowest_bit
 from solitaire_core.jit import Array, Record, routine, rule
 
@@ -48,15 +48,19 @@ def weights_dtype(num_features: int) -> np.dtype[Any]:
 
 def one_record(dtype: np.dtype[Any]) -> Array:
     """An array of one zeroed record that starts on a cache line."""
-    memory = aligned_empty(1, dtype.itemsize, np.uint8)
+    memory = aligned_bytes(dtype.itemsize)
     memory[:] = 0
-    return memory[0].view(dtype)
+    return memory.view(dtype)
 
 
-def random_weights(num_features: int, generator: np.random.Generator) -> Array:
+def random_weights(num_features: int, quarter_turn: Array, generator: np.random.Generator) -> Array:
     weights = one_record(weights_dtype(num_features))
     for name, spread in {"first": 0.05, "second": 0.08, "third": 0.15, "last": 0.1}.items():
         weights[name] = generator.normal(0, spread, weights[name].shape)
+    for start in range(WIDTH, FIRST_WIDTH, WIDTH) if len(quarter_turn) else ():
+        weights["first"][0, quarter_turn, start : start + WIDTH] = weights["first"][
+            0, :, start - WIDTH : start
+        ]
     return weights
 
 
@@ -152,3 +156,19 @@ def add_gradient(weights: Record, work: Record, target: float, gradient: Record)
         _accumulate(gradient.first_bias, start, 1, first_error)
         for listed in range(work.count):
             _accumulate(gradient.first[work.index[listed]], start, work.value[listed], first_error)
+
+
+@rule
+def tie_quarters(layers: Record, quarter_turn: Array) -> None:
+    """Pool the first layer's four quarters, so that each sees what the one before sees, a quarter turn on.
+
+    Done to every gradient, this lets each position teach its three turned twins too.
+    """
+    for first in range(len(quarter_turn)):
+        total, turned = load(layers.first[first], 0), first
+        for start in range(WIDTH, FIRST_WIDTH, WIDTH):
+            turned = quarter_turn[turned]
+            total = add_scaled(total, 1, load(layers.first[turned], start))
+        for start in range(0, FIRST_WIDTH, WIDTH):
+            turned = quarter_turn[turned]
+            store(layers.first[turned], start, total)

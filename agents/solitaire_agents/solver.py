@@ -73,8 +73,12 @@ def solve_env(env: Any, *, max_nodes: int = DEFAULT_MAX_NODES) -> Solution:
     return solve_state(unwrapped._states.copy(), max_nodes)
 
 
+def can_solve(rules: Rules) -> bool:
+    return rules.game is SCOUNDREL
+
+
 def check_solvable(rules: Rules) -> Rules:
-    if rules.game is not SCOUNDREL:
+    if not can_solve(rules):
         raise _cannot_solve(rules.env_id)
     return rules
 

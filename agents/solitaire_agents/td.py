@@ -9,7 +9,7 @@ import numpy as np
 
 from solitaire_agents.games import module_for
 from solitaire_agents.lookahead import ACTION_BITS, Choices, Lookahead, at_level, new_choices
-from solitaire_agents.network import WORKSPACE, add_gradient, one_record, random_weights
+from solitaire_agents.network import WORKSPACE, add_gradient, one_record, random_weights, tie_quarters
 from solitaire_core.deals import derive, next_deal
 from solitaire_core.intrinsics import copy_record, scratch_copy
 from solitaire_core.jit import Array, kernel, rule
@@ -110,6 +110,7 @@ def _kernels(lookahead: Lookahead) -> tuple[Callable[..., Any], Callable[..., An
         gradient: Array,
         flat: tuple[Array, Array, Array, Array],
         work: Array,
+        quarter_turn: Array,
         batch_size: int,
         rate: float,
     ) -> None:
@@ -120,6 +121,7 @@ def _kernels(lookahead: Lookahead) -> tuple[Callable[..., Any], Callable[..., An
             own_features(position, work[0])
             add_gradient(weights[0], work[0], targets[order[done]], gradient[0])
             if (done + 1) % batch_size == 0:
+                tie_quarters(gradient[0], quarter_turn)
                 _adam_step(flat[0], flat[1], flat[2], flat[3], rate)
 
     return kernel(play), kernel(fit)
@@ -130,7 +132,10 @@ class TDLearner:
         lookahead: Lookahead = module_for(rules, "features").LOOKAHEAD
         self._play, self._fit = _kernels(lookahead)
         self._rules, self._settings, self._seed = rules, settings, seed
-        self.weights = random_weights(lookahead.num_features, np.random.default_rng(seed))
+        self._quarter_turn = (
+            np.zeros(0, np.int64) if lookahead.quarter_turn is None else lookahead.quarter_turn
+        )
+        self.weights = random_weights(lookahead.num_features, self._quarter_turn, np.random.default_rng(seed))
         self.moments = np.zeros((2, self.weights.itemsize // 4), np.float32)
         self.moments[1] = 1  # A large start warms the learning rate up.
         self.steps = 0
@@ -172,6 +177,7 @@ class TDLearner:
             gradient,
             flat,
             self._work,
+            self._quarter_turn,
             settings.batch_size,
             rate,
         )

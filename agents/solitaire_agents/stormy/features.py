@@ -2,13 +2,27 @@
 
 from typing import Any
 
+import numpy as np
+
 from solitaire_agents.lookahead import Choices, Lookahead, extend_plan
 from solitaire_agents.network import FeatureBank, feature
 from solitaire_core.intrinsics import copy_record, lowest_bit
-from solitaire_core.jit import Record, routine, rule
+from solitaire_core.jit import Array, Record, routine, rule
 from stormy_env.env import STORMY
 from stormy_env.rules import card_is_coming, lead, legal_actions, move, outlook
-from stormy_env.state import DRAW, MAJOR_SLOTS, MIDNIGHT, MINOR_SLOTS, NUM_FACES, TEAM_SIZE, TRADE
+from stormy_env.state import (
+    CARD_NAMES,
+    DRAW,
+    JOKER,
+    MAJOR_SLOTS,
+    MAJOR_SUITS,
+    MIDNIGHT,
+    MINOR_SLOTS,
+    MINOR_SUITS,
+    NUM_FACES,
+    TEAM_SIZE,
+    TRADE,
+)
 
 _SHEETS = (MAJOR_SLOTS + 1) * (MINOR_SLOTS + 1)
 _NEEDS_CARD, _MAY_TRADE, _IS_DONE = range(3)
@@ -96,6 +110,23 @@ def own_features(after: Record, work: Record) -> None:
     feature(work, KNOWLEDGE, (knowledge - 12) / 8)
 
 
+def _quarter_turn() -> Array:
+    """Each character's minor suit is the next one's major. Passing every seat and suit on changes nothing."""
+    next_seat = [MAJOR_SUITS.index(suit) for suit in MINOR_SUITS]
+    next_suit = dict(zip(MAJOR_SUITS, MINOR_SUITS, strict=True))
+    turn = np.arange(_bank.size)
+    for start, size in ((SHEET, 3 * _SHEETS), (HOUR_IS, MIDNIGHT + 1), (OVERFLOW, 1), (TOKENS, 1)):
+        seats = turn[start : start + TEAM_SIZE * size].reshape(TEAM_SIZE, size)
+        seats[:] = seats[next_seat]
+    for card, name in enumerate(CARD_NAMES[:JOKER]):
+        turn[DRAWN + card] = DRAWN + CARD_NAMES.index(name[:-1] + next_suit[name[-1]])
+    for waiting in range(2**TEAM_SIZE):
+        turn[WAITING + waiting] = WAITING + sum(
+            1 << next_seat[who] for who in range(TEAM_SIZE) if waiting >> who & 1
+        )
+    return turn
+
+
 LOOKAHEAD = Lookahead(
-    STORMY, list_moves, is_afterstate, _bank.size, context_of, context_features, own_features
+    STORMY, list_moves, is_afterstate, _bank.size, context_of, context_features, own_features, _quarter_turn()
 )
