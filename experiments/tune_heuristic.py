@@ -10,14 +10,14 @@ from solitaire_experiments.deal_sets import DealSet
 from solitaire_experiments.evaluation import play_deals
 
 FIRST_DEAL = 2_000_000  # Past all the named sets.
-ROUNDS, CANDIDATES, ELITE, DEALS = 14, 24, 6, 1500
+ROUNDS, CANDIDATES, ELITE, DEALS = 12, 20, 5, 2000
 
 
 def main(env_id: str) -> None:
     rules, generator = find_rules(env_id), np.random.default_rng(0)
     agent = HeuristicAgent(rules, 0)
     weights = agent.weights.view(float)
-    mean, spread = weights.copy(), 0.4 * np.abs(weights) + 0.02
+    mean, spread = weights.copy(), 0.15 * np.abs(weights) + 0.01
     for first in range(FIRST_DEAL, FIRST_DEAL + ROUNDS * DEALS, DEALS):
         deals = DealSet("tuning", range(first, first + DEALS))
         candidates, win_rates = generator.normal(mean, spread, (CANDIDATES, len(mean))), []

@@ -8,6 +8,7 @@ from scoundrel_env.rules import cards_in_dungeon, monsters_in_room, unseen_card
 from scoundrel_env.state import (
     ALL_MONSTERS,
     ALL_POTIONS,
+    ALL_WEAPONS,
     CARD_BIT,
     CARD_NAMES,
     DECK_SIZE,
@@ -25,6 +26,7 @@ from scoundrel_env.state import (
     POTION,
     ROOM_SIZE,
     SPADES,
+    WEAPON,
 )
 from solitaire_core.game import View
 from solitaire_core.intrinsics import assign, count_bits, lowest_bit, scratch_copy, write_bits, write_scaled
@@ -32,7 +34,7 @@ from solitaire_core.jit import Array, Record, rule
 from solitaire_core.layout import Field, Layout, whole
 
 # Powers of two, so that every float is exact.
-VALUE_UNIT, CARD_UNIT, DUNGEON_UNIT, MONSTERS_UNIT = 8, 32, 32, 128
+VALUE_UNIT, CARD_UNIT, TOTAL_UNIT, MONSTERS_UNIT = 4, 32, 16, 64
 _CODES = {"low": int(NEW_DECK.min()), "high": int(NEW_DECK.max()), "unit": CARD_UNIT}
 
 LAYOUT = Layout(
@@ -44,11 +46,11 @@ LAYOUT = Layout(
     Field("potion_used", 1, "a potion has been played in this room"),
     Field("just_skipped", 1, "the last move was a skip"),
     Field("room_size", 1, "cards in the room", high=ROOM_SIZE, unit=2),
-    Field("cards_in_dungeon", 1, "cards in the dungeon", high=DECK_SIZE - ROOM_SIZE, unit=DUNGEON_UNIT),
     Field(
         "monsters_left", 1, "total value of monsters not yet fought", high=ALL_MONSTERS, unit=MONSTERS_UNIT
     ),
-    Field("potions_left", 1, "total value of potions not yet played", high=ALL_POTIONS, unit=DUNGEON_UNIT),
+    Field("weapons_left", 1, "total value of weapons not yet taken", high=ALL_WEAPONS, unit=TOTAL_UNIT),
+    Field("potions_left", 1, "total value of potions not yet played", high=ALL_POTIONS, unit=TOTAL_UNIT),
     Field("room_counts", NUM_KINDS, "in the room: monsters 2-14, weapons 2-10, potions 2-10", high=2),
     Field("room", ROOM_SIZE, "the room in order, as card codes", **_CODES),
     Field(
@@ -58,7 +60,7 @@ LAYOUT = Layout(
         **_CODES,
     ),
     Field(
-        "unseen", DECK_SIZE, "the card has not been seen: clubs 2-A, spades 2-A, diamonds 2-10, hearts 2-10"
+        "unplayed", DECK_SIZE, "the card is not yet played: clubs 2-A, spades 2-A, diamonds 2-10, hearts 2-10"
     ),
 )
 HIDDEN_ORDER = Field(
@@ -74,9 +76,9 @@ def observe(state: Record, seen: Record) -> None:
     seen.potion_used = state.potion_used
     seen.just_skipped = state.just_skipped
     seen.room_size = np.float32(state.room_size) / np.float32(2)
-    seen.cards_in_dungeon = np.float32(cards_in_dungeon(state)) / np.float32(DUNGEON_UNIT)
+    seen.weapons_left = np.float32(state.weapons_left) / np.float32(TOTAL_UNIT)
     seen.monsters_left = np.float32(state.monsters_left) / np.float32(MONSTERS_UNIT)
-    seen.potions_left = np.float32(state.potions_left) / np.float32(DUNGEON_UNIT)
+    seen.potions_left = np.float32(state.potions_left) / np.float32(TOTAL_UNIT)
     write_bits(seen.room_counts, monsters_in_room(state) | state.in_room >> EQUIP << SPADES)
     twins = state.in_room & state.in_room >> SPADES & MONSTER_KINDS
     while twins:
@@ -84,7 +86,7 @@ def observe(state: Record, seen: Record) -> None:
         twins &= twins - 1
     write_scaled(seen.room, state.room, CARD_UNIT)
     write_scaled(seen.skipped, state.tail, CARD_UNIT)
-    write_bits(seen.unseen, state.unseen)
+    write_bits(seen.unplayed, state.unplayed)
 
 
 @rule
@@ -118,17 +120,20 @@ def rebuild(state: Record, seen: Record) -> Any:
     state.room_size, state.in_room = _read_cards(seen.room, state.room)
     state.tail_size, in_tail = _read_cards(seen.skipped, state.tail)
 
-    state.unseen = state.monsters_left = state.potions_left = 0
+    known = state.in_room | in_tail
+    state.unplayed = state.monsters_left = state.weapons_left = state.potions_left = 0
     state.drawn = DECK_SIZE
     for index in range(DECK_SIZE):
         card = NEW_DECK[index]
-        if seen.unseen[index] > 0:
-            state.drawn -= 1
-            state.deck[state.drawn] = card
-            state.unseen |= CARD_BIT[card]
-        left = (state.unseen | state.in_room | in_tail) >> index & 1
-        state.monsters_left += left * MONSTER[card]
-        state.potions_left += left * POTION[card]
+        if seen.unplayed[index] > 0:
+            state.unplayed |= CARD_BIT[card]
+            state.monsters_left += MONSTER[card]
+            state.weapons_left += WEAPON[card]
+            state.potions_left += POTION[card]
+            if not known & CARD_BIT[card]:
+                state.drawn -= 1
+                state.deck[state.drawn] = card
+    state.unseen = state.unplayed & ~known
 
     dungeon = cards_in_dungeon(state)
     in_last_room = dungeon == 0 and 1 <= state.room_size <= 2 and state.play_last_room
@@ -137,7 +142,8 @@ def rebuild(state: Record, seen: Record) -> Any:
     return (
         0 < state.health <= state.max_health
         and (in_last_room or (dungeon % 3 == 1 and state.room_size >= 2))
-        and count_bits(state.unseen | state.in_room | in_tail) == dungeon + state.room_size
+        and count_bits(state.unplayed) == dungeon + state.room_size
+        and count_bits(state.unplayed & known) == state.room_size + state.tail_size
         and dungeon <= DECK_SIZE - ROOM_SIZE
         and state.tail_size <= ROOM_SIZE * most_skips
     )

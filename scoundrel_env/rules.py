@@ -7,6 +7,7 @@ import numpy as np
 from scoundrel_env.state import (
     ALL_MONSTERS,
     ALL_POTIONS,
+    ALL_WEAPONS,
     BAREHANDED,
     CARD_BIT,
     DECK_SIZE,
@@ -40,10 +41,10 @@ def start(state: Record) -> None:
     assign(state.deck, NEW_DECK)
     assign(state.room, NO_CARD)
     assign(state.tail, NO_CARD)
-    state.unseen = (1 << DECK_SIZE) - 1
+    state.unseen = state.unplayed = (1 << DECK_SIZE) - 1
     state.in_room = state.drawn = state.room_size = state.tail_size = 0
     state.health = state.start_health
-    state.monsters_left, state.potions_left = ALL_MONSTERS, ALL_POTIONS
+    state.monsters_left, state.weapons_left, state.potions_left = ALL_MONSTERS, ALL_WEAPONS, ALL_POTIONS
     state.weapon, state.last_slain, state.last_potion = 0, NO_WEAPON, 0
     state.potion_used = state.just_skipped = state.stacked = False
 
@@ -103,6 +104,7 @@ def take_card(state: Record, action: int) -> Any:
     card = state.room[place]
     remove_at(state.room, place)
     state.in_room ^= CARD_BIT[card & 63]
+    state.unplayed ^= CARD_BIT[card & 63]
     state.room_size -= 1
     return card
 
@@ -118,6 +120,7 @@ def fight(state: Record, monster: int, with_weapon: bool) -> None:
 def equip(state: Record, weapon: int) -> None:
     state.weapon = pick(weapon > 0, weapon, state.weapon)
     state.last_slain = pick(weapon > 0, FRESH, state.last_slain)
+    state.weapons_left -= weapon
 
 
 @rule

@@ -53,18 +53,20 @@ SPADES, MONSTER_KINDS = 13, (1 << 13) - 1
 CARD_BIT = np.zeros(64, np.int64)
 CARD_BIT[NEW_DECK] = 1 << np.arange(DECK_SIZE)
 
-ALL_MONSTERS, ALL_POTIONS = int(MONSTER.sum()), int(POTION.sum())
+ALL_MONSTERS, ALL_WEAPONS, ALL_POTIONS = int(MONSTER.sum()), int(WEAPON.sum()), int(POTION.sum())
 MAX_HEALTH = 100 + ALL_POTIONS
 
 STATE = state_dtype(
     ("unseen", np.int64),  # the cards never yet dealt, as a set of CARD_BIT
-    ("in_room", np.int64),  # the same for the room
+    ("in_room", np.int64),
+    ("unplayed", np.int64),  # unseen, in the room or skipped
     ("room", np.int8, (ROOM_SIZE,)),
     ("tail", np.int8, (MAX_TAIL + ROOM_SIZE,)),  # skipped cards, in the order in which they will come up
     ("deck", np.int8, (DECK_SIZE,)),  # from `drawn` on, the unseen cards, shuffled as they are drawn
     ("health", np.int16),
     ("monsters_left", np.int16),  # the total value of monsters not yet fought
     ("max_health", np.int16),
+    ("weapons_left", np.int8),
     ("potions_left", np.int8),
     ("room_size", np.int8),
     ("tail_size", np.int8),

@@ -2,6 +2,7 @@
 
 import re
 import sys
+from collections import Counter
 from collections.abc import Sequence
 from contextlib import redirect_stdout
 from dataclasses import dataclass, field
@@ -17,6 +18,7 @@ from solitaire_experiments.console import print_table, progress
 from solitaire_experiments.deal_sets import DealSet, count_winnable
 from solitaire_experiments.evaluation import play_deals
 from solitaire_experiments.files import is_unused
+from solitaire_experiments.habits import StormyHabits
 from solitaire_experiments.parcels import Parcel
 from solitaire_experiments.records import GameRecord, write_record
 from solitaire_experiments.stats import paired_difference, percent, wilson
@@ -39,10 +41,13 @@ class Tally:
     truncated: int = 0
     seconds: float = 0.0
     won: bytearray = field(default_factory=bytearray)
+    habits: Counter[str] = field(default_factory=Counter)
 
     def add(self, other: "Tally") -> None:
         for name, value in vars(other).items():
-            vars(self)[name] += value
+            if name != "habits":
+                vars(self)[name] += value
+        self.habits.update(other.habits)  # Unlike +=, this keeps the zeros.
 
 
 @dataclass(frozen=True)
@@ -71,35 +76,43 @@ def plan_recordings(
 
 
 def _play_chunk(
-    shared: tuple[Parcel, bool], task: tuple[int, DealSet]
+    shared: tuple[Parcel, bool, bool], task: tuple[int, DealSet]
 ) -> tuple[Tally, list[tuple[GameRecord, bool]]]:
-    (parcel, keeps_actions), (first_place, deals) = shared, task
+    (parcel, keeps_actions, counts_habits), (first_place, deals) = shared, task
     lines: list[list[int]] = [[] for _ in range(len(deals) * keeps_actions)]
 
     def note(places: Array, _observations: Array, _masks: Array, actions: Array) -> None:
         for place, action in zip(places.tolist(), actions.tolist(), strict=True):
             lines[place].append(action)
 
+    habits = StormyHabits(len(deals)) if counts_habits else None
     with redirect_stdout(sys.stderr):  # A policy that prints must not spoil the results.
         played = play_deals(
-            parcel.open(), parcel.rules, deals, parcel.seed, first_place, note if keeps_actions else None
+            parcel.open(), parcel.rules, deals, parcel.seed, first_place, note if keeps_actions else habits
         )
-    sums = (
+    wins, score, steps, illegal, truncated = (
         int(each.sum())
         for each in (played.won, played.scores, played.steps, played.illegal, played.truncated)
     )
+    tally = Tally(
+        len(deals), wins, score, steps, illegal, truncated, played.seconds, bytearray(np.packbits(played.won))
+    )
+    tally.habits.update(habits.totals() if habits else {})
     games = zip(deals.array().tolist(), lines, played.illegal.tolist(), played.won.tolist(), strict=False)
-    records = [
+    return tally, [
         (GameRecord(parcel.rules, deal, None, line, parcel.name, bad), won) for deal, line, bad, won in games
     ]
-    return Tally(len(deals), *sums, played.seconds, bytearray(np.packbits(played.won))), records
 
 
 def play_all(
-    parcel: Parcel, deals: DealSet, pool: Pool, chunk: int, records: Recording | None = None
+    parcel: Parcel,
+    deals: DealSet,
+    pool: Pool,
+    chunk: int,
+    records: Recording | None = None,
+    habits: bool = False,
 ) -> Tally:
-    total = Tally()
-    shared = parcel, records is not None
+    total, shared = Tally(), (parcel, records is not None, habits)
     with progress(parcel.name, len(deals)) as advance:
         for tally, games in pool.run(_play_chunk, shared, deals.parts(chunk), -(-len(deals) // chunk)):
             for record, won in games:
@@ -108,6 +121,12 @@ def play_all(
             total.add(tally)
             advance(tally.games)
     return total
+
+
+def compare_wins(first: bytes | bytearray, second: bytes | bytearray, games: int) -> tuple[float, float]:
+    """The paired interval of two agents' difference, from their wins as bits, packed in the same chunks."""
+    one, other = int.from_bytes(first), int.from_bytes(second)
+    return paired_difference((one & ~other).bit_count(), (other & ~one).bit_count(), games)
 
 
 def usual_chunk(parcels: Sequence[Parcel]) -> int:
@@ -121,10 +140,7 @@ def summarise(parcels: Sequence[Parcel], tallies: Sequence[Tally], deals: DealSe
     results = []
     for parcel, tally in zip(parcels, tallies, strict=True):
         games = tally.games
-        both = (int.from_bytes(tally.won) & int.from_bytes(best.won)).bit_count()
-        interval = (
-            paired_difference(tally.wins - both, best.wins - both, games) if tally is not best else (0.0, 0.0)
-        )
+        interval = compare_wins(tally.won, best.won, games) if tally is not best else (0.0, 0.0)
         results.append(
             {
                 "agent": parcel.name,

@@ -1,9 +1,11 @@
 """What the commands print: results on standard output, and progress on standard error."""
 
+import math
 import re
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from contextvars import ContextVar
 
 from rich import box
 from rich.console import Console
@@ -13,6 +15,8 @@ from rich.table import Table
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 _QUIET_SECONDS = 1.5
 _LOG_EVERY_SECONDS = 20
+
+_shows_progress = ContextVar("shows_progress", default=True)
 
 errors = Console(stderr=True, markup=False, emoji=False, highlight=False, soft_wrap=True)
 
@@ -53,8 +57,21 @@ def markdown_text(text: object) -> str:
 
 
 @contextmanager
+def no_progress() -> Iterator[None]:
+    """For work that is one step of a larger job, which has its own bar."""
+    token = _shows_progress.set(False)
+    try:
+        yield
+    finally:
+        _shows_progress.reset(token)
+
+
+@contextmanager
 def progress(label: str, total: int, done: int = 0) -> Iterator[Callable[..., None]]:
-    """Yields `advance(amount, note="")`. A short job shows nothing; a log file gets a line now and then."""
+    """Yields `advance(amount, note="")`. A short job shows nothing, unless `advance(0)` asks for the bar at once.
+
+    A log file gets a line now and then.
+    """
     columns = (
         TextColumn("{task.description}", markup=False),
         BarColumn(bar_width=20),
@@ -64,13 +81,13 @@ def progress(label: str, total: int, done: int = 0) -> Iterator[Callable[..., No
     )
     bar = Progress(*columns, console=errors, transient=True, redirect_stdout=False, refresh_per_second=4)
     task = bar.add_task(plain(label), total=total, completed=done, note="")
-    next_showing = time.monotonic() + _QUIET_SECONDS
+    next_showing = time.monotonic() + (_QUIET_SECONDS if _shows_progress.get() else math.inf)
 
     def advance(amount: int, note: str = "") -> None:
         nonlocal next_showing, done
         done = min(total, done + amount)
         bar.update(task, completed=done, note=note)
-        if time.monotonic() >= next_showing:
+        if time.monotonic() >= next_showing or (amount == 0 and errors.is_terminal):
             next_showing = time.monotonic() + _LOG_EVERY_SECONDS
             if errors.is_terminal:
                 bar.start()

@@ -45,10 +45,9 @@ def context_of(after: Record) -> Any:
 def context_features(after: Record, work: Record) -> None:
     """The dungeon, which is the same however the room is played."""
     unseen = DECK_SIZE - after.drawn
-    dungeon = after.unseen
+    dungeon = after.unplayed & ~after.in_room
     for place in range(after.tail_size):
         card, depth = after.tail[place] & 63, unseen + place
-        dungeon |= CARD_BIT[card]
         if depth < _NEAR:
             feature(work, KIND_AT_DEPTH + depth * NUM_KINDS + KIND[card], 1)
         feature(work, ROLE_AT_DEPTH + depth * 3 + _ROLE[card], 1)

@@ -2,41 +2,36 @@
 
 from typing import Any
 
-from scoundrel_env.rules import cards_in_dungeon, weapon_reach
-from scoundrel_env.state import MONSTER, WEAPON
+from scoundrel_env.rules import weapon_reach
+from scoundrel_env.state import MONSTER, NEW_DECK, WEAPON
+from solitaire_core.intrinsics import lowest_bit
 from solitaire_core.jit import Array, Record, rule
 
 # In points of health. experiments/tune_heuristic.py found them on deals outside the named sets.
 WEIGHTS = {
-    "danger": 20.0,
-    "weapon": 0.3,
-    "reach": 1.5,
-    "monster": 0.5,
-    "potion": 0.7,
-    "spare_weapon": 1.0,
-    "kept_monster": 0.0,
-    "skip": 2.0,
+    "danger": 5.138,
+    "protection": 1.004,
+    "sharpness": 0.622,
+    "monster": 0.621,
+    "potion": 0.786,
+    "spare_weapon": 1.546,
+    "weak_weapon": 2.424,
+    "skip": 2.066,
 }
 
 
 @rule
 def worth(after: Record, all_weights: Array) -> Any:
-    weights, kept = all_weights[0], after.room[0]
-    sharpness = min(14, weapon_reach(after)) / 14
-    weapons_left = WEAPON[kept] + 0
-    for place in range(after.drawn, len(after.deck)):
-        weapons_left += WEAPON[after.deck[place]]
-    for place in range(after.tail_size):
-        weapons_left += WEAPON[after.tail[place]]
-    # Weapons lose their use as the dungeon runs out.
-    future = min(1.0, (cards_in_dungeon(after) + after.room_size) / 8)
-    return (
-        after.health
-        - weights.danger / (after.health + 3)
-        + future * after.weapon * (weights.weapon + weights.reach * sharpness)
-        - weights.monster * after.monsters_left
-        + weights.potion * after.potions_left
-        + weights.spare_weapon * future * weapons_left
-        - weights.kept_monster * MONSTER[kept]
-        - weights.skip * after.just_skipped
-    )
+    weights, reach = all_weights[0], min(14, weapon_reach(after))
+    total = after.health - weights.danger / (after.health + 3) - weights.skip * after.just_skipped
+    total += weights.potion * after.potions_left + weights.sharpness * after.weapon**2 / 10 * reach / 14
+    cards, monsters, absorbed = after.unplayed, 0, 0
+    while cards:
+        card = NEW_DECK[lowest_bit(cards)]
+        cards &= cards - 1
+        # Big monsters are a worse threat than their value says, and small weapons hardly help.
+        total -= weights.monster * MONSTER[card] ** 2 / 14
+        total += weights.spare_weapon * (WEAPON[card] - weights.weak_weapon) * (WEAPON[card] > 0)
+        monsters += MONSTER[card] > 0
+        absorbed += min(after.weapon, MONSTER[card]) * (MONSTER[card] <= reach)
+    return total + weights.protection * absorbed / max(1, monsters)

@@ -54,9 +54,7 @@ def new_prover(table_bits: int) -> Prover:
 @rule
 def is_hopeless(after: Record) -> Any:
     """Whether the monsters must kill, even if every potion heals and the best weapon left takes them all."""
-    cards = after.unseen | CARD_BIT[after.room[0]]
-    for place in range(after.tail_size):
-        cards |= CARD_BIT[after.tail[place]]
+    cards = after.unplayed
     weapons, best_to_come = cards & _WEAPONS, 0
     while weapons:
         best_to_come = lowest_bit(weapons) - _WEAPON_VALUE_OFFSET

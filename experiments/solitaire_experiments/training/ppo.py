@@ -16,6 +16,7 @@ from solitaire_agents import Agent
 from solitaire_agents.ppo_model import ABOUT_ENTRY, FORMAT, VERSION, PPOAgent, load_ppo, read_trained_rules
 from solitaire_core.deals import derive
 from solitaire_core.sb3 import SolitaireVecEnv
+from solitaire_experiments.training.quick_policy import QuickPolicy
 from solitaire_experiments.training.settings import Recipe
 
 _DEAL_STREAM, _NETWORK_STREAM = 0xDEA1, 0x4E7
@@ -42,7 +43,6 @@ class PPOTraining:
     def __init__(self, recipe: Recipe, folder: Path) -> None:
         torch.set_num_threads(1)  # With networks this small, a second thread costs more than it brings.
         torch.set_flush_denormal(True)
-        torch.distributions.Distribution.set_default_validate_args(False)
         self._recipe, settings = recipe, recipe.settings
         rules = recipe.rules
         self._env = SolitaireVecEnv(
@@ -63,12 +63,14 @@ class PPOTraining:
                 **passed_on,
             )
         )
+        self._model.policy.value_net.weight.data *= 0.01  # Or its noise would drown the first rewards.
 
     def _seed_networks(self, steps: int) -> None:
         set_random_seed(int(derive(self._recipe.seed, _NETWORK_STREAM, steps)[0]) >> 32)
 
     def _adopt(self, model: MaskablePPO) -> None:
         self._model = model
+        model.policy.__class__ = QuickPolicy  # Only the weights are saved, under the stock class's name.
         model.set_logger(self._logger)
         self._env.seed(first_training_deal(self._recipe.seed, model.num_timesteps))
 
@@ -87,7 +89,12 @@ class PPOTraining:
     def learn_a_little(self) -> float:
         model, settings = self._model, self._recipe.settings
         model.lr_schedule = FloatSchedule(settings["learning_rate"] * (1 - self.steps / self._recipe.steps))
-        model.learn(settings["num_envs"] * settings["n_steps"], reset_num_timesteps=False)
+        assert isinstance(model.policy, QuickPolicy)
+        last_round = model.rollout_buffer.observations
+        with model.policy.centred_on(
+            torch.from_numpy(last_round.reshape(-1, last_round.shape[-1])[::7].mean(axis=0))
+        ):
+            model.learn(settings["num_envs"] * settings["n_steps"], reset_num_timesteps=False)
         return float(np.mean(model.ep_success_buffer or [0]))
 
     def agent(self) -> Agent:

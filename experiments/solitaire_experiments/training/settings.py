@@ -19,14 +19,15 @@ _DEFAULTS: dict[str, dict[str, Any]] = {
         "n_steps": 32,
         "batch_size": 1024,
         "n_epochs": 2,
-        "learning_rate": 2e-3,
+        "learning_rate": 3e-3,
         "gamma": 1.0,
-        "gae_lambda": 0.8,
+        "gae_lambda": 0.7,
         "clip_range": 0.2,
-        "ent_coef": 0.005,
+        "ent_coef": 0.01,
         "net_arch": [128, 64],
         "reward": "shaped",
         **_COMMON,
+        "evaluations": 10,
     },
     "td": {
         "learning_rate": 6e-4,
@@ -39,7 +40,12 @@ _DEFAULTS: dict[str, dict[str, Any]] = {
     },
 }
 _BY_GAME: dict[tuple[str, str], dict[str, Any]] = {
-    ("td", "Stormy"): {"learning_rate": 4e-4, "guided_steps": 10_000_000, "least_guidance": 0.005},
+    ("td", "Stormy"): {
+        "learning_rate": 4e-4,
+        "td_lambda": 0.4,
+        "guided_steps": 10_000_000,
+        "least_guidance": 0.005,
+    },
 }
 ALGORITHMS = tuple(_DEFAULTS)
 
@@ -68,6 +74,10 @@ class Recipe:
     def as_json(self) -> dict[str, Any]:
         own = {"algo": self.algo, "steps": self.steps, "seed": self.seed, "settings": self.settings}
         return {"env": self.rules.env_id, "options": self.rules.options, **own}
+
+
+def setting_names(algo: str) -> list[str]:
+    return list(_DEFAULTS[algo])
 
 
 def make_recipe(

@@ -1,0 +1,73 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+# Where pip can find PyTorch's CPU build, this version takes it. Any that Stable-Baselines3 accepts will do.
+TORCH ?= torch==2.13.0
+STEPS ?= 3000000
+RUN ?= runs/first-$(STEPS)
+
+.PHONY: run test lint test-bounds test-install test-ray test-matrix examples leaderboard
+
+$(VENV)/.installed: pyproject.toml
+	$(PYTHON) -m venv $(VENV)
+	$(BIN)/python -m pip install --quiet $(TORCH) --editable '.[dev]'
+	touch $@
+
+# Trains on both games at once. A finished run is not repeated, and a stopped one goes on.
+run: $(VENV)/.installed
+	$(MAKE) --no-print-directory -j 2 train-Scoundrel-v0 train-Stormy-v0
+	@for id in Scoundrel-v0 Stormy-v0; do echo; \
+	  $(BIN)/solitaire-gym bench --env $$id --deals 1000000:1010000 \
+	    --agent $(RUN)/$$id/model.zip --agent random --agent heuristic --agent value || exit; \
+	done
+
+# Through a pipe, each run reports its progress in whole lines, so the two do not draw over each other.
+train-%: SHELL := bash
+train-%:
+	@set -o pipefail; $(BIN)/solitaire-gym train --env $* --steps $(STEPS) --seed 0 --set evaluations=5 \
+	  --out $(RUN)/$* --resume 2>&1 >/dev/null | cat
+
+test: $(VENV)/.installed
+	$(BIN)/pytest -q -n 2 --dist loadgroup
+
+lint: $(VENV)/.installed
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+# Numba checks no bounds unless asked to. The checked kernels get a cache of their own.
+test-bounds: $(VENV)/.installed
+	NUMBA_BOUNDSCHECK=1 NUMBA_CACHE_DIR=$(abspath $(VENV))/bounds-cache $(BIN)/pytest -q -n 2 --dist loadgroup
+
+test-install: $(VENV)/.installed
+	$(BIN)/pytest -q -m install
+
+test-ray: $(VENV)/.installed
+	$(BIN)/python -m pip install --quiet --editable '.[ray]'
+	$(BIN)/pytest -q -m cluster
+
+# PYTHON:GYMNASIUM. The PPO tests run where PyTorch is installed: by default, in the first and the last.
+MATRIX ?= 3.11:1.1.1 3.12:1.2.2 3.13:newest 3.11:newest
+WITH_TORCH ?= 3.11
+test-matrix:
+	@for pair in $(MATRIX); do \
+	  python=$${pair%:*}; version=$${pair#*:}; venv=.venv-$$python-$$version; \
+	  gymnasium=gymnasium; [ $$version = newest ] || gymnasium=gymnasium==$$version; \
+	  packages="pytest pytest-xdist hypothesis matplotlib scipy --editable ."; \
+	  case " $(WITH_TORCH) " in *" $$python "*) packages="$(TORCH) $$packages[train]";; esac; \
+	  echo "== Python $$python, Gymnasium $$version"; \
+	  python$$python -m venv $$venv && set -f && $$venv/bin/python -m pip install --quiet $$gymnasium $$packages && \
+	  NUMBA_CACHE_DIR=$$PWD/$$venv/cache $$venv/bin/pytest -q -n 2 --dist loadgroup || exit; \
+	done
+
+# RLlib pins its own Gymnasium, so the examples get a venv of their own.
+.venv-examples/.installed: pyproject.toml examples/requirements.txt
+	$(PYTHON) -m venv .venv-examples
+	.venv-examples/bin/python -m pip install --quiet $(TORCH) --requirement examples/requirements.txt --editable '.[train]'
+	touch $@
+
+examples: .venv-examples/.installed
+	@for example in examples/*.py; do echo "== $$example"; .venv-examples/bin/python $$example || exit; done
+
+leaderboard: $(VENV)/.installed
+	$(BIN)/solitaire-gym leaderboard

@@ -1,0 +1,124 @@
+"""The things that are timed. Each plays at random, and choosing its actions is not on the clock."""
+
+import importlib.util
+import random
+from collections.abc import Callable, Iterator
+from time import perf_counter
+from typing import Any
+
+import gymnasium
+import numpy as np
+
+from solitaire_core.sampling import ActionSampler
+
+Laps = Iterator[tuple[int, float]]
+"""An endless run of short laps: the moves played in each, and the seconds that they took."""
+
+_SCRIPT_LENGTH = 2000
+
+
+def _random_policy(action_space: Any) -> Callable[[dict[str, Any]], Any]:
+    sampler, generator = ActionSampler(0), np.random.default_rng(0)
+    return lambda info: (
+        sampler(info["action_mask"])
+        if "action_mask" in info
+        else generator.integers(2, size=action_space.shape)
+    )
+
+
+def batch(env_id: str, size: int, **arguments: Any) -> Laps:
+    """The public `step` in the default autoreset mode. A step that only resets a game is no move."""
+    envs = gymnasium.make_vec(env_id, size, vectorization_mode="vector_entry_point", **arguments)
+    choose, info, resetting = _random_policy(envs.action_space), envs.reset(seed=0)[1], 0
+    try:
+        while True:
+            actions = choose(info)
+            began = perf_counter()
+            _observations, _, terminated, truncated, info = envs.step(actions)
+            yield size - resetting, perf_counter() - began
+            resetting = int(np.count_nonzero(terminated | truncated))
+    finally:
+        envs.close()
+
+
+def single(env_id: str) -> Laps:
+    """One env through `gymnasium.make`, with its resets, playing a script of random actions."""
+    env, script = gymnasium.make(env_id), []
+    choose = _random_policy(env.action_space)
+    for seed in range(2**62):
+        info = env.reset(seed=seed)[1]
+        script.clear()
+        while len(script) < _SCRIPT_LENGTH:
+            script.append(int(choose(info)))
+            _, _, terminated, truncated, info = env.step(script[-1])
+            if terminated or truncated:
+                info = env.reset()[1]
+        env.reset(seed=seed)
+        began = perf_counter()
+        for action in script:
+            _, _, terminated, truncated, info = env.step(action)
+            if terminated or truncated:
+                env.reset()
+        yield len(script), perf_counter() - began
+
+
+def sampler(env_id: str, size: int) -> Laps:
+    envs, sample = gymnasium.make_vec(env_id, size), ActionSampler(0)
+    info = envs.reset(seed=0)[1]
+    while True:
+        began = perf_counter()
+        actions = sample(info["action_mask"])
+        yield size, perf_counter() - began
+        info = envs.step(actions)[4]
+
+
+def floor(env_id: str, size: int) -> Laps:
+    """Only allocating and filling arrays like those that a step returns."""
+    envs = gymnasium.make_vec(env_id, 1)
+    *arrays, info = envs.step(ActionSampler(0)(envs.reset(seed=0)[1]["action_mask"]))
+    row_bytes = [array.nbytes for array in (*arrays, *info.values())]
+    while True:
+        began = perf_counter()
+        arrays = [np.full(size * each, 1, np.uint8) for each in row_bytes]
+        yield size, perf_counter() - began
+
+
+def pgx_leduc(size: int) -> Laps:
+    import jax
+    import pgx
+    from pgx.experimental import act_randomly, auto_reset
+
+    env, key = pgx.make("leduc_holdem"), jax.random.PRNGKey(0)
+    step, choose = jax.jit(jax.vmap(auto_reset(env.step, env.init))), jax.jit(act_randomly)
+    states = jax.jit(jax.vmap(env.init))(jax.random.split(key, size))
+    while True:
+        key, for_actions, for_deals = jax.random.split(key, 3)
+        inputs = jax.block_until_ready(
+            (choose(for_actions, states.legal_action_mask), jax.random.split(for_deals, size))
+        )
+        began = perf_counter()
+        states = jax.block_until_ready(step(states, *inputs))
+        yield size, perf_counter() - began
+
+
+def open_spiel_solitaire() -> Laps:
+    import pyspiel
+
+    game, generator = pyspiel.load_game("solitaire"), random.Random(0)
+    while True:
+        moves, choosing, began = 0, 0.0, perf_counter()
+        state = game.new_initial_state()
+        while not state.is_terminal():
+            legal = state.legal_actions()
+            if not state.is_chance_node():
+                state.observation_tensor()
+                moves += 1
+            paused = perf_counter()
+            action = generator.choice(legal)
+            choosing += perf_counter() - paused
+            state.apply_action(action)
+        yield moves, perf_counter() - began - choosing
+
+
+def is_installed(module: str) -> bool:
+    return importlib.util.find_spec(module) is not None

@@ -1,0 +1,130 @@
+"""Runs the contenders in turns, so that a busy moment hurts them all alike, and compares their medians."""
+
+import statistics
+import time
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+from solitaire_core.errors import check_whole
+from solitaire_core.registry import Rules
+from solitaire_core.threads import MIN_ROWS_PER_THREAD
+from solitaire_experiments.console import print_table, progress
+from solitaire_experiments.speed import contenders
+from solitaire_experiments.speed.contenders import Laps
+from solitaire_experiments.speed.startup import measure_startup
+
+SPEED_VERSION = 1
+MAX_SIZE = 2**20
+_TURNS, _PEER_SIZE = 9, 4096
+_CARTPOLE, _BLACKJACK = "CartPole-v1", "Blackjack-v1"
+
+
+class Line(NamedTuple):
+    env: str
+    mode: str
+    games: int = 1
+    threads: int = 1
+
+
+def _lines(all_rules: Sequence[Rules], sizes: Sequence[int]) -> Iterator[tuple[Line, Laps]]:
+    yield Line(_BLACKJACK, "single"), contenders.single(_BLACKJACK)
+    for rules in all_rules:
+        yield Line(rules.env_id, "single"), contenders.single(rules.env_id)
+    if contenders.is_installed("pyspiel"):
+        yield Line("OpenSpiel solitaire", "single"), contenders.open_spiel_solitaire()
+    for size in sizes:
+        yield Line(_CARTPOLE, "batch", size), contenders.batch(_CARTPOLE, size)
+        if size == _PEER_SIZE and contenders.is_installed("pgx"):
+            yield Line("Pgx Leduc hold'em", "batch", size), contenders.pgx_leduc(size)
+        for env_id in (rules.env_id for rules in all_rules):
+            yield Line(env_id, "batch", size), contenders.batch(env_id, size)
+            yield Line(env_id, "batch", size, 2), contenders.batch(env_id, size, num_threads=2)
+            if size >= _PEER_SIZE:
+                yield Line(env_id, "copy=False", size), contenders.batch(env_id, size, copy=False)
+            if size == _PEER_SIZE:
+                yield Line(env_id, "sampler", size), contenders.sampler(env_id, size)
+            yield Line(env_id, "floor", size), contenders.floor(env_id, size)
+
+
+def _rate(laps: Laps, seconds: float) -> float:
+    next(laps)  # The other contenders have had the caches since the last turn.
+    moves, timed, deadline = 0, 0.0, time.perf_counter() + seconds
+    while not moves or time.perf_counter() < deadline:
+        lap_moves, lap_seconds = next(laps)
+        moves, timed = moves + lap_moves, timed + lap_seconds
+    return moves / timed
+
+
+def measure_speed(
+    all_rules: Sequence[Rules], sizes: Sequence[int], seconds: float, startup: bool
+) -> dict[str, Any]:
+    lines = dict(_lines(all_rules, [check_whole("--size", size, 1, MAX_SIZE) for size in sizes]))
+    rates: dict[Line, list[float]] = {line: [] for line in lines}
+    with progress("Timing", (1 + _TURNS) * len(lines)) as advance:
+        for line, laps in lines.items():
+            # Play on until the games are at all stages, and not all in their first moves.
+            for _ in range(0 if line.mode in ("single", "floor") else 10 if line.games > 2**17 else 100):
+                next(laps)
+            advance(1)
+        for _ in range(_TURNS):
+            for line, laps in lines.items():
+                rates[line].append(_rate(laps, seconds / _TURNS))
+                advance(1)
+
+    def ratio(line: Line, other: Line) -> float | None:
+        if other == line or other not in rates or line.mode in ("floor", "sampler"):
+            return None
+        return statistics.median(own / others for own, others in zip(rates[line], rates[other], strict=True))
+
+    results = [
+        {
+            **line._asdict(),
+            "steps_per_second": statistics.median(rates[line]),
+            "to_peer": ratio(
+                line,
+                Line(_CARTPOLE, "batch", line.games) if line.mode != "single" else Line(_BLACKJACK, "single"),
+            ),
+            "to_floor": ratio(line, Line(line.env, "floor", line.games)) if line.mode != "single" else None,
+            "to_one_thread": ratio(line, line._replace(threads=1)),
+        }
+        for line in lines
+    ]
+    return {
+        "version": SPEED_VERSION,
+        "lines": results,
+        "state_bytes": {rules.env_id: rules.game.state.itemsize for rules in all_rules},
+        "observation_bytes": {rules.env_id: rules.game.layout.dtype.itemsize for rules in all_rules},
+        "startup": [measure_startup(rules) for rules in all_rules] if startup else [],
+    }
+
+
+def print_speed(results: dict[str, Any]) -> None:
+    def row(line: dict[str, Any]) -> list[str]:
+        ratios = (
+            "" if line[key] is None else f"{line[key]:.2f}"
+            for key in ("to_peer", "to_floor", "to_one_thread")
+        )
+        rate = line["steps_per_second"]
+        return [
+            line["env"],
+            line["mode"],
+            f"{line['games']:,}",
+            line["threads"],
+            f"{rate / 1e6:.{1 if rate >= 1e6 else 3}f}M",
+            *ratios,
+        ]
+
+    headers = ["Env", "Mode", "Games", "Threads", "Steps/s", "x peer", "x floor", "x 1 thread"]
+    print_table("Moves a second under random play", headers, map(row, results["lines"]), left=2)
+    print(f"The peer is {_BLACKJACK} for a single env, and {_CARTPOLE}'s batch of the same size.")
+    print(f"A batch uses a thread for each {MIN_ROWS_PER_THREAD:,} games at most.")
+    for env_id, size in results["state_bytes"].items():
+        print(
+            f"{env_id}: {size} bytes of state and {results['observation_bytes'][env_id]} of observation a game."
+        )
+    for each in results["startup"]:
+        print(
+            f"{each['env']}: first compile {each['first_compile_seconds']:.1f} s. Warm, import and first step take "
+            f"{each['one_env_ratio']:.2f}x a trivial cached kernel's {each['trivial_kernel_seconds']:.2f} s "
+            f"({each['batch_ratio']:.2f}x for a batch)."
+        )

@@ -1,0 +1,1 @@
+"""`solitaire-gym sweep`: a grid of experiments, each cell run once."""

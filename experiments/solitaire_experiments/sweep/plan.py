@@ -1,0 +1,214 @@
+"""Reads a sweep file into cells, naming any mistake before work starts. docs/sweeps.md gives the format."""
+
+import hashlib
+import itertools
+import json
+import math
+import tomllib
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cache, cached_property
+from pathlib import Path
+from typing import Any
+
+from solitaire_agents.factory import BUILT_IN, is_model_file, takes_budget
+from solitaire_agents.games import module_for
+from solitaire_agents.solver import DEFAULT_MAX_NODES, check_solvable
+from solitaire_core.deals import check_deal
+from solitaire_core.errors import InputError, check_choice, check_flag, check_whole, quote
+from solitaire_core.registry import Rules, find_rules
+from solitaire_experiments.deal_sets import NAMES, DealSet, find_deals
+from solitaire_experiments.files import read_text
+from solitaire_experiments.parcels import Parcel, pack_agent
+from solitaire_experiments.training.run import training_class
+from solitaire_experiments.training.settings import ALGORITHMS, Recipe, make_recipe, setting_names
+
+SWEEP_VERSION = 1
+MAX_CELLS = 10_000
+SOLVER = "solver"
+_GRID_KEYS = ("env", "agent", "deals", "seed", "budget", "max_nodes", "habits", "options", "train")
+
+
+@dataclass(frozen=True)
+class Cell:
+    """One agent, under one set of rules, on one set of deals. It carries all that a worker needs."""
+
+    settings: dict[str, Any]
+    """What the cell is, as plain values."""
+    rules: Rules
+    deals: DealSet
+    parcel: Parcel | None = None
+    recipe: Recipe | None = None
+
+    @cached_property
+    def key(self) -> str:
+        return _digest(json.dumps(self.settings, sort_keys=True).encode())
+
+    def __str__(self) -> str:
+        return f"{self.settings['agent']} on {self.rules}, seed {self.settings['seed']}"
+
+
+@dataclass(frozen=True)
+class Plan:
+    title: str
+    cells: list[Cell]
+
+
+def read_plan(path: Path, travels: bool = False) -> Plan:
+    text = read_text(path, 2**20)
+    try:
+        content = tomllib.loads(text)
+        for key in content:
+            check_choice("key", key, ("version", "title", "grid", *_GRID_KEYS))
+        if (version := content.pop("version", SWEEP_VERSION)) != SWEEP_VERSION:
+            raise InputError(
+                f"It has format version {quote(version)}, and this release reads {SWEEP_VERSION}."
+            )
+        title, grids = str(content.pop("title", path.stem)), content.pop("grid", [{}])
+        grids = [grids] if isinstance(grids, dict) else grids
+        if not isinstance(grids, list) or not grids or not all(isinstance(grid, dict) for grid in grids):
+            raise InputError("Write each grid as a [[grid]] table.")
+        grids = [_Grid({**content, **grid}, path.parent, travels) for grid in grids]
+        if (count := sum(grid.size for grid in grids)) > MAX_CELLS:
+            raise InputError(f"It has up to {count:,} cells, and the limit is {MAX_CELLS:,}.")
+        cells = {cell.key: cell for grid in grids for cell in grid.cells()}
+    except (tomllib.TOMLDecodeError, InputError, RecursionError) as error:
+        raise InputError(f"{path}: {error}") from error
+    return Plan(title, list(cells.values()))
+
+
+def _digest(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()[:16]
+
+
+def _choices(name: str, value: Any) -> list[Any]:
+    """A list is a list of choices. TOML has no null, so it is written "none"."""
+    is_one_network = (
+        name == "net_arch" and isinstance(value, list) and not any(isinstance(each, list) for each in value)
+    )
+    values = value if isinstance(value, list) and not is_one_network else [value]
+    if not values:
+        raise InputError(f"{name} is an empty list.")
+    return [None if isinstance(each, str) and each.lower() in ("none", "null") else each for each in values]
+
+
+def _combinations(axes: dict[str, list[Any]]) -> Iterator[dict[str, Any]]:
+    return (dict(zip(axes, values, strict=True)) for values in itertools.product(*axes.values()))
+
+
+class _Grid:
+    def __init__(self, table: dict[str, Any], folder: Path, travels: bool) -> None:
+        for key in table:
+            check_choice("key", key, _GRID_KEYS)
+        for key in ("env", "agent"):
+            if key not in table:
+                raise InputError(f"A grid needs {key}.")
+        self._folder, self._travels, self._given = folder, travels, set(table)
+        self._options, self._train = (self._subtable(table, key) for key in ("options", "train"))
+        plain = {
+            "deals": "dev",
+            "seed": 0,
+            "budget": None,
+            "max_nodes": DEFAULT_MAX_NODES,
+            "habits": False,
+            **table,
+        }
+        self._axes = {key: _choices(key, plain[key]) for key in _GRID_KEYS[:-2]}
+        self.size = math.prod(
+            len(each) for axes in (self._axes, self._options, self._train) for each in axes.values()
+        )
+        self._find_deals = cache(self._read_deals)
+        for key in ("env", "agent", "deals"):
+            for value in self._axes[key]:
+                if not isinstance(value, str):
+                    raise InputError(f"{key} must be text in quotes, not {quote(value)}.")
+
+    @staticmethod
+    def _subtable(table: dict[str, Any], key: str) -> dict[str, list[Any]]:
+        if not isinstance(table.get(key, {}), dict):
+            raise InputError(f"{key} must be a table, such as [{key}].")
+        return {name: _choices(name, value) for name, value in table.get(key, {}).items()}
+
+    def _beside_file(self, name: str) -> str:
+        """A path is taken from the sweep file's folder if it is there, and otherwise from the current one."""
+        return str(self._folder / name) if name not in NAMES and (self._folder / name).is_file() else name
+
+    def _read_deals(self, name: str) -> DealSet:
+        return DealSet(name, find_deals(self._beside_file(name)).numbers)
+
+    def cells(self) -> Iterator[Cell]:
+        agents = self._axes["agent"]
+        for agent in agents:
+            if not is_model_file(agent) and ":" not in agent:
+                check_choice("agent", agent, (*BUILT_IN, *ALGORITHMS, SOLVER))
+        learners = [agent for agent in agents if agent in ALGORITHMS]
+        users = {
+            "train": learners,
+            "budget": list(filter(takes_budget, agents)),
+            "max_nodes": SOLVER in agents,
+        }
+        for key in self._given & set(users):
+            if not users[key]:
+                raise InputError(f"{key} is set, but applies to none of the agents {', '.join(agents)}.")
+        if learners and "steps" not in self._train:
+            raise InputError(f"{learners[0]} needs steps, in a [train] table.")
+        for name in self._train:
+            check_choice(
+                "training setting",
+                name,
+                ["steps", *(each for algo in learners for each in setting_names(algo))],
+            )
+
+        for point in _combinations(self._axes):
+            for options in _combinations(self._options):
+                yield from self._cells_at(point, find_rules(point["env"], options))
+
+    def _cells_at(self, point: dict[str, Any], rules: Rules) -> Iterator[Cell]:
+        agent, seed, deals = (
+            point["agent"],
+            check_deal(point["seed"], "seed"),
+            self._find_deals(point["deals"]),
+        )
+        numbers = deals.numbers
+        settings: dict[str, Any] = {
+            "env": rules.env_id,
+            "options": rules.options,
+            "agent": agent,
+            "seed": seed,
+            "deals": deals.name,
+            "deals_digest": _digest(
+                repr(numbers).encode() if isinstance(numbers, range) else numbers.tobytes()
+            ),
+        }
+        if check_flag("habits", point["habits"]):
+            if rules.game.name != "Stormy":
+                raise InputError(f"habits are counted for Stormy only, not {rules.env_id}.")
+            settings["habits"] = True
+        if agent == SOLVER:
+            max_nodes = check_whole("max_nodes", point["max_nodes"], 1, 2**62)
+            yield Cell({**settings, "seed": 0, "max_nodes": max_nodes}, check_solvable(rules), deals)
+        elif agent in ALGORITHMS:
+            training_class(agent)
+            if agent == "td":
+                module_for(rules, "features")
+            own = {
+                name: values
+                for name, values in self._train.items()
+                if name in ("steps", *setting_names(agent))
+            }
+            for changes in _combinations(own):
+                recipe = make_recipe(rules, agent, changes.pop("steps"), seed, changes)
+                yield Cell(
+                    {**settings, "train": {"steps": recipe.steps, **recipe.settings}},
+                    rules,
+                    deals,
+                    recipe=recipe,
+                )
+        else:
+            budget = point["budget"] if takes_budget(agent) else None
+            parcel = pack_agent(self._beside_file(agent), rules, seed, budget, self._travels)
+            if budget is not None:
+                settings["budget"] = budget
+            if is_model_file(agent):
+                settings["model_digest"] = _digest(parcel.content or b"")
+            yield Cell(settings, rules, deals, parcel)

@@ -1,0 +1,105 @@
+"""A sweep's plots: win rates by setting, and learning curves across seeds."""
+
+from collections import defaultdict
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from matplotlib.ticker import PercentFormatter
+from scipy.stats import bootstrap
+
+from solitaire_core.jit import Array
+from solitaire_experiments.charts import label, learning_axes, new_figure, save
+from solitaire_experiments.sweep.plan import Cell
+
+MAX_BARS, MAX_CURVES = 60, 10
+
+Groups = dict[str, list[dict[str, Any]]]
+
+
+def across_seeds(rates: Array) -> tuple[Array, Array, Array]:
+    """The mean over the first axis, and its 95% percentile bootstrap interval."""
+    mean = rates.mean(axis=0)
+    if len(rates) < 2:
+        return mean, mean, mean
+    found = bootstrap(
+        (rates,), np.mean, n_resamples=2000, method="percentile", random_state=np.random.default_rng(0)
+    )
+    return mean, *found.confidence_interval
+
+
+def draw_plots(
+    cells: list[Cell], labels: dict[str, str], results: dict[str, dict[str, Any]], folder: Path
+) -> list[str]:
+    """Draw them, and return the report's paragraphs that show them."""
+    by_env: dict[str, Groups] = defaultdict(lambda: defaultdict(list))
+    for cell in cells:
+        by_env[cell.rules.env_id][labels[cell.key]].append(
+            {**results[cell.key], "agent": cell.settings["agent"]}
+        )
+    agents = list(dict.fromkeys(cell.settings["agent"] for cell in cells))
+    page = [
+        "With several seeds, a bar or a line is their mean, and its interval is a 95% bootstrap over seeds. "
+        "With one seed, a bar has its Wilson interval."
+    ]
+    for env_id, groups in by_env.items():
+        page.append(f"## {env_id}")
+        stem = env_id.replace("/", "-")
+        deals = ", ".join(dict.fromkeys(cell.deals.name for cell in cells if cell.rules.env_id == env_id))
+        for number, part in enumerate(_parts(groups, MAX_BARS), 1):
+            _draw_bars(folder / f"{stem}-win-rates-{number}.png", env_id, deals, part, agents)
+            page.append(f"![Win rates by setting]({stem}-win-rates-{number}.png)")
+        learners = {name: seeds for name, seeds in groups.items() if "curve" in seeds[0]}
+        for number, part in enumerate(_parts(learners, MAX_CURVES), 1):
+            _draw_curves(folder / f"{stem}-learning-{number}.png", env_id, part)
+            page.append(f"![Learning curves]({stem}-learning-{number}.png)")
+    return page
+
+
+def _parts(groups: Groups, size: int) -> list[Groups]:
+    items = list(groups.items())
+    return [dict(items[start : start + size]) for start in range(0, len(items), size)]
+
+
+def _draw_bars(path: Path, title: str, deals: str, groups: Groups, agents: list[str]) -> None:
+    figure, (axes,) = new_figure(9, 1.3 + 0.3 * len(groups))
+    for place, seeds in enumerate(groups.values()):
+        mean, low, high = across_seeds(np.array([result["win_rate"] for result in seeds]))
+        if low == high:
+            low, high = seeds[0]["ci95"]
+        axes.barh(place, mean, color=f"C{agents.index(seeds[0]['agent']) % 10}")
+        axes.plot([low, high], [place, place], color="black", marker="|")
+        axes.annotate(
+            f"{mean:.1%}",
+            (high, place),
+            (6, 0),
+            textcoords="offset points",
+            va="center",
+            annotation_clip=False,
+        )
+    axes.set_yticks(range(len(groups)), [label(name[-90:]) for name in groups])
+    axes.set(
+        title=label(title),
+        xlabel=label(f"Win rate on {deals[:80]}"),
+        xlim=(0, 1),
+        ylim=(len(groups) - 0.4, -0.6),
+    )
+    axes.xaxis.set_major_formatter(PercentFormatter(1))
+    save(figure, path)
+
+
+def _draw_curves(path: Path, title: str, groups: Groups) -> None:
+    figure, (axes,) = new_figure(8, 4.5)
+    for name, seeds in groups.items():
+        # TD's rounds end at slightly different steps under each seed.
+        steps = [point["steps"] for point in seeds[0]["curve"]]
+        curves = [
+            [[point[key] for point in seed["curve"]] for key in ("steps", "win_rate")] for seed in seeds
+        ]
+        mean, low, high = across_seeds(np.array([np.interp(steps, *curve) for curve in curves]))
+        count = f"{len(seeds)} seed{'s' * (len(seeds) > 1)}"
+        (line,) = axes.plot(steps, mean, marker="o", markersize=3, label=label(f"{name} ({count})"))
+        axes.fill_between(steps, low, high, color=line.get_color(), alpha=0.25)
+    learning_axes(axes, title)
+    axes.legend(loc="best", fontsize="small")
+    save(figure, path)

@@ -1,0 +1,115 @@
+"""A sweep's results as one tidy CSV, and as a page for people."""
+
+import csv
+import importlib.util
+import io
+import json
+from collections import defaultdict
+from pathlib import Path
+from typing import Any
+
+from solitaire_experiments.console import markdown_table, markdown_text, plain
+from solitaire_experiments.files import write_atomically
+from solitaire_experiments.stats import percent
+from solitaire_experiments.sweep.plan import SOLVER, SWEEP_VERSION, Cell, Plan
+
+Results = dict[str, dict[str, Any]]
+_NOT_IN_CSV = ("ci95", "curve", "won", "versions")
+
+
+def flat_settings(settings: dict[str, Any]) -> dict[str, Any]:
+    plain_values = {name: value for name, value in settings.items() if not isinstance(value, dict)}
+    tables = (("option", settings.get("options", {})), ("train", settings.get("train", {})))
+    return plain_values | {
+        f"{prefix}.{name}": value for prefix, table in tables for name, value in table.items()
+    }
+
+
+def cell_labels(cells: list[Cell]) -> dict[str, str]:
+    """For each cell, the settings that tell it from the others, apart from its id and seed."""
+    values = defaultdict(set)
+    for cell in cells:
+        for name, value in flat_settings(cell.settings).items():
+            values[name, cell.settings["agent"] if name.startswith("train.") else ""].add(str(value))
+    labels = {}
+    for cell in cells:
+        agent = cell.settings["agent"]
+        words = [f"{agent} (sees every card)" if agent == SOLVER else agent]
+        words += [f"{name}={value}" for name, value in cell.rules.changes.items()]
+        for name, value in flat_settings(cell.settings).items():
+            varies = len(values[name, agent if name.startswith("train.") else ""]) > 1
+            if (
+                name == "budget"
+                or (varies and name.startswith(("train.", "max_nodes")))
+                or (varies and name == "deals")
+            ):
+                words.append(f"{name.removeprefix('train.')}={value}")
+        labels[cell.key] = ", ".join(words)
+    return labels
+
+
+def _csv_text(value: Any) -> Any:
+    """A spreadsheet would run a text that begins like a formula."""
+    if isinstance(value, list):
+        return json.dumps(value)
+    if isinstance(value, str):
+        return "'" * value.lstrip().startswith(("=", "+", "-", "@")) + plain(value)
+    return value
+
+
+def _csv(plan: Plan, results: Results, failures: dict[str, str]) -> str:
+    settings, figures = [], []
+    for cell in plan.cells:
+        flat = flat_settings(cell.settings)
+        settings.append(
+            {"cell": cell.key} | {name: flat[name] for name in flat if not name.endswith("_digest")}
+        )
+        result = results.get(cell.key, {})
+        interval = dict(zip(("ci95_low", "ci95_high"), result.get("ci95", ()), strict=False))
+        status = {"status": "done" if result else "failed", "error": failures.get(cell.key)}
+        own = {name: value for name, value in result.items() if name not in _NOT_IN_CSV}
+        figures.append(status | dict(list(own.items())[:3]) | interval | own | {"version": SWEEP_VERSION})
+    text = io.StringIO()
+    writer = csv.DictWriter(
+        text, list({name: None for row in settings + figures for name in row}), lineterminator="\n"
+    )
+    writer.writeheader()
+    for row in map(dict.__or__, settings, figures):
+        writer.writerow({name: _csv_text(value) for name, value in row.items()})
+    return text.getvalue()
+
+
+def write_report(plan: Plan, results: Results, failures: dict[str, str], folder: Path) -> None:
+    write_atomically(folder / "results.csv", _csv(plan, results, failures))
+    labels, done = cell_labels(plan.cells), [cell for cell in plan.cells if cell.key in results]
+    page = [f"# {markdown_text(plan.title)}"]
+    if not all(importlib.util.find_spec(module) for module in ("matplotlib", "scipy")):
+        page.append("The plots need the `train` extra. Install it, and run the sweep again.")
+    elif done:
+        from solitaire_experiments.sweep.plots import draw_plots
+
+        page += draw_plots(done, labels, results, folder)
+
+    def row(cell: Cell) -> list[object]:
+        result = results[cell.key]
+        notes = [result.get("caveat"), f"{result['unknown']:,} unknown." if "unknown" in result else None]
+        score = f"{result['mean_score']:.1f}" if "mean_score" in result else ""
+        names = (cell.rules.env_id, labels[cell.key], cell.settings["seed"], cell.deals.name)
+        won = percent(result["win_rate"], result["ci95"], 2)
+        return [
+            *map(markdown_text, names),
+            f"{result['games']:,}",
+            won,
+            score,
+            markdown_text(" ".join(filter(None, notes))),
+        ]
+
+    headers = ["Id", "Setting", "Seed", "Deals", "Games", "Won (Wilson 95%)", "Mean score", "Note"]
+    page += ["## Cells", markdown_table(headers, map(row, done))]
+    if failures:
+        failed = (cell for cell in plan.cells if cell.key in failures)
+        page += [
+            "## Failed",
+            "\n".join(f"- {markdown_text(f'{cell}: {failures[cell.key]}')}" for cell in failed),
+        ]
+    write_atomically(folder / "report.md", "\n\n".join(page) + "\n")

@@ -1,0 +1,96 @@
+"""A sweep's folder: what it was made from, the cells done so far, and the run that adds the rest."""
+
+from pathlib import Path
+from typing import Any
+
+from solitaire_core.errors import InputError
+from solitaire_experiments.console import plain, progress, tell
+from solitaire_experiments.files import is_unused, read_json, sole_use_of, write_atomically, write_json
+from solitaire_experiments.sweep.cell import run_cell
+from solitaire_experiments.sweep.plan import SWEEP_VERSION, Cell, Plan, read_plan
+from solitaire_experiments.sweep.report import flat_settings, write_report
+from solitaire_experiments.workers import open_pool
+
+
+def _cell_file(folder: Path, cell: Cell) -> Path:
+    return folder / "cells" / f"{cell.key}.json"
+
+
+def read_results(plan: Plan, folder: Path) -> dict[str, dict[str, Any]]:
+    """The results of the cells that are done, by key."""
+    results = {}
+    for cell in plan.cells:
+        if (path := _cell_file(folder, cell)).exists():
+            try:
+                content = read_json(path, "cell", SWEEP_VERSION)
+                if content.get("settings") != cell.settings or not isinstance(content.get("result"), dict):
+                    raise InputError(f"{path} is damaged: it does not hold this cell's result.")
+            except InputError as error:
+                raise InputError(f"{error} Delete it to run that cell again.") from error
+            results[cell.key] = content["result"]
+    return results
+
+
+def _check_folder(plan: Plan, folder: Path) -> None:
+    if is_unused(folder):
+        return
+    if not (folder / "sweep.json").exists():
+        raise InputError(f"{folder} is in use, and holds no sweep. Choose a new or empty folder.")
+    there = read_json(folder / "sweep.json", "sweep", SWEEP_VERSION, 2**26).get("cells")
+    if not isinstance(there, dict):
+        raise InputError(f"{folder / 'sweep.json'} is damaged: it lists no cells.")
+    if set(there) != {cell.key for cell in plan.cells}:
+        was, now = (
+            {(name, str(value)) for settings in side for name, value in flat_settings(settings).items()}
+            for side in (there.values(), [cell.settings for cell in plan.cells])
+        )
+        names = ", ".join(sorted({name for name, _ in was ^ now})) or "how they are combined"
+        raise InputError(
+            f"{folder} was made from other settings (they differ in {names}). Choose another folder."
+        )
+
+
+def fill_folder(plan: Plan, folder: Path, workers: int | None, ray: str | None) -> dict[str, str]:
+    """Run the cells that are missing, and write the CSV and the report. Returns the errors of those that failed."""
+    pool_context = open_pool(workers, ray)
+    _check_folder(plan, folder)
+    failures = {}
+    with sole_use_of(folder):
+        write_json(
+            folder / "sweep.json",
+            "sweep",
+            SWEEP_VERSION,
+            {"cells": {cell.key: cell.settings for cell in plan.cells}},
+        )
+        done = read_results(plan, folder)
+        missing = [cell for cell in plan.cells if cell.key not in done]
+        tell(f"{plan.title}: {len(done)} of {len(plan.cells)} cells are done, and {len(missing)} are to run.")
+        if missing:
+            with pool_context as pool, progress("Cells", len(plan.cells), len(done)) as advance:
+                advance(0)
+                for place, output in pool.run_each(run_cell, missing):
+                    cell = missing[place]
+                    if isinstance(output, Exception):
+                        failures[cell.key] = str(output) if isinstance(output, InputError) else repr(output)
+                        tell(f"Failed: {cell}: {failures[cell.key]}")
+                    else:
+                        path = _cell_file(folder, cell)
+                        if output.model is not None:
+                            write_atomically(path.with_suffix(output.model_suffix), output.model)
+                        write_json(
+                            path, "cell", SWEEP_VERSION, {"settings": cell.settings, "result": output.result}
+                        )
+                    advance(1)
+        write_report(plan, read_results(plan, folder), failures, folder)
+    return failures
+
+
+def run_sweep(file: Path, folder: Path, workers: int | None, ray: str | None) -> bool:
+    """Whether every cell is now done."""
+    plan = read_plan(file, travels=ray is not None)
+    failures = fill_folder(plan, folder, workers, ray)
+    count = f"{len(plan.cells) - len(failures)} of {len(plan.cells)} cells are done"
+    print(plain(f"{count}. See {folder / 'results.csv'} and {folder / 'report.md'}."))
+    if failures:
+        tell(f"{len(failures)} failed. The same command tries them again.")
+    return not failures

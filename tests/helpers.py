@@ -1,0 +1,111 @@
+import io
+import os
+import subprocess
+import sys
+from contextlib import redirect_stderr, redirect_stdout
+from pathlib import Path
+from typing import NamedTuple
+from unittest import mock
+
+import gymnasium
+import numpy as np
+
+from solitaire_core import ActionSampler
+from solitaire_experiments import cli
+
+ROOT = Path(__file__).parents[1]
+DATA = Path(__file__).parent / "data"
+
+SCOUNDREL, CLASSIC, STORMY = (
+    "scoundrel_env:Scoundrel-v0",
+    "scoundrel_env:ScoundrelClassic-v0",
+    "stormy_env:Stormy-v0",
+)
+OUR_IDS = [SCOUNDREL, CLASSIC, STORMY]
+ALL_IDS = [*OUR_IDS, "toy_game:Bust-v0"]
+
+RANKS = ["2", "3", "4", "5", "6", "7", "8", "9", "10", "J", "Q", "K", "A"]
+DECK = [rank + suit for suit in "CS" for rank in RANKS] + [rank + suit for suit in "DH" for rank in RANKS[:9]]
+COMMAND = [sys.executable, "-m", "solitaire_experiments"]
+
+
+def play_out(env, deal, choose=None):
+    """Yields the observation and info of every position of one game, the last included."""
+    sampler = ActionSampler(deal)
+    observation, info = env.reset(seed=deal)
+    over = False
+    while not over:
+        yield observation, info
+        mask = info["action_mask"]
+        action = sampler(mask) if choose is None else choose(observation[None], mask[None])[0]
+        observation, _, over, _, info = env.step(action)
+    yield observation, info
+
+
+def mid_game(env_id, steps=2, **arguments):
+    """An env some random moves into a game, with its observation and info."""
+    env = gymnasium.make(env_id, **arguments)
+    for deal in range(1000):
+        for step, (observation, info) in enumerate(play_out(env, deal)):
+            if step == steps and not env.unwrapped.view()["over"]:
+                return env, observation, info
+    raise AssertionError("no game lasts that long")
+
+
+def assert_same(left, right):
+    """Equal to the bit, and of the same types, all the way down."""
+    assert type(left) is type(right)
+    if isinstance(left, dict):
+        assert left.keys() == right.keys()
+        left, right = list(left.values()), [right[key] for key in left]
+    if isinstance(left, np.ndarray) and left.dtype != object:
+        assert (left.dtype, left.shape, left.tobytes()) == (right.dtype, right.shape, right.tobytes())
+    elif isinstance(left, list | tuple | np.ndarray):
+        for one, other in zip(left, right, strict=True):
+            assert_same(one, other)
+    else:
+        assert left == right
+
+
+class Ran(NamedTuple):
+    code: int
+    out: str
+    err: str
+
+
+def run(*arguments, typed=""):
+    """The command line, in this process."""
+    out, err = io.StringIO(), io.StringIO()
+    with (
+        mock.patch.object(sys, "argv", ["solitaire-gym", *map(str, arguments)]),
+        mock.patch.object(sys, "stdin", io.StringIO(typed)),
+        redirect_stdout(out),
+        redirect_stderr(err),
+    ):
+        try:
+            cli.main()
+        except SystemExit as stop:
+            return Ran(stop.code or 0, out.getvalue(), err.getvalue())
+    raise AssertionError("the command line always exits")
+
+
+def succeeds(*arguments, **keywords):
+    ran = run(*arguments, **keywords)
+    assert ran.code == 0, ran.err
+    return ran.out
+
+
+def refusal(*arguments, **keywords):
+    ran = run(*arguments, **keywords)
+    assert ran.code == 2, ran
+    return ran.err
+
+
+def python(code, cwd=None, **variables):
+    """What a new interpreter prints."""
+    environment = {**os.environ, "PYTHONPATH": str(ROOT / "tests"), **variables}
+    done = subprocess.run(
+        [sys.executable, "-c", code], cwd=cwd, env=environment, capture_output=True, text=True, timeout=240
+    )
+    assert done.returncode == 0, done.stderr
+    return done.stdout

@@ -1,0 +1,60 @@
+"""The disk cache, and what importing costs."""
+
+from helpers import python
+
+RULES = "from solitaire_core.jit import rule\nfrom numbers_used import GAIN\n\n@rule\ndef gain(x):\n    return x {} GAIN\n"
+LOOP = """
+from rules import gain
+from solitaire_core.jit import kernel
+
+def around(rule):
+    def loop(x):
+        return rule(x)
+    return kernel(loop)
+
+loop = around(gain)
+print(loop(10), "hit" if loop.stats.cache_hits else "miss")
+"""
+
+
+def test_an_edit_in_another_file_misses_the_cache(tmp_path):
+    def run(operator, gain):
+        (tmp_path / "rules.py").write_text(RULES.format(operator))
+        (tmp_path / "numbers_used.py").write_text(f"GAIN = {gain}")
+        return python("import loop", tmp_path, PYTHONDONTWRITEBYTECODE="1").strip()
+
+    (tmp_path / "loop.py").write_text(LOOP)
+    assert [run("+", 2), run("+", 2), run("*", 2), run("*", 3)] == ["12 miss", "12 hit", "20 miss", "30 miss"]
+
+
+def test_a_game_runs_with_nowhere_to_cache():
+    code = """
+import tempfile, gymnasium, numba
+
+def refuse(*arguments, **keywords):
+    raise PermissionError("read-only file system")
+
+tempfile.TemporaryFile = refuse  # How Numba finds out whether it can write in a folder.
+env = gymnasium.make("toy_game:Bust-v0")
+env.reset(seed=0)
+from solitaire_core.kernels import kernels_of
+print(env.step(0)[3], kernels_of(env.unwrapped.game).step_one.stats.cache_path)
+"""
+    assert python(code).split() == ["False", "None"]
+
+
+def test_a_game_loads_no_torch_no_renderer_and_no_other_game():
+    code = "import sys, gymnasium; gymnasium.make('stormy_env:Stormy-v0').reset(); print(*sys.modules)"
+    assert not {"torch", "PIL", "stormy_env.render", "scoundrel_env", "solitaire_agents"} & set(
+        python(code).split()
+    )
+
+
+def test_help_loads_no_compiler():
+    code = """
+import sys
+from solitaire_experiments.cli import app
+app(["bench", "--help"], standalone_mode=False)
+print("numba" in sys.modules)
+"""
+    assert python(code).split()[-1] == "False"

@@ -1,0 +1,146 @@
+import csv
+import json
+
+import pytest
+
+from helpers import ROOT, refusal, run, succeeds
+from solitaire_experiments.sweep.plan import read_plan
+
+GRID = """
+title = "A <b>small</b> sweep"
+env = "Scoundrel-v0"
+agent = ["random", "heuristic"]
+deals = "0:40"
+seed = [0, 1]
+[options]
+max_health = ["none", 20]
+"""
+FLAKY = """
+import os, pathlib
+
+def raises(observations, masks):
+    if pathlib.Path("broken").exists():
+        raise RuntimeError("=not | yet")
+    return masks.argmax(axis=1)
+
+def dies(observations, masks):
+    os._exit(1)
+"""
+
+
+def sweep(here, text, *arguments):
+    (here / "grid.toml").write_text(text)
+    return run("sweep", "grid.toml", "--out", "out", *(arguments or ["--workers", 1]))
+
+
+def rows(here):
+    with (here / "out" / "results.csv").open() as file:
+        return list(csv.DictReader(file))
+
+
+def test_each_cell_is_a_row_with_benchs_figures(here):
+    assert sweep(here, GRID).code == 0
+    assert len(rows(here)) == 8
+    row = next(
+        row
+        for row in rows(here)
+        if (row["agent"], row["seed"], row["option.max_health"]) == ("random", "1", "20")
+    )
+    arguments = [
+        "--env",
+        "Scoundrel-v0",
+        "--agent",
+        "random",
+        "--deals",
+        "0:40",
+        "--seed",
+        1,
+        "--option",
+        "max_health=20",
+    ]
+    assert float(row["mean_score"]) == json.loads(succeeds("bench", *arguments, "--json"))[0]["mean_score"]
+    assert (here / "out" / "report.md").read_text().startswith(r"# A \<b\>small\</b\> sweep")
+
+
+def test_a_second_run_does_only_what_is_missing_and_other_settings_are_refused(here):
+    sweep(here, GRID)
+    first, *others = sorted((here / "out" / "cells").iterdir())
+    first.unlink()
+    stamps = [path.stat().st_mtime_ns for path in others]
+    assert "7 of 8 cells are done, and 1 are to run" in sweep(here, GRID).err
+    assert first.exists()
+    assert "they differ in seed" in sweep(here, GRID.replace("[0, 1]", "[0, 2]")).err
+    assert [path.stat().st_mtime_ns for path in others] == stamps
+
+
+def test_a_failed_cell_stops_no_other_and_is_tried_again(here):
+    (here / "flaky.py").write_text(FLAKY)
+    (here / "broken").touch()
+    text = 'env = "Stormy-v0"\nagent = ["flaky:raises", "random"]\ndeals = "0:5"'
+    assert sweep(here, text).code == 1
+    assert [row["status"] for row in rows(here)] == ["failed", "done"]
+    assert r"=not \| yet" in (here / "out" / "report.md").read_text()
+    (here / "broken").unlink()
+    assert sweep(here, text).code == 0
+    assert [row["status"] for row in rows(here)] == ["done", "done"]
+
+
+def test_a_cell_that_kills_its_process_stops_no_other(here):
+    (here / "flaky.py").write_text(FLAKY)
+    ran = sweep(here, 'env = "Stormy-v0"\nagent = ["flaky:dies", "random"]\ndeals = "0:5"', "--workers", 2)
+    assert (ran.code, [row["status"] for row in rows(here)]) == (1, ["failed", "done"])
+
+
+def test_habits_are_counted_for_stormy(here):
+    (here / "idle.py").write_text("def discard(observations, masks):\n    return [4] * len(masks)")
+    sweep(
+        here,
+        'env = "Stormy-v0"\nagent = "idle:discard"\ndeals = "0:5"\nhabits = true\noptions = { wake_at = 0 }',
+    )
+    (row,) = rows(here)
+    assert [float(row[name]) for name in ("mean_rounds", "mean_overflows", "share_with_chosen_discards")] == [
+        11,
+        0,
+        1,
+    ]
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ("seed =", "seeds =", "Did you mean 'seed'"),
+        ("heuristic", "heuristik", "Did you mean 'heuristic'"),
+        ("20]", "5]", "above max_health"),
+        ("max_health", "wake_at", "Unknown Scoundrel option"),
+        ("0:40", "40:0", "empty"),
+        ("[0, 1]", "[]", "seed is an empty list"),
+        ("[0, 1]", str(list(range(3000))), "limit is 10,000"),
+        ("[0, 1]", "[0, 1", "line 7"),
+        ('"random"', '"td"', "needs steps"),
+        ('"random"', '"gone.npz"', "no model file"),
+        ("title", "version = 2\ntitle", "version 2"),
+        ("title", "budget = 5\ntitle", "applies to none"),
+    ],
+    ids=lambda text: text[:20],
+)
+def test_a_mistake_is_named_before_any_work(here, old, new, message):
+    (here / "grid.toml").write_text(GRID.replace(old, new))
+    assert message in refusal("sweep", "grid.toml", "--out", "out")
+    assert not (here / "out").exists()
+
+
+@pytest.mark.parametrize("path", sorted((ROOT / "experiments").glob("*.toml")), ids=lambda path: path.name)
+def test_the_projects_own_sweep_files_are_sound(path):
+    if path.stem == "ppo":
+        pytest.importorskip("sb3_contrib")
+    assert len(read_plan(path).cells) > 1
+
+
+def test_the_leaderboard_pairs_search_with_value(here):
+    pytest.importorskip("sb3_contrib")
+    for name, agent in {"baselines": "value", "ppo": "random", "search": "search"}.items():
+        budget = "budget = 2" * (agent == "search")
+        (here / f"{name}.toml").write_text(f'env = "Stormy-v0"\nagent = "{agent}"\ndeals = "0:4"\n{budget}')
+    succeeds("leaderboard", "--sweeps", ".", "--workers", 1)
+    assert "Paired on `0:4`, `search` less `value` is" in (here / "docs" / "leaderboard.md").read_text()
+    assert (here / "docs" / "leaderboard.png").exists()
