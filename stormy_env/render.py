@@ -26,6 +26,8 @@ def _team_tokens(view: View) -> int:
 
 
 def _dark_mood(view: View) -> str:
+    if view["over"] and any(view["characters"]):
+        return "slain"
     return "awake" if view["dark"]["awake"] else f"asleep until {view['wake_at']}"
 
 
@@ -57,7 +59,7 @@ def text(view: View) -> str:
         )
         tokens, card = character["battle_tokens"], _card_in_hand(view, who) or "-"
         lines.append(f"{NAMES[who]:9}{character['hour']:4}  {sheet:34}{tokens:13}  {card}")
-    pawns[dark["hour"]] += "*" if pawns[dark["hour"]] else "Dark"
+    pawns[dark["hour"]] = pawns[dark["hour"]] or "Dark"
     lines.append(
         f"{'The Dark':9}{dark['hour']:4}  {_dark_mood(view):34}{dark['battle_tokens']:13}  (team: {_team_tokens(view)})"
     )
@@ -140,8 +142,7 @@ def _draw_clock(canvas: "Canvas", view: View) -> None:
     canvas.disc(_CLOCK_X, _CLOCK_Y, 68, _DARK, _GLOW if dark["awake"] else _CHALK, 2)
     canvas.write(_CLOCK_X, _CLOCK_Y - 42, "The Dark", 15, _GLOW, "mm", True)
     canvas.write(_CLOCK_X, _CLOCK_Y - 12, dark["battle_tokens"], 36, anchor="mm", bold=True)
-    mood = "slain" if view["over"] and any(view["characters"]) else _dark_mood(view)
-    canvas.write(_CLOCK_X, _CLOCK_Y + 19, mood, 14, PALE, "mm")
+    canvas.write(_CLOCK_X, _CLOCK_Y + 19, _dark_mood(view), 14, PALE, "mm")
     canvas.write(_CLOCK_X, _CLOCK_Y + 41, f"team: {_team_tokens(view)}", 14, "#f2c14e", "mm")
 
 

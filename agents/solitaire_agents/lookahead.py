@@ -15,6 +15,9 @@ from solitaire_core.jit import Array, Record, routine, rule
 MAX_CHOICES = 64
 ACTION_BITS = 6
 
+# Where a game is as good as decided, the network rates all moves alike. This much guidance keeps play sensible.
+TIE_BREAK = 0.005
+
 
 class Choices(NamedTuple):
     """Room to list a position's choices. The first `MAX_CHOICES` rows hold them; the rest is scratch."""
@@ -122,3 +125,19 @@ class Lookahead:
             return best
 
         return weigh
+
+    @cached_property
+    def guided_choice(self) -> Callable[[Choices, int, float], int]:
+        """Compiled: the place of the best weighed choice, with `guidance` times the game's progress added."""
+        progress = self.game.progress
+
+        @routine
+        def guided_choice(choices: Choices, count: int, guidance: float) -> int:
+            best, highest = 0, -np.inf
+            for place in range(count):
+                rating = choices.worths[place] + guidance * progress(choices.afterstates[place])
+                if rating > highest:
+                    best, highest = place, rating
+            return best
+
+        return guided_choice

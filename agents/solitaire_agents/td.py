@@ -45,18 +45,9 @@ def _adam_step(weights: Array, gradient: Array, mean: Array, square: Array, rate
 
 @cache
 def _kernels(lookahead: Lookahead) -> tuple[Callable[..., Any], Callable[..., Any]]:
-    start, reveal, progress = lookahead.game.start, lookahead.game.reveal, lookahead.game.progress
+    start, reveal, guided_choice = lookahead.game.start, lookahead.game.reveal, lookahead.guided_choice
     list_choices, weigh = lookahead.list_choices, lookahead.weigh
     context_features, own_features = lookahead.context_features, lookahead.own_features
-
-    @rule
-    def guided_choice(choices: Choices, count: int, guidance: float) -> int:
-        best, highest = 0, -np.inf
-        for place in range(count):
-            rating = choices.worths[place] + guidance * progress(choices.afterstates[place])
-            if rating > highest:
-                best, highest = place, rating
-        return best
 
     def play(
         blank: Array,

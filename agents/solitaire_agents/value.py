@@ -8,7 +8,7 @@ import numpy as np
 
 from solitaire_agents.base import Planner
 from solitaire_agents.games import module_for
-from solitaire_agents.lookahead import Choices, Lookahead, at_level, first_action, new_choices
+from solitaire_agents.lookahead import TIE_BREAK, Choices, Lookahead, at_level, first_action, new_choices
 from solitaire_agents.network import WORKSPACE, one_record
 from solitaire_agents.weights_file import ValueModel
 from solitaire_core.errors import check_whole
@@ -23,13 +23,20 @@ MAX_BUDGET = 1_000_000
 @cache
 def _kernels(lookahead: Lookahead) -> tuple[Callable[..., None], Callable[..., None]]:
     list_choices, weigh, is_afterstate = lookahead.list_choices, lookahead.weigh, lookahead.is_afterstate
-    legal_actions, move = lookahead.game.legal_actions, lookahead.game.move
+    legal_actions, move, guided_choice = (
+        lookahead.game.legal_actions,
+        lookahead.game.move,
+        lookahead.guided_choice,
+    )
 
     def choose(states: Array, levels: Choices, weights: Array, work: Array, actions: Array) -> None:
         choices = at_level(levels, 0)
         for row in range(len(states)):
             count = list_choices(states[row], choices)
-            best = weigh(choices, count, weights[0], work[0]) if count > 1 else 0
+            best = 0
+            if count > 1:
+                weigh(choices, count, weights[0], work[0])
+                best = guided_choice(choices, count, TIE_BREAK)
             actions[row] = first_action(choices.plans[best])
 
     def rate_actions(states: Array, levels: Choices, weights: Array, work: Array, chances: Array) -> None:
@@ -83,7 +90,9 @@ class SearchAgent(ValueAgent):
 
     def _plan(self, states: Array) -> Array:
         # In small parts, because Ctrl-C cannot stop a kernel.
-        parts = np.array_split(states, 1 + len(states) * self._budget // 2**16)
-        return np.concatenate(
-            [self._search(part, self._weights, self._budget) for part in parts if len(part)] or [[]]
-        ).astype(np.int64)
+        size, actions = max(1, 2**16 // self._budget), np.zeros(len(states), np.int64)
+        for start in range(0, len(states), size):
+            actions[start : start + size] = self._search(
+                states[start : start + size], self._weights, self._budget
+            )
+        return actions

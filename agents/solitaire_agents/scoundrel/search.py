@@ -27,7 +27,7 @@ from solitaire_core.deals import mix, shuffle_up
 from solitaire_core.intrinsics import copy_record, lowest_bit, scratch_copy
 from solitaire_core.jit import Array, Record, kernel, routine, rule
 
-DEFAULT_BUDGET = 256
+DEFAULT_BUDGET = 128
 """The most deals of the unseen cards that are tried for one choice."""
 
 _MARGIN = 0.08  # Choices that the network puts further than this behind its best are not searched.

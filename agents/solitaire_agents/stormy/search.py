@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from solitaire_agents.lookahead import (
+    TIE_BREAK,
     Choices,
     at_level,
     contenders,
@@ -24,13 +25,15 @@ from stormy_env.env import STORMY
 from stormy_env.rules import turn_card
 from stormy_env.state import DECK_SIZE, DRAW, NUM_FACES
 
-DEFAULT_BUDGET = 256
+DEFAULT_BUDGET = 20
 """A line of play is followed through another draw while its probability is at least 1 / budget."""
 
-_MARGIN = 0.01  # Choices that the network puts further than this behind its best are not searched.
-_DECIDED = 0.002  # Nor are games this close to won or lost.
+# A choice further than this behind the best is dropped: by the network's word, and after each search.
+_FIRST_MARGIN, _LATER_MARGIN = 0.025, 0.002
+_DEEPENING = 20  # About one more draw.
+_DECIDED = 0.002  # Games this close to won or lost are not searched.
 _STACK_SIZE = 4096
-_weigh = LOOKAHEAD.weigh
+_weigh, _guided_choice = LOOKAHEAD.weigh, LOOKAHEAD.guided_choice
 
 
 @routine
@@ -80,17 +83,24 @@ def _choose(
     choices, below = at_level(levels, 0), at_level(levels, 1)
     for row in range(len(states)):
         count = list_moves(states[row], choices)
-        best = _weigh(choices, count, weights[0], work[0])
-        running, highest = contenders(choices, count, best, _MARGIN), -1.0
-        if not one_action_left(choices, running) and _DECIDED < choices.worths[best] < 1 - _DECIDED:
-            while running:
-                place = lowest_bit(running)
-                running &= running - 1
-                worth = _expected_worth(
-                    choices.afterstates[place], below, budget, stack, chances, weights[0], work[0]
-                )
-                if worth > highest:
-                    best, highest = place, worth
+        _weigh(choices, count, weights[0], work[0])
+        best = _guided_choice(choices, count, TIE_BREAK)
+        # First one draw ahead for every plausible choice, then further for those that are still close.
+        running, reach, margin = (1 << count) - 1, 1, _FIRST_MARGIN
+        while _DECIDED < choices.worths[best] < 1 - _DECIDED:
+            running &= contenders(choices, count, best, margin)
+            if one_action_left(choices, running):
+                break
+            best = lowest_bit(running)
+            for place in range(count):
+                if running >> place & 1:
+                    after = choices.afterstates[place]
+                    worth = _expected_worth(after, below, reach, stack, chances, weights[0], work[0])
+                    choices.worths[place] = worth
+                    best = place if worth > choices.worths[best] else best
+            if reach == budget:
+                break
+            reach, margin = min(budget, reach * _DEEPENING), _LATER_MARGIN
         actions[row] = first_action(choices.plans[best])
 
 
