@@ -21,11 +21,10 @@ run: $(VENV)/.installed
 	    --agent $(RUN)/$$id/model.zip --agent random --agent heuristic --agent value || exit; \
 	done
 
-# Through a pipe, each run reports its progress in whole lines, so the two do not draw over each other.
-train-%: SHELL := bash
+# Progress comes in whole lines here, so that the two runs do not draw over each other.
 train-%:
-	@set -o pipefail; $(BIN)/solitaire-gym train --env $* --steps $(STEPS) --seed 0 --set evaluations=5 \
-	  --out $(RUN)/$* --resume 2>&1 >/dev/null | cat
+	@TTY_COMPATIBLE=0 $(BIN)/solitaire-gym train --env $* --steps $(STEPS) --seed 0 --set evaluations=5 \
+	  --out $(RUN)/$* --resume >/dev/null
 
 test: $(VENV)/.installed
 	$(BIN)/pytest -q -n 2 --dist loadgroup
@@ -46,8 +45,8 @@ test-ray: $(VENV)/.installed
 	$(BIN)/python -m pip install --quiet --editable '.[ray]'
 	$(BIN)/pytest -q -m cluster
 
-# PYTHON:GYMNASIUM. The PPO tests run where PyTorch is installed: by default, in the first and the last.
-MATRIX ?= 3.11:1.1.1 3.12:1.2.2 3.13:newest 3.11:newest
+# Pairs of PYTHON:GYMNASIUM. PyTorch is a large download, so the PPO tests run only under the Pythons in WITH_TORCH.
+MATRIX ?= 3.11:1.1.1 3.12:1.2.2 3.13:newest
 WITH_TORCH ?= 3.11
 test-matrix:
 	@for pair in $(MATRIX); do \

@@ -21,12 +21,8 @@ def main() -> None:
         make_vec_env(make_env, n_envs=2, vec_env_cls=SubprocVecEnv),
         SolitaireVecEnv(ENV_ID, 16, reward="shaped", on_illegal="raise"),
     ):
-        model = MaskablePPO("MlpPolicy", env, n_steps=128, batch_size=128, n_epochs=2, device="cpu").learn(
-            2048
-        )
-        mean_score, _ = evaluate_policy(
-            model, SolitaireVecEnv(ENV_ID, 50, reward="score"), n_eval_episodes=200
-        )
+        model = MaskablePPO("MlpPolicy", env, n_steps=128, batch_size=128, n_epochs=2, device="cpu").learn(2048)
+        mean_score, _ = evaluate_policy(model, SolitaireVecEnv(ENV_ID, 50, reward="score"), n_eval_episodes=200)
         print(f"{type(env).__name__}: mean score {mean_score:.0f} after {model.num_timesteps} steps")
         env.close()
 

@@ -23,7 +23,7 @@ def record(deals: range) -> None:
             observation, _, terminated, truncated, info = env.step(action)
             ended = terminated or truncated
     env.create_dataset(
-        DATASET_ID, eval_env=ENV_ID, algorithm_name="heuristic", description="Scoundrel by rules of thumb"
+        DATASET_ID, eval_env=env.spec, algorithm_name="heuristic", description="Scoundrel by rules of thumb"
     )
     env.close()
 
@@ -34,9 +34,7 @@ def main() -> None:
         record(range(20))
         dataset = minari.load_dataset(DATASET_ID)
         wins = sum(episode.rewards.sum() for episode in dataset)
-        print(
-            f"Read back {dataset.total_episodes} games and {dataset.total_steps} steps, with {wins:.0f} wins"
-        )
+        print(f"Read back {dataset.total_episodes} games and {dataset.total_steps} steps, with {wins:.0f} wins")
 
         episode, env = dataset[7], dataset.recover_environment()
         replayed = [env.reset(seed=7)[0], *(env.step(action)[0] for action in episode.actions)]

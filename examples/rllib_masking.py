@@ -6,6 +6,7 @@ os.environ["RAY_USAGE_STATS_ENABLED"] = "0"
 os.environ["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"] = "0"  # Despite its name, this keeps any node on loopback.
 
 from typing import Any
+from unittest import mock
 
 import gymnasium
 import ray
@@ -18,13 +19,13 @@ from solitaire_core.wrappers import mask_in_observation
 
 
 def make_env(_config: Any) -> Any:
-    return mask_in_observation(
-        gymnasium.make("stormy_env:Stormy-v0", reward="shaped", on_illegal="raise"), "rllib"
-    )
+    return mask_in_observation(gymnasium.make("stormy_env:Stormy-v0", reward="shaped", on_illegal="raise"), "rllib")
 
 
 def main() -> None:
-    ray.init("local", num_cpus=2, include_dashboard=False)
+    # Even with the dashboard and usage reports off, this server asks cloud metadata addresses where it is.
+    with mock.patch("ray._private.node.Node.start_api_server"):
+        ray.init("local", num_cpus=2, include_dashboard=False)
     register_env("stormy", make_env)
     algorithm = (
         PPOConfig()

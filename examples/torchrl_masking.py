@@ -16,7 +16,7 @@ def main() -> None:
         num_envs=64,
         reward="shaped",
         on_illegal="raise",
-        autoreset_mode=AutoresetMode.SAME_STEP,  # TorchRL does not take the default, NEXT_STEP.
+        autoreset_mode=AutoresetMode.DISABLED,  # TorchRL resets the games itself.
     )
     env = GymWrapper(mask_in_observation(batch, "torchrl"), categorical_action_encoding=True)
     network = MLP(env.observation_spec["observation"].shape[-1], env.action_spec.n, num_cells=[64])
@@ -38,9 +38,7 @@ def main() -> None:
         optimizer.zero_grad()
         loss.backward()
         optimizer.step()
-        print(
-            f"Iteration {iteration}: {ended.sum()} games, mean shaped return {rewards.sum() / ended.sum():.2f}"
-        )
+        print(f"Iteration {iteration}: {ended.sum()} games, mean shaped return {rewards.sum() / ended.sum():.2f}")
     env.close()
 
 

@@ -1,7 +1,5 @@
 """Scoundrel's moves in words, read off the views before and after them."""
 
-from collections import Counter
-
 from scoundrel_env.env import SCOUNDREL
 from scoundrel_env.render import value_of
 from scoundrel_env.state import DRINK, EQUIP, SKIP, WITH_WEAPON
@@ -15,7 +13,7 @@ Get through a dungeon of 44 cards alive. J is 11, Q 12, K 13 and A 14.
 A room shows four cards. Play three, and the fourth stays for the next room.
   Monsters (C, S)  cost their value in health, less your weapon's if you use it.
   Weapons (D)      replace the one you hold. Once used, a weapon takes only
-                   monsters weaker than its last (in the classic game, or equal).
+                   monsters weaker than its last (classic rules: or equal).
   Potions (H)      heal by their value, but only the first one in each room.
 You may skip a full room, but never two in a row. It goes under the dungeon."""
 
@@ -28,22 +26,16 @@ def describe(state: Array, action: int) -> str:
     before, after, _ = views_of_move(SCOUNDREL, state, action)
     if action == SKIP:
         return "Skip the room: its cards go under the dungeon"
-    (card,) = Counter(before["room"]) - Counter(after["room"])
+    (card,) = set(before["room"]) - set(after["room"])
     name, change = card_words(card), after["health"] - before["health"]
     if action < EQUIP:
         means = "barehanded" if action < WITH_WEAPON else f"with the {before['weapon']}"
-        return f"Fight the {name} {means}: lose {-change or 'nothing'}" + (
-            ", and die" if after["health"] <= 0 else ""
-        )
+        return f"Fight the {name} {means}: lose {-change or 'nothing'}" + (", and die" if after["health"] <= 0 else "")
     if action < DRINK:
-        return f"Take the {name} as your weapon" + (
-            f", dropping the {before['weapon']}" if before["weapon"] else ""
-        )
+        return f"Take the {name} as your weapon" + (f", dropping the {before['weapon']}" if before["weapon"] else "")
     if before["potion_used"]:
         return f"Drink the {name}: no effect, as this room's second potion"
-    return f"Drink the {name}: heal {change or 'nothing'}" + (
-        " (health is capped)" if change < value_of(card) else ""
-    )
+    return f"Drink the {name}: heal {change or 'nothing'}" + (" (health is capped)" if change < value_of(card) else "")
 
 
 def narrate(state: Array, action: int) -> list[str]:

@@ -40,15 +40,11 @@ _CODES = {"low": int(NEW_DECK.min()), "high": int(NEW_DECK.max()), "unit": CARD_
 LAYOUT = Layout(
     Field("health", 1, "health", low=-13, high=MAX_HEALTH, unit=VALUE_UNIT),
     Field("weapon", 1, "the weapon's value; 0 without one", high=10, unit=VALUE_UNIT),
-    Field(
-        "last_slain", 1, "the weapon's last victim; 15 if fresh, 0 without one", high=FRESH, unit=VALUE_UNIT
-    ),
+    Field("last_slain", 1, "the weapon's last victim; 15 if fresh, 0 without one", high=FRESH, unit=VALUE_UNIT),
     Field("potion_used", 1, "a potion has been played in this room"),
     Field("just_skipped", 1, "the last move was a skip"),
     Field("room_size", 1, "cards in the room", high=ROOM_SIZE, unit=2),
-    Field(
-        "monsters_left", 1, "total value of monsters not yet fought", high=ALL_MONSTERS, unit=MONSTERS_UNIT
-    ),
+    Field("monsters_left", 1, "total value of monsters not yet fought", high=ALL_MONSTERS, unit=MONSTERS_UNIT),
     Field("weapons_left", 1, "total value of weapons not yet taken", high=ALL_WEAPONS, unit=TOTAL_UNIT),
     Field("potions_left", 1, "total value of potions not yet played", high=ALL_POTIONS, unit=TOTAL_UNIT),
     Field("room_counts", NUM_KINDS, "in the room: monsters 2-14, weapons 2-10, potions 2-10", high=2),
@@ -59,13 +55,9 @@ LAYOUT = Layout(
         "the skipped cards under the dungeon, first to come up first, as card codes",
         **_CODES,
     ),
-    Field(
-        "unplayed", DECK_SIZE, "the card is not yet played: clubs 2-A, spades 2-A, diamonds 2-10, hearts 2-10"
-    ),
+    Field("unplayed", DECK_SIZE, "the card is not yet played: clubs 2-A, spades 2-A, diamonds 2-10, hearts 2-10"),
 )
-HIDDEN_ORDER = Field(
-    "hidden_order", DECK_SIZE - ROOM_SIZE, "the unseen cards, top first, as card codes", **_CODES
-)
+HIDDEN_ORDER = Field("hidden_order", DECK_SIZE - ROOM_SIZE, "the unseen cards, top first, as card codes", **_CODES)
 
 
 @rule

@@ -66,9 +66,7 @@ def legal_actions(state: Record) -> Any:
     within_reach = monsters & ((1 << weapon_reach(state)) - 1) >> 1
     weapons_and_potions = state.in_room >> EQUIP
     may_skip = (state.room_size == ROOM_SIZE) & (not state.just_skipped)
-    return (
-        monsters << BAREHANDED | within_reach << WITH_WEAPON | weapons_and_potions << EQUIP | may_skip << SKIP
-    )
+    return monsters << BAREHANDED | within_reach << WITH_WEAPON | weapons_and_potions << EQUIP | may_skip << SKIP
 
 
 @rule
@@ -97,9 +95,7 @@ def move(state: Record, action: int) -> None:
 @rule
 def take_card(state: Record, action: int) -> Any:
     """Take the first card that the action names out of the room."""
-    named = find(state.room, _NAMED_CARD[np.uint64(action)]) | find(
-        state.room, _NAMED_TWIN[np.uint64(action)]
-    )
+    named = find(state.room, _NAMED_CARD[np.uint64(action)]) | find(state.room, _NAMED_TWIN[np.uint64(action)])
     place = lowest_bit(named) & 3
     card = state.room[place]
     remove_at(state.room, place)

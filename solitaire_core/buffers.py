@@ -61,23 +61,17 @@ class StepArrays(NamedTuple):
 
 def step_array_maker(game: Game, count: int, with_finals: bool, fresh: bool) -> Callable[[], StepArrays]:
     shapes = ((count, game.layout.size), np.float32), ((count, game.num_actions), np.int8)
-    new_observations, new_masks, new_final_observations, new_final_masks = (
-        Recycler(*each) for each in shapes * 2
-    )
+    new_observations, new_masks, new_final_observations, new_final_masks = (Recycler(*each) for each in shapes * 2)
 
     def make() -> StepArrays:
         shown = new_observations(), new_masks()
         finals = (new_final_observations(), new_final_masks()) if with_finals else shown
-        return StepArrays(
-            *shown, np.empty(count), np.empty(count, np.int64), np.empty((4, count), np.bool_), *finals
-        )
+        return StepArrays(*shown, np.empty(count), np.empty(count, np.int64), np.empty((4, count), np.bool_), *finals)
 
     return make if fresh else cache(make)
 
 
-def batch_info(
-    masks: Array, won: Array, scores: Array, illegal: Array, present: Array | bool
-) -> dict[str, Any]:
+def batch_info(masks: Array, won: Array, scores: Array, illegal: Array, present: Array | bool) -> dict[str, Any]:
     """Infos in Gymnasium's vector form, where `_key` says which rows have `key`."""
     has = np.empty((4, len(masks)), np.bool_)
     has[...] = present

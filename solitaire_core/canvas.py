@@ -41,9 +41,7 @@ def _font(size: int) -> Any:
 
 
 def _ring(x: float, y: float, radius: float) -> list[Point]:
-    return [
-        (x + radius * math.cos(turn), y + radius * math.sin(turn)) for turn in np.linspace(0, math.tau, 32)
-    ]
+    return [(x + radius * math.cos(turn), y + radius * math.sin(turn)) for turn in np.linspace(0, math.tau, 32)]
 
 
 @cache
@@ -111,14 +109,11 @@ class Canvas:
         place, font = (_OVERSAMPLING * x, _OVERSAMPLING * y), _font(round(_OVERSAMPLING * size))
         self._draw.text(place, str(words), fill, font, anchor, stroke_width=int(bold), stroke_fill=fill)
 
-    def suit(
-        self, x: float, y: float, radius: float, suit: str, fill: str | None = None, upright: bool = True
-    ) -> None:
+    def suit(self, x: float, y: float, radius: float, suit: str, fill: str | None = None, upright: bool = True) -> None:
         tall = radius if upright else -radius
         for shape in _suit_shapes(suit):
             points = [
-                (_OVERSAMPLING * (x + radius * across), _OVERSAMPLING * (y + tall * down))
-                for across, down in shape
+                (_OVERSAMPLING * (x + radius * across), _OVERSAMPLING * (y + tall * down)) for across, down in shape
             ]
             self._draw.polygon(points, fill or suit_colour(suit))
 
@@ -151,9 +146,7 @@ class Canvas:
             if rank == "A":
                 self.suit(middle_x, middle_y, 0.25 * width, suit)
             elif rank in "JQK":
-                self.box(
-                    x + 0.24 * width, y + 0.18 * height, 0.52 * width, 0.64 * height, "#f3e7c3", "#b89a4a"
-                )
+                self.box(x + 0.24 * width, y + 0.18 * height, 0.52 * width, 0.64 * height, "#f3e7c3", "#b89a4a")
                 self.write(middle_x, y + 0.38 * height, rank, 0.38 * width, suit_colour(suit), "mm", True)
                 self.suit(middle_x, y + 0.65 * height, 0.14 * width, suit)
 

@@ -66,9 +66,7 @@ def read_deck(deck: Any, expected: Sequence[str]) -> list[str]:
     }
     if given != wanted:
         details = " ".join(f"{fault}: {' '.join(names)}." for fault, names in faults.items() if names)
-        raise InputError(
-            f"The deck must hold the game's {len(expected)} cards, and has {len(cards)}. {details}"
-        )
+        raise InputError(f"The deck must hold the game's {len(expected)} cards, and has {len(cards)}. {details}")
     return cards
 
 
@@ -84,7 +82,5 @@ def _read_card(word: str, place: int) -> str:
         return JOKER
     match = _CARD.fullmatch(plain)
     if match is None:
-        raise InputError(
-            f"Card {place} of the deck, {quote(word)}, is not a card. Write them like 2C, 10D or KS."
-        )
+        raise InputError(f"Card {place} of the deck, {quote(word)}, is not a card. Write them like 2C, 10D or KS.")
     return (match[1] or match[4]).replace("T", "10") + (match[2] or match[3])

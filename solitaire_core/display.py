@@ -23,9 +23,7 @@ class Display:
         if self._mode == "rgb_array":
             return self._game.renderer.picture(view)
         if self._mode is None:
-            gymnasium.logger.warn(
-                "render() shows nothing without a render_mode: 'ansi', 'rgb_array' or 'human'."
-            )
+            gymnasium.logger.warn("render() shows nothing without a render_mode: 'ansi', 'rgb_array' or 'human'.")
         elif self._headless or not self._show_in_window(view):
             self._headless = True
             print(self._game.renderer.text(view), end="\n\n")

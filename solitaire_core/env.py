@@ -26,7 +26,7 @@ from solitaire_core.table import (
 )
 
 
-class SolitaireEnv(gymnasium.Env[Array, int]):
+class SolitaireEnv(gymnasium.Env[Array, Any]):
     """A game's env is a subclass that sets `game`. docs/environments.md describes the arguments."""
 
     game: ClassVar[Game]
@@ -74,9 +74,7 @@ class SolitaireEnv(gymnasium.Env[Array, int]):
         vars(self).update(state)
         self._attach()
 
-    def reset(
-        self, *, seed: int | None = None, options: dict[str, Any] | None = None
-    ) -> tuple[Array, dict[str, Any]]:
+    def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Array, dict[str, Any]]:
         if seed is None and options is None and self._has_stream:
             self._reset(self._states, True, self._observation, self._mask)
             self._from_deck = False
@@ -115,9 +113,7 @@ class SolitaireEnv(gymnasium.Env[Array, int]):
         except TypeError:
             number = -1
         if not 0 <= number < self._num_actions or type(action) is bool:
-            raise InputError(
-                f"An action is an integer from 0 to {self._num_actions - 1}, not {quote(action)}."
-            )
+            raise InputError(f"An action is an integer from 0 to {self._num_actions - 1}, not {quote(action)}.")
         if not self._playing:
             self._check_started("step")
             raise ResetNeeded("The game is over. Call reset() before the next step().")

@@ -75,9 +75,7 @@ def write_bits(_: Any, field: Any, bits: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
         target = vector_at(context, builder, field, args[0], length)
         lanes = 8 if length <= 8 else 16 if length <= 16 else 64
-        flags = builder.bitcast(
-            builder.trunc(args[1], ir.IntType(lanes)), ir.VectorType(ir.IntType(1), lanes)
-        )
+        flags = builder.bitcast(builder.trunc(args[1], ir.IntType(lanes)), ir.VectorType(ir.IntType(1), lanes))
         first = ir.Constant(ir.VectorType(ir.IntType(32), length), list(range(length)))
         flags = builder.shuffle_vector(flags, flags, first)
         vector = target.type.pointee

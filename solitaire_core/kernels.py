@@ -80,7 +80,7 @@ def kernels_of(game: Game) -> Kernels:
         return True
 
     @rule
-    def payable(state: Record, reward: int) -> float:
+    def payable(state: Record, reward: int) -> Any:
         """A step's reward is the change in this. Only `shaped` makes it other than 0 before the end."""
         if reward == SHAPED:
             return state.won + progress(state)
@@ -111,11 +111,7 @@ def kernels_of(game: Game) -> Kernels:
         highest = np.uint64(0)
         for row in range(len(actions)):
             highest = max(highest, np.uint64(actions[row]))
-        if (
-            highest < np.uint64(num_actions)
-            and settings.on_illegal != RAISE
-            and settings.autoreset != DISABLED
-        ):
+        if highest < np.uint64(num_actions) and settings.on_illegal != RAISE and settings.autoreset != DISABLED:
             return -1
         for row in range(len(actions)):
             if not 0 <= actions[row] < num_actions:
@@ -218,5 +214,13 @@ def kernels_of(game: Game) -> Kernels:
 
     # Giving up the GIL would take longer than one game's step does.
     for_one = (kernel(each, release_gil=False) for each in (step_one, reset_one))
-    for_many = (step_batch, check_batch, start_rows, reveal_rows, observe_rows, rebuild_rows, move_rows)
-    return Kernels(*for_one, *map(kernel, for_many))
+    for_many: tuple[Any, ...] = (
+        step_batch,
+        check_batch,
+        start_rows,
+        reveal_rows,
+        observe_rows,
+        rebuild_rows,
+        move_rows,
+    )
+    return Kernels(*for_one, *(kernel(each) for each in for_many))

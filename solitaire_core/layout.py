@@ -41,9 +41,7 @@ class Layout:
         start = 0
         for field in self.fields:
             index = f"{start}-{start + field.size - 1}" if field.size > 1 else str(start)
-            rows.append(
-                f"| {index} | `{field.name}` | {field.low} to {field.high} | {field.unit} | {field.meaning} |"
-            )
+            rows.append(f"| {index} | `{field.name}` | {field.low} to {field.high} | {field.unit} | {field.meaning} |")
             start += field.size
         return "\n".join(rows)
 

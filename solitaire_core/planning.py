@@ -95,9 +95,7 @@ def sample_states(
     rules = find_rules(env_id, options)
     rows = check_observations(rules, observations)
     if keys is None or np.ndim(keys) == 0:
-        keys = derive(
-            secrets.randbits(64) if keys is None else check_deal(keys, "keys"), np.arange(len(rows))
-        )
+        keys = derive(secrets.randbits(64) if keys is None else check_deal(keys, "keys"), np.arange(len(rows)))
     return States(rules, rebuild_states(rules, rows, check_keys(keys, len(rows))))
 
 
@@ -134,7 +132,5 @@ def check_keys(keys: Any, count: int) -> Array:
         keys = np.array([check_deal(key, "A key") for key in keys], np.uint64)
     array = np.asarray(keys)
     if array.shape != (count,) or array.dtype.kind not in "iu":
-        raise InputError(
-            f"Expected {count} uint64 keys, one a row, not {array.dtype} of shape {array.shape}."
-        )
+        raise InputError(f"Expected {count} uint64 keys, one a row, not {array.dtype} of shape {array.shape}.")
     return array.astype(np.uint64)

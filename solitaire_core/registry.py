@@ -44,7 +44,7 @@ class Rules:
 
     @property
     def game(self) -> Game:
-        game: Game = load_env_creator(self._spec.entry_point).game  # type: ignore[attr-defined]
+        game: Game = load_env_creator(self._spec.entry_point).game  # type: ignore[union-attr]
         return game
 
     @property

@@ -59,11 +59,7 @@ class ActionSampler:
     def __call__(self, masks: Any, keys: Any = None) -> Any:
         """With `keys`, one uint64 a row, each choice depends on its row's mask and key alone."""
         array = np.asarray(masks)
-        if (
-            array.ndim not in (1, 2)
-            or not 0 < array.shape[-1] <= MAX_ACTIONS
-            or array.dtype.kind not in "biuf"
-        ):
+        if array.ndim not in (1, 2) or not 0 < array.shape[-1] <= MAX_ACTIONS or array.dtype.kind not in "biuf":
             raise InputError(
                 f"Expected masks of shape (A,) or (N, A) with up to {MAX_ACTIONS} actions, "
                 f"not {array.dtype} of shape {array.shape}."

@@ -34,9 +34,7 @@ class SolitaireVecEnv(VecEnv):
             if fixed in arguments:
                 raise InputError(f"A Stable-Baselines3 VecEnv takes no {fixed}.")
         qualified_id = find_rules(env_id).qualified_id
-        batch = gymnasium.make_vec(
-            qualified_id, num_envs, autoreset_mode=AutoresetMode.SAME_STEP, **arguments
-        )
+        batch = gymnasium.make_vec(qualified_id, num_envs, autoreset_mode=AutoresetMode.SAME_STEP, **arguments)
         assert isinstance(batch, SolitaireVectorEnv)
         self._batch = batch
         self._returns, self._lengths = np.zeros(num_envs), np.zeros(num_envs, np.int64)
@@ -51,9 +49,7 @@ class SolitaireVecEnv(VecEnv):
 
     def reset(self) -> Array:
         if len(self._options) != self.num_envs:
-            raise InputError(
-                f"Expected {self.num_envs} dicts of options, one a game, not {len(self._options)}."
-            )
+            raise InputError(f"Expected {self.num_envs} dicts of options, one a game, not {len(self._options)}.")
         asked = [check_reset_options(options) for options in self._options]
         seeds = [seed if deal is None else deal for seed, (deal, _) in zip(self._seeds, asked, strict=True)]
         decks = {row: deck for row, (_, deck) in enumerate(asked) if deck is not None}
@@ -102,13 +98,9 @@ class SolitaireVecEnv(VecEnv):
         return self.env_method(attr_name, indices=indices)
 
     def set_attr(self, attr_name: str, value: Any, indices: VecEnvIndices = None) -> None:
-        raise AttributeError(
-            f"Cannot set {attr_name!r}: the games in a batch have no attributes of their own."
-        )
+        raise AttributeError(f"Cannot set {attr_name!r}: the games in a batch have no attributes of their own.")
 
-    def env_method(
-        self, method_name: str, *args: Any, indices: VecEnvIndices = None, **kwargs: Any
-    ) -> list[Any]:
+    def env_method(self, method_name: str, *args: Any, indices: VecEnvIndices = None, **kwargs: Any) -> list[Any]:
         results = self._batch.call(method_name, *args, **kwargs)
         return list(results) if indices is None else [results[row] for row in self._get_indices(indices)]
 

@@ -71,9 +71,7 @@ def check_actions(actions: Any, count: int) -> Array:
 
 
 def out_of_range(game: Game, action: object, row: int) -> InputError:
-    return InputError(
-        f"Action {action} in row {row} is outside the action space, 0 to {game.num_actions - 1}."
-    )
+    return InputError(f"Action {action} in row {row} is outside the action space, 0 to {game.num_actions - 1}.")
 
 
 def illegal_action(action: int, mask: Array, where: str = "") -> InputError:

@@ -55,8 +55,7 @@ class Crew:
         self._jobs: SimpleQueue[Any] = SimpleQueue()
         self._outcomes: SimpleQueue[BaseException | None] = SimpleQueue()
         self._helpers = [
-            threading.Thread(target=_serve, args=(self._jobs, self._outcomes), daemon=True)
-            for _ in range(1, self.size)
+            threading.Thread(target=_serve, args=(self._jobs, self._outcomes), daemon=True) for _ in range(1, self.size)
         ]
         for helper in self._helpers:
             helper.start()

@@ -116,9 +116,7 @@ class SolitaireVectorEnv(VectorEnv[Array, Array, Array]):
             super().reset(seed=seed)
         return result
 
-    def _deal(
-        self, chosen: Array, seed: Any, deal: int | None, decks: dict[int, Any]
-    ) -> tuple[Array, dict[str, Any]]:
+    def _deal(self, chosen: Array, seed: Any, deal: int | None, decks: dict[int, Any]) -> tuple[Array, dict[str, Any]]:
         """Start new games in the chosen rows, some of them from decks. If anything is refused, nothing changes."""
         # A deck has no number, so the row's stream of deals goes on from the last one that had.
         deals = next_deal(self._states["deal"])
@@ -128,9 +126,7 @@ class SolitaireVectorEnv(VectorEnv[Array, Array, Array]):
             deals[:] = deal
         rows = np.flatnonzero(chosen)
         dealt = self._states.take(rows)
-        deal_games(
-            self.game, dealt, deals[rows], {int(rows.searchsorted(row)): deck for row, deck in decks.items()}
-        )
+        deal_games(self.game, dealt, deals[rows], {int(rows.searchsorted(row)): deck for row, deck in decks.items()})
 
         self._states.put(rows, dealt)
         self._deck_deals = {row: number for row, number in self._deck_deals.items() if not chosen[row]}
@@ -147,9 +143,7 @@ class SolitaireVectorEnv(VectorEnv[Array, Array, Array]):
         if mask is None:
             return np.ones(self.num_envs, np.bool_)
         if not isinstance(mask, np.ndarray) or mask.dtype != np.bool_ or mask.shape != (self.num_envs,):
-            raise InputError(
-                f"reset_mask must be a NumPy bool array of shape ({self.num_envs},), not {quote(mask)}."
-            )
+            raise InputError(f"reset_mask must be a NumPy bool array of shape ({self.num_envs},), not {quote(mask)}.")
         if not self._started and not mask.all():
             raise ResetNeeded("Reset every game once before resetting only some.")
         return mask
@@ -180,11 +174,7 @@ class SolitaireVectorEnv(VectorEnv[Array, Array, Array]):
             raise self._refusal(refused, int(np.asarray(actions)[refused]))
 
         flags = out.flags
-        info = (
-            _same_step_info(out)
-            if self._same_step
-            else batch_info(out.masks, flags[2], out.scores, flags[3], True)
-        )
+        info = _same_step_info(out) if self._same_step else batch_info(out.masks, flags[2], out.scores, flags[3], True)
         if self.render_mode == "human":
             self.render()
         return out.observations, out.rewards, flags[0], flags[1], info
@@ -244,9 +234,7 @@ class SolitaireVectorEnv(VectorEnv[Array, Array, Array]):
         return tuple(self._display.render(view) for view in self.call("view"))
 
     def close_extras(self, **kwargs: Any) -> None:
-        if hasattr(
-            self, "_display"
-        ):  # Old Gymnasium versions also close an env whose arguments were refused.
+        if hasattr(self, "_display"):  # Old Gymnasium versions also close an env whose arguments were refused.
             self._crew.close()
             self._display.close()
 
@@ -275,8 +263,6 @@ def _same_step_info(out: StepArrays) -> dict[str, Any]:
         final_observations = np.full(len(ended), None, object)
         final_observations[rows] = np.fromiter(out.final_observations[rows], object, len(rows))
         info["final_obs"], info["_final_obs"] = final_observations, ended
-        info["final_info"] = batch_info(
-            out.final_masks * ended[:, None], won, out.scores, illegal & ended, ended
-        )
+        info["final_info"] = batch_info(out.final_masks * ended[:, None], won, out.scores, illegal & ended, ended)
         info["_final_info"] = ended.copy()
     return info

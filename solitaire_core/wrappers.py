@@ -40,11 +40,7 @@ def mask_in_observation(
         raise InputError(f"The observation and the mask need different keys, not both {quote(shape[0])}.")
     if not isinstance(env, gymnasium.Env | VectorEnv):
         raise InputError(f"Expected a Gymnasium env or vector env to wrap, not {quote(env)}.")
-    return (
-        _VectorMaskInObservation(env, *shape)
-        if isinstance(env, VectorEnv)
-        else _MaskInObservation(env, *shape)
-    )
+    return _VectorMaskInObservation(env, *shape) if isinstance(env, VectorEnv) else _MaskInObservation(env, *shape)
 
 
 class _Joiner:
@@ -61,19 +57,13 @@ class _Joiner:
 
 
 class _MaskInObservation(gymnasium.Wrapper[Any, Any, Any, Any], RecordConstructorArgs):
-    def __init__(
-        self, env: gymnasium.Env[Any, Any], observation_key: str, mask_key: str, mask_dtype: str
-    ) -> None:
-        RecordConstructorArgs.__init__(
-            self, observation_key=observation_key, mask_key=mask_key, mask_dtype=mask_dtype
-        )
+    def __init__(self, env: gymnasium.Env[Any, Any], observation_key: str, mask_key: str, mask_dtype: str) -> None:
+        RecordConstructorArgs.__init__(self, observation_key=observation_key, mask_key=mask_key, mask_dtype=mask_dtype)
         gymnasium.Wrapper.__init__(self, env)
         self._join = _Joiner(observation_key, mask_key, mask_dtype)
         self.observation_space = self._join.space(env.observation_space, env.action_space)
 
-    def reset(
-        self, *, seed: int | None = None, options: dict[str, Any] | None = None
-    ) -> tuple[Any, dict[str, Any]]:
+    def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Any, dict[str, Any]]:
         observation, info = self.env.reset(seed=seed, options=options)
         return self._join(observation, info["action_mask"]), info
 
@@ -83,15 +73,12 @@ class _MaskInObservation(gymnasium.Wrapper[Any, Any, Any, Any], RecordConstructo
 
 
 class _VectorMaskInObservation(VectorWrapper):
-    def __init__(
-        self, env: VectorEnv[Any, Any, Any], observation_key: str, mask_key: str, mask_dtype: str
-    ) -> None:
+    def __init__(self, env: VectorEnv[Any, Any, Any], observation_key: str, mask_key: str, mask_dtype: str) -> None:
         super().__init__(env)
         self._join = _Joiner(observation_key, mask_key, mask_dtype)
-        self.single_observation_space = self._join.space(
-            env.single_observation_space, env.single_action_space
-        )
+        self.single_observation_space = self._join.space(env.single_observation_space, env.single_action_space)
         self.observation_space = batch_space(self.single_observation_space, env.num_envs)
+        self.autoreset_mode = env.metadata.get("autoreset_mode")  # TorchRL looks for it here.
 
     def reset(self, *, seed: Any = None, options: dict[str, Any] | None = None) -> tuple[Any, dict[str, Any]]:
         observations, info = self.env.reset(seed=seed, options=options)
@@ -103,7 +90,5 @@ class _VectorMaskInObservation(VectorWrapper):
     def step(self, actions: Any) -> tuple[Any, Any, Any, Any, dict[str, Any]]:
         observations, rewards, terminated, truncated, info = self.env.step(actions)
         for row in np.flatnonzero(info.get("_final_obs", False)):
-            info["final_obs"][row] = self._join(
-                info["final_obs"][row], info["final_info"]["action_mask"][row]
-            )
+            info["final_obs"][row] = self._join(info["final_obs"][row], info["final_info"]["action_mask"][row])
         return self._join(observations, info["action_mask"]), rewards, terminated, truncated, info

@@ -2,6 +2,4 @@
 
 from solitaire_core.registry import register_game
 
-register_game(
-    "Stormy-v0", "stormy_env.env:StormyEnv", "stormy_env.env:StormyVectorEnv", max_episode_steps=2000
-)
+register_game("Stormy-v0", "stormy_env.env:StormyEnv", "stormy_env.env:StormyVectorEnv", max_episode_steps=2000)

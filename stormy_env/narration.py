@@ -71,9 +71,7 @@ def describe(state: Array, action: int) -> str:
     effects = [f"gains {_knowledge(who, major, minor)}"] * bool(major or minor)
     effects += [f"overflows by {lost} and moves"] * bool(lost)
     opening = (
-        f"Give the {card_words(before['card'])} to {NAMES[who]}"
-        if action < DISCARD
-        else f"{NAMES[who]} goes next"
+        f"Give the {card_words(before['card'])} to {NAMES[who]}" if action < DISCARD else f"{NAMES[who]} goes next"
     )
     return f"{opening}: {', '.join(effects) or 'gains nothing, but has a card'}"
 

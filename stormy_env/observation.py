@@ -181,12 +181,7 @@ def rebuild(state: Record, seen: Record) -> Any:
 
     if state.phase == PLACE:
         all_value = state.discards + VALUE[state.card] + undrawn_value
-        return (
-            fits
-            and state.in_deck[JOKER] > 0
-            and state.alive & ~state.has_card != 0
-            and all_value <= MAX_DISCARDS
-        )
+        return fits and state.in_deck[JOKER] > 0 and state.alive & ~state.has_card != 0 and all_value <= MAX_DISCARDS
     if state.phase == ORDER:
         return fits and count_bits(state.upkeep_due) > 1
     return fits and state.phase == TRADE and affordable_trades(state, state.trader) != 0
@@ -222,7 +217,7 @@ def view(state: Record) -> View:
             for who in range(TEAM_SIZE)
         ],
         "held": held,
-        "discards": list((Counter(CARD_NAMES * 2) - unseen - Counter([card, *held])).elements()),
+        "discards": list((Counter(CARD_NAMES * 2) - unseen - Counter(filter(None, [card, *held]))).elements()),
         "dark_will_gain": int(state["discards"]),
         "unseen": list(unseen.elements()),
         "upkeep_due": _members(state["upkeep_due"]),

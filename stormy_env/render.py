@@ -34,9 +34,7 @@ def _dark_mood(view: View) -> str:
 def _phase_words(view: View) -> str:
     if view["phase"] == "trade":
         return f"{NAMES[view['trader']]} may trade"
-    return {"place": "place the card", "order": "choose whose upkeep is next", "over": "the end"}[
-        view["phase"]
-    ]
+    return {"place": "place the card", "order": "choose whose upkeep is next", "over": "the end"}[view["phase"]]
 
 
 def _card_in_hand(view: View, who: int) -> str | None:
@@ -54,9 +52,7 @@ def text(view: View) -> str:
             lines.append(f"{NAMES[who]:9}dead")
             continue
         pawns[character["hour"]] += NAMES[who][0]
-        sheet = "  ".join(
-            f"{SUIT_WORDS[suit]:>8} {'o' * character[row]:.<{slots}}" for row, suit, slots in _rows(who)
-        )
+        sheet = "  ".join(f"{SUIT_WORDS[suit]:>8} {'o' * character[row]:.<{slots}}" for row, suit, slots in _rows(who))
         tokens, card = character["battle_tokens"], _card_in_hand(view, who) or "-"
         lines.append(f"{NAMES[who]:9}{character['hour']:4}  {sheet:34}{tokens:13}  {card}")
     pawns[dark["hour"]] = pawns[dark["hour"]] or "Dark"
@@ -124,16 +120,12 @@ def _draw_clock(canvas: "Canvas", view: View) -> None:
     for hour in range(1, MIDNIGHT + 1):
         canvas.write(*_on_clock(hour, 134), hour, 16, INK, "mm", True)
         canvas.disc(*_on_clock(hour, 98), 3, "#b3a888")
-        here = [
-            who for who, character in enumerate(view["characters"]) if character and character["hour"] == hour
-        ]
+        here = [who for who, character in enumerate(view["characters"]) if character and character["hour"] == hour]
         if hour == dark["hour"] and not here:
             x, y = _on_clock(hour, 98)
             canvas.disc(x, y, 21, _DARK, _GLOW if dark["awake"] else _CHALK, 3)
             for side in (-7, 7):
-                canvas.box(
-                    x + side - 4, y - 5, 8, 8 if dark["awake"] else 2, _GLOW if dark["awake"] else PALE
-                )
+                canvas.box(x + side - 4, y - 5, 8, 8 if dark["awake"] else 2, _GLOW if dark["awake"] else PALE)
         for place, who in enumerate(here):
             shift = 0 if len(here) == 1 else 12.5
             x, y = _on_clock(hour + shift / 55 * (2 * (place % 2) - 1), 98 + shift * (1 - 2 * (place // 2)))

@@ -38,10 +38,7 @@ from stormy_env.state import (
 # The set of trades that can be paid for, by major and minor tokens.
 _TRADES = np.array(
     [
-        [
-            (major >= 2 and minor >= 1) << TRADE_MAJOR | (major >= 1 and minor >= 2) << TRADE_MINOR
-            for minor in range(8)
-        ]
+        [(major >= 2 and minor >= 1) << TRADE_MAJOR | (major >= 1 and minor >= 2) << TRADE_MINOR for minor in range(8)]
         for major in range(8)
     ],
     np.int16,
@@ -81,9 +78,7 @@ def affordable_trades(state: Record, who: int) -> Any:
 def legal_actions(state: Record) -> Any:
     placings = TAKERS[np.uint8(state.card)] & state.alive & ~state.has_card | 1 << DISCARD
     trades = affordable_trades(state, state.trader & 3) | 1 << KEEP
-    return pick(
-        state.phase == PLACE, placings, pick(state.phase == TRADE, trades, state.upkeep_due << GO_NEXT)
-    )
+    return pick(state.phase == PLACE, placings, pick(state.phase == TRADE, trades, state.upkeep_due << GO_NEXT))
 
 
 @rule

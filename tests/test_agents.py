@@ -24,9 +24,7 @@ def agent_for(name, env_id):
 
 def positions(env_id, deal=0):
     seen = list(play_out(gymnasium.make(env_id), deal, make_agent("value", env_id).act))
-    return np.array([observation for observation, _ in seen]), np.array(
-        [info["action_mask"] for _, info in seen]
-    )
+    return np.array([observation for observation, _ in seen]), np.array([info["action_mask"] for _, info in seen])
 
 
 @pytest.mark.parametrize("env_id", OUR_IDS)
@@ -36,9 +34,7 @@ def test_moves_are_legal_and_do_not_depend_on_the_batch(env_id, name):
     keys = np.arange(len(masks), dtype=np.uint64)
     together = agent.act(observations, masks, keys)
     assert masks[np.arange(len(masks)), together].all()
-    alone = [
-        agent.act(observations[[row]], masks[[row]], keys[[row]])[0] for row in reversed(range(len(masks)))
-    ]
+    alone = [agent.act(observations[[row]], masks[[row]], keys[[row]])[0] for row in reversed(range(len(masks)))]
     assert together.tolist() == alone[::-1]
     assert agent.act(observations[:0], masks[:0]).shape == (0,)
 
@@ -49,10 +45,10 @@ def test_reordering_the_unseen_cards_never_changes_a_seeded_move(name):
     deck = generator.permutation(DECK).tolist()
     moves = set()
     for _ in range(4):
-        env, agent = gymnasium.make(SCOUNDREL, start_health=100), make_agent(name, SCOUNDREL, seed=1)
+        env, agent = gymnasium.make(SCOUNDREL), make_agent(name, SCOUNDREL, seed=1)
         observation, info = env.reset(options={"deck": deck[:24] + generator.permutation(deck[24:]).tolist()})
         line = []
-        while len(env.unwrapped.view()["unseen"]) >= 20:
+        while len(env.unwrapped.view()["unseen"]) >= 20 and not env.unwrapped.view()["over"]:
             line.append(agent.act(observation[None], info["action_mask"][None])[0])
             observation, _, _, _, info = env.step(line[-1])
         moves.add(tuple(line))
@@ -111,9 +107,7 @@ def test_value_finishes_a_room_that_someone_else_began():
 
 @pytest.mark.parametrize("name", ["value", "search"])
 def test_other_rules_than_it_was_trained_for_are_mentioned(name):
-    with pytest.warns(
-        UntrainedRulesWarning, match="trained for Stormy-v0, and is playing Stormy-v0 with wake_at=30"
-    ):
+    with pytest.warns(UntrainedRulesWarning, match="trained for Stormy-v0, and is playing Stormy-v0 with wake_at=30"):
         make_agent(name, STORMY, options={"wake_at": 30})
     with warnings.catch_warnings(action="error"):
         make_agent(name, SCOUNDREL, options={"weapon_hits_equal": True, "max_health": 20})

@@ -30,9 +30,7 @@ def huge(observations, masks):
 
 def bench(*arguments, env_id=SCOUNDREL):
     results = json.loads(succeeds("bench", "--env", env_id, "--json", *arguments))
-    return [
-        {name: value for name, value in result.items() if name != "games_per_second"} for result in results
-    ]
+    return [{name: value for name, value in result.items() if name != "games_per_second"} for result in results]
 
 
 @pytest.fixture
@@ -139,9 +137,7 @@ def test_a_third_game_can_be_benched():
     assert 0.05 < result["win_rate"] < 0.5
 
 
-@pytest.mark.parametrize(
-    ("env_id", "agent"), [(SCOUNDREL, "own_planner:plan"), (STORMY, "own_policy:policy")]
-)
+@pytest.mark.parametrize(("env_id", "agent"), [(SCOUNDREL, "own_planner:plan"), (STORMY, "own_policy:policy")])
 def test_the_example_policies_beat_random_play(here, env_id, agent):
     shutil.copy(ROOT / "examples" / f"{agent.partition(':')[0]}.py", here)
     own, random = bench("--agent", agent, "--agent", "random", "--deals", "0:6", env_id=env_id)
@@ -152,9 +148,5 @@ def test_the_example_policies_beat_random_play(here, env_id, agent):
 def test_speed_compares_with_its_peers():
     results = json.loads(succeeds("speed", "--env", "Stormy-v0", "--size", 64, "--seconds", 0.01, "--json"))
     lines = {(line["env"], line["mode"], line["threads"]): line for line in results["lines"]}
-    assert {("CartPole-v1", "batch", 1), ("Blackjack-v1", "single", 1), ("Stormy-v0", "floor", 1)} <= set(
-        lines
-    )
-    assert None not in [
-        lines["Stormy-v0", "batch", 2][ratio] for ratio in ("to_peer", "to_floor", "to_one_thread")
-    ]
+    assert {("CartPole-v1", "batch", 1), ("Blackjack-v1", "single", 1), ("Stormy-v0", "floor", 1)} <= set(lines)
+    assert None not in [lines["Stormy-v0", "batch", 2][ratio] for ratio in ("to_peer", "to_floor", "to_one_thread")]

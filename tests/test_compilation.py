@@ -2,7 +2,14 @@
 
 from helpers import python
 
-RULES = "from solitaire_core.jit import rule\nfrom numbers_used import GAIN\n\n@rule\ndef gain(x):\n    return x {} GAIN\n"
+RULES = """
+from solitaire_core.jit import rule
+from numbers_used import GAIN
+
+@rule
+def gain(x):
+    return x {} GAIN
+"""
 LOOP = """
 from rules import gain
 from solitaire_core.jit import kernel
@@ -45,9 +52,7 @@ print(env.step(0)[3], kernels_of(env.unwrapped.game).step_one.stats.cache_path)
 
 def test_a_game_loads_no_torch_no_renderer_and_no_other_game():
     code = "import sys, gymnasium; gymnasium.make('stormy_env:Stormy-v0').reset(); print(*sys.modules)"
-    assert not {"torch", "PIL", "stormy_env.render", "scoundrel_env", "solitaire_agents"} & set(
-        python(code).split()
-    )
+    assert not {"torch", "PIL", "stormy_env.render", "scoundrel_env", "solitaire_agents"} & set(python(code).split())
 
 
 def test_help_loads_no_compiler():

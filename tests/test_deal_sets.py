@@ -84,6 +84,11 @@ def test_a_wrong_set_is_named(text, message):
         find_deals(text)
 
 
+def test_a_long_deal_may_end_in_zeros_if_the_file_shows_that_it_is_exact(tmp_path):
+    assert read(tmp_path, f"{10**19}\n{10**19 + 1}\n") == [10**19, 10**19 + 1]
+    assert read(tmp_path, f"+{10**19}\n") == [10**19]
+
+
 def test_a_range_reaches_the_last_deal():
     assert find_deals(f"{2**64 - 2}:{2**64}").array().tolist() == [2**64 - 2, 2**64 - 1]
 

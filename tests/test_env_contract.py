@@ -57,9 +57,7 @@ def test_every_position_is_well_formed(env_id, deal):
 @given(deal=DEALS)
 def test_a_state_can_be_rebuilt_from_its_observation(env_id, deal):
     env = gymnasium.make(env_id)
-    seen = [
-        (observation, info["action_mask"], env.unwrapped.view()) for observation, info in play_out(env, deal)
-    ]
+    seen = [(observation, info["action_mask"], env.unwrapped.view()) for observation, info in play_out(env, deal)]
     observations, masks, views = zip(*seen[:-1], strict=True)
     rebuilt = sample_states(env_id, np.array(observations), keys=1)
     assert_same(rebuilt.observe(), (np.array(observations), np.array(masks, bool)))
@@ -67,20 +65,19 @@ def test_a_state_can_be_rebuilt_from_its_observation(env_id, deal):
 
 
 def test_the_order_of_unseen_cards_shows_nowhere(env_id):
-    env, observation, info = mid_game(env_id, render_mode="rgb_array")
-    view, picture = env.unwrapped.view(), env.render()
-    hidden = set()
+    env, observation, info = mid_game(env_id, 0, on_illegal="ignore", render_mode="rgb_array")
+    shown, futures = [], set()
     for key in range(6):
-        other, peeking = (
-            gymnasium.make(env_id, render_mode="rgb_array", on_illegal="ignore", show_hidden_order=flag)
-            for flag in (False, True)
-        )
-        for each in (other, peeking):
-            each.reset(seed=0)
-            each.unwrapped._states[:] = state_array(sample_states(env_id, observation[None], keys=key))
-        assert_same((other.unwrapped.view(), other.render()), (view, picture))
-        hidden.add(peeking.step(ActionSampler(0)(info["action_mask"]))[0].tobytes())
-    assert len(hidden) > 1
+        env.unwrapped._states[:] = state_array(sample_states(env_id, observation[None], keys=key))
+        # An ignored action makes the env observe the reordered state afresh.
+        step = env.step(illegal_in(info))
+        shown.append((step, env.unwrapped.view(), env.render()))
+        games = sample_states(env_id, observation[None], keys=key)
+        for _ in range(4):
+            games.step(games.observe()[1].argmax(axis=1))
+        futures.add(games.observe()[0].tobytes())
+    assert_same(shown, shown[:1] * 6)
+    assert len(futures) > 1
 
 
 @given(deal=DEALS)
@@ -181,9 +178,7 @@ def test_shaped_rewards_add_up_to_their_formula(env_id, expected):
     assert total == pytest.approx(expected(env.unwrapped.view()))
 
 
-@pytest.mark.parametrize(
-    "action", [-1, 63, 2**70, 1.0, "1", None, True, np.True_, [0], np.array([0]), np.float32(0)]
-)
+@pytest.mark.parametrize("action", [-1, 63, 2**70, 1.0, "1", None, True, np.True_, [0], np.array([0]), np.float32(0)])
 def test_an_action_outside_the_space_raises_and_changes_nothing(env_id, action):
     env, _, _ = mid_game(env_id)
     before = env.unwrapped.view()
@@ -261,9 +256,7 @@ def test_no_garbled_observation_gets_past_the_rebuild_unchecked(env_id, seed):
     env, observation, _ = mid_game(env_id, 1 + seed % 3)
     for _ in range(20):
         garbled = observation.copy()
-        garbled[generator.integers(len(garbled), size=2)] = generator.choice(
-            [0, 1, -1, 0.5, 1e9, np.nan, -np.inf], 2
-        )
+        garbled[generator.integers(len(garbled), size=2)] = generator.choice([0, 1, -1, 0.5, 1e9, np.nan, -np.inf], 2)
         try:
             games = sample_states(env_id, garbled[None], keys=0)
         except InputError:

@@ -15,9 +15,7 @@ pytestmark = pytest.mark.install
 @pytest.mark.parametrize("source", ["wheel", "git"])
 def test_the_base_install_benches_and_train_says_what_to_install(tmp_path, source):
     def run(program, *arguments, check=True):
-        return subprocess.run(
-            [program, *arguments], cwd=tmp_path, capture_output=True, text=True, check=check
-        )
+        return subprocess.run([program, *arguments], cwd=tmp_path, capture_output=True, text=True, check=check)
 
     package = f"git+{ROOT.as_uri()}"
     if source == "wheel":

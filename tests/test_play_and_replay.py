@@ -9,9 +9,7 @@ from helpers import DATA, DECK, OUR_IDS, SCOUNDREL, STORMY, play_out, refusal, s
 from solitaire_agents.solver import solve
 
 GAMES = [
-    json.loads(line)
-    for name in ("scoundrel", "stormy")
-    for line in (DATA / f"{name}.jsonl").read_text().splitlines()
+    json.loads(line) for name in ("scoundrel", "stormy") for line in (DATA / f"{name}.jsonl").read_text().splitlines()
 ]
 
 
@@ -36,9 +34,7 @@ def test_a_replay_tells_what_happened_within_80_columns(here, game):
     }.items():
         assert (words in story) == (rule in game["covers"])
     if game["env"] == "Stormy-v0":
-        assert story.count(" falls.") - story.count("The Dark falls.") == game["final_view"][
-            "characters"
-        ].count(None)
+        assert story.count(" falls.") - story.count("The Dark falls.") == game["final_view"]["characters"].count(None)
 
 
 @pytest.mark.parametrize(
@@ -113,7 +109,7 @@ def test_moves_are_offered_in_words_with_their_effect(here):
 def test_nonsense_asks_again_and_undo_hint_save_and_resume_work(here):
     typed = "\nbanana\n99\n0\n²\nundo\nhelp\n1\n1\nundo\nhint\nsave my game.json\n"
     shown = succeeds("play", "--env", SCOUNDREL, "--deal", 2**64 - 1, typed=typed)
-    assert shown.count("not a choice") == 5
+    assert shown.count("Not a choice") == 5
     assert "%* " in shown
     assert "--resume 'my game.json'" in shown
     assert "Move 2." in succeeds("play", "--resume", "my game.json", typed="1\nquit\n")
@@ -124,14 +120,8 @@ def test_nonsense_asks_again_and_undo_hint_save_and_resume_work(here):
 def test_after_a_loss_the_solver_names_the_fatal_move(here):
     actions = [step["action"] for step in GAMES[0]["steps"]]
     fatal = next(
-        count
-        for count in range(99)
-        if solve(SCOUNDREL, 4219, actions=actions[:count]).verdict == "unwinnable"
+        count for count in range(99) if solve(SCOUNDREL, 4219, actions=actions[:count]).verdict == "unwinnable"
     )
     (here / "game.json").write_text(record_of(GAMES[0]))
-    assert f"could not be won after move {fatal} " in " ".join(
-        succeeds("play", "--resume", "game.json").split()
-    )
-    assert "no play wins" in " ".join(
-        succeeds("play", "--env", SCOUNDREL, "--deal", 76, typed="1\n" * 50).split()
-    )
+    assert f"could not be won after move {fatal} " in " ".join(succeeds("play", "--resume", "game.json").split())
+    assert "no play wins" in " ".join(succeeds("play", "--env", SCOUNDREL, "--deal", 76, typed="1\n" * 50).split())

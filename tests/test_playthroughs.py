@@ -12,9 +12,7 @@ import stormy_env  # noqa: F401
 
 DATA = Path(__file__).parent / "data"
 GAMES = [
-    json.loads(line)
-    for name in ("scoundrel", "stormy")
-    for line in (DATA / f"{name}.jsonl").read_text().splitlines()
+    json.loads(line) for name in ("scoundrel", "stormy") for line in (DATA / f"{name}.jsonl").read_text().splitlines()
 ]
 
 

@@ -41,9 +41,7 @@ def project(here):
 
 
 def command(*arguments):
-    return subprocess.run(
-        [*COMMAND, *arguments], env=PRIVATE, capture_output=True, text=True, check=True, timeout=400
-    )
+    return subprocess.run([*COMMAND, *arguments], env=PRIVATE, capture_output=True, text=True, check=True, timeout=400)
 
 
 class Cluster:
@@ -53,9 +51,9 @@ class Cluster:
         with socket.create_server(("127.0.0.1", 0)) as probe:
             port = probe.getsockname()[1]
         self.address, self.folder, self.nodes = f"127.0.0.1:{port}", folder, []
-        self._start(
-            "--head", f"--port={port}", "--num-cpus=0", "--include-dashboard=false", f"--temp-dir={folder}"
-        )
+        # Without this file in its home, a head asks cloud metadata addresses where it is running.
+        Path(folder, "ray_bootstrap_config.yaml").write_text("{}")
+        self._start("--head", f"--port={port}", "--num-cpus=0", "--include-dashboard=false", f"--temp-dir={folder}")
 
     def add_worker(self):
         return self._start(f"--address={self.address}", "--num-cpus=1")
@@ -71,10 +69,8 @@ class Cluster:
         ]
         with log.open("w") as file:
             arguments = [*start, "--object-store-memory=100000000", *arguments]
-            environment = {**PRIVATE, "PYTHONUNBUFFERED": "1"}
-            self.nodes.append(
-                subprocess.Popen(arguments, cwd=self.folder, env=environment, stdout=file, stderr=file)
-            )
+            environment = {**PRIVATE, "PYTHONUNBUFFERED": "1", "HOME": self.folder}
+            self.nodes.append(subprocess.Popen(arguments, cwd=self.folder, env=environment, stdout=file, stderr=file))
         wait_until(lambda: "runtime started" in log.read_text(), self.nodes[-1])
         return self.nodes[-1]
 
@@ -127,8 +123,7 @@ def test_bench_and_solve_give_the_same_figures_everywhere(project):
     solve = ["solve", "--env", "Scoundrel-v0", "--deals", "0:150", "--jsonl"]
     ways = [["--workers=1"], ["--workers=2", "--chunk=40"], ["--ray=local", "--chunk=64"]]
     benched = [
-        [{**result, "games_per_second": 0} for result in json.loads(command(*bench, *way).stdout)]
-        for way in ways
+        [{**result, "games_per_second": 0} for result in json.loads(command(*bench, *way).stdout)] for way in ways
     ]
     assert benched[0] == benched[1] == benched[2]
     assert len({command(*solve, *way).stdout for way in ways}) == 1

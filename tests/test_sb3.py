@@ -89,12 +89,10 @@ def test_the_quick_policy_computes_what_the_stock_one_does():
     expected = policy.evaluate_actions(observations, actions, masks)
     chances = policy.get_distribution(observations[:1], masks[:1]).distribution.probs[0]
     policy.__class__ = QuickPolicy
-    torch.testing.assert_close(
-        policy.evaluate_actions(observations, actions, masks), expected, atol=0.03, rtol=0
+    torch.testing.assert_close(policy.evaluate_actions(observations, actions, masks), expected, atol=0.03, rtol=0)
+    drawn = policy(observations[:1].expand(20_000, -1), action_masks=masks[:1].expand(20_000, -1))[0].bincount(
+        minlength=45
     )
-    drawn = policy(observations[:1].expand(20_000, -1), action_masks=masks[:1].expand(20_000, -1))[
-        0
-    ].bincount(minlength=45)
     torch.testing.assert_close(drawn / 20_000, chances, atol=0.02, rtol=0)
     assert not drawn[~masks[0]].any()
 

@@ -54,9 +54,7 @@ def wins_by_any_play(games):
 
 
 @settings(max_examples=120)
-@given(
-    deal=st.integers(0, 2**64 - 1), options=OPTIONS, cards_left=st.integers(3, 13), health=st.integers(1, 16)
-)
+@given(deal=st.integers(0, 2**64 - 1), options=OPTIONS, cards_left=st.integers(3, 13), health=st.integers(1, 16))
 def test_short_endgames_agree_with_exhaustive_search(deal, options, cards_left, health):
     games, generator = deal_states(find_rules(SCOUNDREL, options), [deal]), np.random.default_rng(deal)
     while games.view(0)["cards_in_dungeon"] + len(games.view(0)["room"]) > cards_left:
@@ -125,9 +123,7 @@ def test_ctrl_c_keeps_what_was_solved():
         "--chunk",
         "10",
     ]
-    with subprocess.Popen(
-        [*COMMAND, *arguments], stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True
-    ) as process:
+    with subprocess.Popen([*COMMAND, *arguments], stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as process:
         lines = [process.stdout.readline()]
         process.send_signal(signal.SIGINT)
         lines += process.stdout.readlines()

@@ -151,9 +151,7 @@ def test_at_hour_one_the_dark_fights_everyone_in_turn():
 
 @pytest.mark.parametrize(("spare", "won"), [(0, False), (1, True)])
 def test_a_tie_kills_both_and_wins_only_with_a_token_left(spare, won):
-    table = Table(
-        awake=True, dark_hour=6, dark_tokens=4, hour=[5, 1, 1, 1], battle_tokens=[4, spare, 0, 0]
-    ).round()
+    table = Table(awake=True, dark_hour=6, dark_tokens=4, hour=[5, 1, 1, 1], battle_tokens=[4, spare, 0, 0]).round()
     assert (table["over"], table["won"], table["characters"][0]) == (True, won, None)
 
 
@@ -170,9 +168,7 @@ def test_under_dark_wins_a_tie_kills_the_character_alone():
 
 
 def test_the_last_death_loses_and_the_dark_stays():
-    table = Table(
-        awake=True, dark_hour=6, dark_tokens=9, hour=[5, 0, 0, 0], battle_tokens=[4, 0, 0, 0]
-    ).round()
+    table = Table(awake=True, dark_hour=6, dark_tokens=9, hour=[5, 0, 0, 0], battle_tokens=[4, 0, 0, 0]).round()
     assert (table["over"], table["won"], table["score"], table["dark"]["hour"]) == (True, False, -5, 5)
 
 

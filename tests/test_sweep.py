@@ -42,9 +42,7 @@ def test_each_cell_is_a_row_with_benchs_figures(here):
     assert sweep(here, GRID).code == 0
     assert len(rows(here)) == 8
     row = next(
-        row
-        for row in rows(here)
-        if (row["agent"], row["seed"], row["option.max_health"]) == ("random", "1", "20")
+        row for row in rows(here) if (row["agent"], row["seed"], row["option.max_health"]) == ("random", "1", "20")
     )
     arguments = [
         "--env",

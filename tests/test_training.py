@@ -75,9 +75,7 @@ def test_a_run_records_itself_keeps_its_best_and_is_never_overwritten(here):
         128,
         np.__version__,
     )
-    (result,) = json.loads(
-        succeeds("bench", "--env", STORMY, "--agent", "run/model.npz", "--deals", "0:50", "--json")
-    )
+    (result,) = json.loads(succeeds("bench", "--env", STORMY, "--agent", "run/model.npz", "--deals", "0:50", "--json"))
     assert result["wins"] == max(point["wins"] for point in points["points"])
 
     before = (here / "run" / "model.npz").read_bytes()
@@ -103,6 +101,10 @@ def test_a_wrong_setting_makes_no_folder(here, arguments, message):
 
 
 def test_ppo_without_its_extra_says_what_to_install(here):
-    code = "import sys; sys.modules['sb3_contrib'] = None; import helpers; print(helpers.refusal('train', '--env', 'Stormy-v0', '--out', 'run'))"
+    code = """
+import sys, helpers
+sys.modules["sb3_contrib"] = None
+print(helpers.refusal("train", "--env", "Stormy-v0", "--out", "run"))
+"""
     assert "solitaire-gym[train]" in python(code, here)
     assert not (here / "run").exists()

@@ -20,9 +20,7 @@ COUNT = 37  # More than one block of the kernel.
 
 def native_and_sync(env_id, mode, count=COUNT, **arguments):
     native = gymnasium.make_vec(env_id, count, autoreset_mode=mode, **arguments)
-    return native, gymnasium.make_vec(
-        env_id, count, "sync", vector_kwargs={"autoreset_mode": mode}, **arguments
-    )
+    return native, gymnasium.make_vec(env_id, count, "sync", vector_kwargs={"autoreset_mode": mode}, **arguments)
 
 
 def mostly_legal(envs, generator):
@@ -104,10 +102,10 @@ def test_vector_wrappers_work_wherever_they_do_on_sync(env_id, mode, wrap):
 @pytest.mark.parametrize("mode", AutoresetMode)
 def test_the_masked_observation_equals_syncs(env_id, mode):
     native, sync = (
-        mask_in_observation(envs, "tianshou")
-        for envs in native_and_sync(env_id, mode, 5, max_episode_steps=9)
+        mask_in_observation(envs, "tianshou") for envs in native_and_sync(env_id, mode, 5, max_episode_steps=9)
     )
     assert native.reset(seed=0)[0] in native.observation_space
+    assert native.autoreset_mode is mode
     step_both(native, sync, mode, 20)
 
 
@@ -172,16 +170,12 @@ def run_steps(envs, steps):
         yield envs.step(sampler(envs.action_masks()))
 
 
-@pytest.mark.parametrize(
-    "hold", [lambda array: array, lambda array: array[5:9, ::2], memoryview, np.from_dlpack]
-)
+@pytest.mark.parametrize("hold", [lambda array: array, lambda array: array[5:9, ::2], memoryview, np.from_dlpack])
 def test_returned_arrays_never_change_however_they_are_held(env_id, hold):
     envs = gymnasium.make_vec(env_id, 2048)
     envs.reset(seed=0)
     kept = [
-        (hold(step[0]), np.array(hold(step[0])))
-        for number, step in enumerate(run_steps(envs, 16))
-        if number % 3 == 0
+        (hold(step[0]), np.array(hold(step[0]))) for number, step in enumerate(run_steps(envs, 16)) if number % 3 == 0
     ]
     assert all(np.array_equal(held, snapshot) for held, snapshot in kept)
 

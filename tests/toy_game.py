@@ -21,9 +21,7 @@ CARDS, GOAL = 9, 17
 STATE = state_dtype(
     ("deck", np.int8, (CARDS,)), ("drawn", np.int8), ("total", np.int8), ("due", np.bool_), ("limit", np.int8)
 )
-LAYOUT = Layout(
-    Field("total", 1, "the sum drawn", high=45, unit=16), Field("unseen", CARDS, "the card is in the deck")
-)
+LAYOUT = Layout(Field("total", 1, "the sum drawn", high=45, unit=16), Field("unseen", CARDS, "the card is in the deck"))
 
 
 @rule

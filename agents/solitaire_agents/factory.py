@@ -76,11 +76,7 @@ def model_agent(path: Path, name: str, rules: Rules, seed: int | None, budget: i
         return PPOAgent(rules, seed, load_ppo(path).policy, name, trained_for)
     model = load_model(path)
     _check_same_game(name, model.trained_for, rules)
-    return (
-        ValueAgent(rules, seed, model, name)
-        if budget is None
-        else SearchAgent(rules, seed, model, budget, name)
-    )
+    return ValueAgent(rules, seed, model, name) if budget is None else SearchAgent(rules, seed, model, budget, name)
 
 
 def _check_same_game(name: str, trained_for: Rules | None, rules: Rules) -> None:

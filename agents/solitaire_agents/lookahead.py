@@ -31,9 +31,7 @@ class Choices(NamedTuple):
 def new_choices(game: Game, depth: int = 1) -> Choices:
     """A list of choices for each level of a search. Take one with `at_level`."""
     shape = (depth, 2 * MAX_CHOICES)
-    return Choices(
-        np.zeros(shape, game.state), np.zeros(shape, np.int64), np.zeros(shape), np.zeros(shape, np.int64)
-    )
+    return Choices(np.zeros(shape, game.state), np.zeros(shape, np.int64), np.zeros(shape), np.zeros(shape, np.int64))
 
 
 @rule

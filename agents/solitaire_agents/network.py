@@ -58,9 +58,7 @@ def random_weights(num_features: int, quarter_turn: Array, generator: np.random.
     for name, spread in {"first": 0.05, "second": 0.08, "third": 0.15, "last": 0.1}.items():
         weights[name] = generator.normal(0, spread, weights[name].shape)
     for start in range(WIDTH, FIRST_WIDTH, WIDTH) if len(quarter_turn) else ():
-        weights["first"][0, quarter_turn, start : start + WIDTH] = weights["first"][
-            0, :, start - WIDTH : start
-        ]
+        weights["first"][0, quarter_turn, start : start + WIDTH] = weights["first"][0, :, start - WIDTH : start]
     return weights
 
 
@@ -121,7 +119,7 @@ def chance_from_sums(weights: Record, work: Record) -> Any:
 
 
 @rule
-def _accumulate(row: Array, start: int, scale: float, lanes: Any) -> None:
+def _accumulate(row: Array, start: int, scale: Any, lanes: Any) -> None:
     store(row, start, add_scaled(load(row, start), scale, lanes))
 
 

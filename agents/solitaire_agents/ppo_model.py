@@ -42,9 +42,7 @@ def read_trained_rules(path: Path) -> Rules | None:
             about = json.loads(archive.read(ABOUT_ENTRY))
             version, env_id, options = about["version"], about["env"], about["options"]
     except Exception as error:  # Damage shows as almost any error, depending on where it lies.
-        raise InputError(
-            f"Cannot read {path}: it is cut off, damaged or not a PPO model ({error})."
-        ) from error
+        raise InputError(f"Cannot read {path}: it is cut off, damaged or not a PPO model ({error}).") from error
     if version != VERSION:
         raise InputError(f"{path} has format version {version}, and this release reads {VERSION}: upgrade.")
     return find_rules(env_id, options)
@@ -56,7 +54,7 @@ def load_ppo(path: Path, **arguments: Any) -> Any:
 
     try:
         with path.open("rb") as file:
-            return MaskablePPO.load(file, device="cpu", **arguments)  # type: ignore[arg-type]
+            return MaskablePPO.load(file, device="cpu", **arguments)
     except Exception as error:
         raise InputError(f"Cannot load {path} as a MaskablePPO model: {error}") from error
 
@@ -64,9 +62,7 @@ def load_ppo(path: Path, **arguments: Any) -> Any:
 class PPOAgent(Agent):
     """Plays the policy's most likely legal action."""
 
-    def __init__(
-        self, rules: Rules, seed: int | None, policy: Any, name: str, trained_for: Rules | None
-    ) -> None:
+    def __init__(self, rules: Rules, seed: int | None, policy: Any, name: str, trained_for: Rules | None) -> None:
         super().__init__(rules, seed)
         takes, gives = policy.observation_space.shape, getattr(policy.action_space, "n", None)
         if (takes, gives) != ((rules.game.layout.size,), self._num_actions):
@@ -88,10 +84,8 @@ class PPOAgent(Agent):
         torch.set_num_threads(1)
         try:
             with torch.no_grad():
-                features = (policy.pi_features_extractor(rows) for rows in padded.split(_ROWS))
-                logits = torch.cat(
-                    [policy.action_net(policy.mlp_extractor.forward_actor(each)) for each in features]
-                )
+                features = (policy.pi_features_extractor(rows) for rows in torch.split(padded, _ROWS))
+                logits = torch.cat([policy.action_net(policy.mlp_extractor.forward_actor(each)) for each in features])
         finally:
             torch.set_num_threads(threads)
         actions: Array = np.where(masks, logits.numpy()[: len(masks)], -np.inf).argmax(axis=1)

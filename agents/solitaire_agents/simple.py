@@ -51,9 +51,7 @@ class HeuristicAgent(Planner):
         super().__init__(rules, seed)
         heuristic = module_for(rules, "heuristic")
         self._greedy = _greedy_kernel(module_for(rules, "features").LOOKAHEAD.list_choices, heuristic.worth)
-        self.weights = np.array(
-            [tuple(heuristic.WEIGHTS.values())], [(name, float) for name in heuristic.WEIGHTS]
-        )
+        self.weights = np.array([tuple(heuristic.WEIGHTS.values())], [(name, float) for name in heuristic.WEIGHTS])
 
     def _plan(self, states: Array) -> Array:
         actions = np.zeros(len(states), np.int64)
@@ -91,9 +89,7 @@ def import_policy(name: str) -> Policy:
     try:
         module = importlib.import_module(module_name.removesuffix(".py"))
     except (Exception, SystemExit) as error:
-        raise InputError(
-            f"Cannot import {quote(module_name)} for the policy {name}: {_describe(error)}"
-        ) from error
+        raise InputError(f"Cannot import {quote(module_name)} for the policy {name}: {_describe(error)}") from error
     try:
         policy: Any = reduce(getattr, path.split("."), module)
     except AttributeError as error:
@@ -108,7 +104,5 @@ def _describe(error: BaseException) -> str:
     trace = error.__traceback__
     while trace is not None and trace.tb_next is not None:
         trace = trace.tb_next
-    where = (
-        "" if trace is None else f" ({Path(trace.tb_frame.f_code.co_filename).name}, line {trace.tb_lineno})"
-    )
+    where = "" if trace is None else f" ({Path(trace.tb_frame.f_code.co_filename).name}, line {trace.tb_lineno})"
     return f"{type(error).__name__}: {error}{'' if '<frozen' in where else where}"

@@ -54,10 +54,7 @@ def solve(
         raise InputError("Give the solver either a deal or a deck.")
     states = deal_states(rules, [0 if deal is None else check_deal(deal)], deck)
     for place, action in enumerate(actions):
-        if (
-            states.over[0]
-            or states.step([check_whole(f"actions[{place}]", action, 0, SCOUNDREL.num_actions - 1)])[0]
-        ):
+        if states.over[0] or states.step([check_whole(f"actions[{place}]", action, 0, SCOUNDREL.num_actions - 1)])[0]:
             raise InputError(f"actions[{place}], which is {action}, is not legal at that point.")
     return solve_state(state_array(states), max_nodes)
 
@@ -84,9 +81,7 @@ def check_solvable(rules: Rules) -> Rules:
 
 
 def _cannot_solve(name: str) -> InputError:
-    return InputError(
-        f"The solver can't solve {name}. It solves Scoundrel only, where one deck fixes a short game."
-    )
+    return InputError(f"The solver can't solve {name}. It solves Scoundrel only, where one deck fixes a short game.")
 
 
 def solve_state(states: Array, max_nodes: int) -> Solution:

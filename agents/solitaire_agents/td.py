@@ -37,9 +37,7 @@ def _adam_step(weights: Array, gradient: Array, mean: Array, square: Array, rate
         slope = gradient[place]
         gradient[place] = 0
         mean[place] = np.float32(0.9) * mean[place] + np.float32(0.1) * slope + np.float32(1e-20)
-        square[place] = (
-            np.float32(0.998) * square[place] + np.float32(0.002) * slope * slope + np.float32(1e-9)
-        )
+        square[place] = np.float32(0.998) * square[place] + np.float32(0.002) * slope * slope + np.float32(1e-9)
         weights[place] -= np.float32(rate) * mean[place] / np.sqrt(square[place])
 
 
@@ -123,9 +121,7 @@ class TDLearner:
         lookahead: Lookahead = module_for(rules, "features").LOOKAHEAD
         self._play, self._fit = _kernels(lookahead)
         self._rules, self._settings, self._seed = rules, settings, seed
-        self._quarter_turn = (
-            np.zeros(0, np.int64) if lookahead.quarter_turn is None else lookahead.quarter_turn
-        )
+        self._quarter_turn = np.zeros(0, np.int64) if lookahead.quarter_turn is None else lookahead.quarter_turn
         self.weights = random_weights(lookahead.num_features, self._quarter_turn, np.random.default_rng(seed))
         self.moments = np.zeros((2, self.weights.itemsize // 4), np.float32)
         self.moments[1] = 1  # A large start warms the learning rate up.

@@ -72,27 +72,19 @@ class ValueAgent(Planner):
         rows = check_observations(self._rules, np.asarray(observation)[None])
         chances = np.full(self._num_actions, np.nan)
         self._rate_kernel(rebuild_states(self._rules, rows, np.zeros(1, np.uint64)), *self._tools(), chances)
-        return {
-            int(action): float(chances[action].clip(0, 1)) for action in np.flatnonzero(~np.isnan(chances))
-        }
+        return {int(action): float(chances[action].clip(0, 1)) for action in np.flatnonzero(~np.isnan(chances))}
 
 
 class SearchAgent(ValueAgent):
-    def __init__(
-        self, rules: Rules, seed: int | None, model: ValueModel, budget: Any, name: str = "search"
-    ) -> None:
+    def __init__(self, rules: Rules, seed: int | None, model: ValueModel, budget: Any, name: str = "search") -> None:
         super().__init__(rules, seed, model, name)
         search = module_for(rules, "search")
         self._search = search.choose
-        self._budget = (
-            search.DEFAULT_BUDGET if budget is None else check_whole("budget", budget, 1, MAX_BUDGET)
-        )
+        self._budget = search.DEFAULT_BUDGET if budget is None else check_whole("budget", budget, 1, MAX_BUDGET)
 
     def _plan(self, states: Array) -> Array:
         # In small parts, because Ctrl-C cannot stop a kernel.
         size, actions = max(1, 2**16 // self._budget), np.zeros(len(states), np.int64)
         for start in range(0, len(states), size):
-            actions[start : start + size] = self._search(
-                states[start : start + size], self._weights, self._budget
-            )
+            actions[start : start + size] = self._search(states[start : start + size], self._weights, self._budget)
         return actions

@@ -25,7 +25,7 @@ class ValueModel(NamedTuple):
     made_by: dict[str, Any]
 
 
-def pack_model(model: ValueModel, **extras: Array) -> bytes:
+def pack_model(model: ValueModel, **extras: Any) -> bytes:
     rules = model.trained_for
     about = {
         "format": FORMAT,
@@ -34,9 +34,9 @@ def pack_model(model: ValueModel, **extras: Array) -> bytes:
         "options": rules.options,
         **model.made_by,
     }
-    layers = {name: model.weights[name][0] for name in model.weights.dtype.names or ()}
+    layers: dict[str, Any] = {name: model.weights[name][0] for name in model.weights.dtype.names or ()}
     buffer = io.BytesIO()
-    np.savez(buffer, about=np.array(json.dumps(about)), **layers, **extras)
+    np.savez(buffer, about=np.array(json.dumps(about)), **(layers | extras))
     return buffer.getvalue()
 
 
@@ -50,10 +50,9 @@ def load_model(path: Path) -> ValueModel:
             if about.pop("format") != FORMAT:
                 raise InputError("it is some other kind of file")
             if (version := about.pop("version")) != VERSION:
-                raise InputError(
-                    f"it has format version {version}, and this release reads {VERSION}: upgrade"
-                )
-            rules = find_rules(about.pop("env"), about.pop("options"))
+                raise InputError(f"it has format version {version}, and this release reads {VERSION}: upgrade")
+            # A model may come from anyone, so it does not get to name a package to import.
+            rules = find_rules(about.pop("env").rpartition(":")[2], about.pop("options"))
             weights = one_record(weights_dtype(module_for(rules, "features").LOOKAHEAD.num_features))
             for name in weights.dtype.names or ():
                 layer = arrays[name]
@@ -63,9 +62,7 @@ def load_model(path: Path) -> ValueModel:
     except InputError as error:
         raise InputError(f"Cannot use {path} as a value model: {error}.") from error
     except Exception as error:  # Damage shows as almost any error, depending on where it lies.
-        raise InputError(
-            f"Cannot read {path}: it is cut off, damaged or not a value model ({error})."
-        ) from error
+        raise InputError(f"Cannot read {path}: it is cut off, damaged or not a value model ({error}).") from error
     return ValueModel(weights, rules, about)
 
 
@@ -75,9 +72,7 @@ def shipped_model(rules: Rules) -> ValueModel:
     candidates = [find_rules(path.stem) for path in sorted(SHIPPED.glob("*.npz"))]
 
     def distance(other: Rules) -> tuple[int, bool]:
-        return sum(
-            other.options[name] != value for name, value in rules.options.items()
-        ), other.env_id != rules.env_id
+        return sum(other.options[name] != value for name, value in rules.options.items()), other.env_id != rules.env_id
 
     nearest = min((each for each in candidates if each.package == rules.package), key=distance)
     return load_model(SHIPPED / f"{nearest.env_id}.npz")

@@ -3,7 +3,7 @@
 import re
 import sys
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import redirect_stdout
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -56,9 +56,7 @@ class Recording:
     only_losses: bool
 
 
-def plan_recordings(
-    folder: Path | None, only_losses: bool, names: list[str], deals: DealSet
-) -> list[Recording | None]:
+def plan_recordings(folder: Path | None, only_losses: bool, names: list[str], deals: DealSet) -> list[Recording | None]:
     """A new folder of records for each agent, if any were asked for."""
     if folder is None:
         if only_losses:
@@ -91,8 +89,7 @@ def _play_chunk(
             parcel.open(), parcel.rules, deals, parcel.seed, first_place, note if keeps_actions else habits
         )
     wins, score, steps, illegal, truncated = (
-        int(each.sum())
-        for each in (played.won, played.scores, played.steps, played.illegal, played.truncated)
+        int(each.sum()) for each in (played.won, played.scores, played.steps, played.illegal, played.truncated)
     )
     tally = Tally(
         len(deals), wins, score, steps, illegal, truncated, played.seconds, bytearray(np.packbits(played.won))
@@ -172,7 +169,7 @@ def summarise(parcels: Sequence[Parcel], tallies: Sequence[Tally], deals: DealSe
 
 def print_results(title: str, results: list[dict[str, Any]]) -> None:
     first = results[0]
-    columns = {
+    columns: dict[str, Callable[[dict[str, Any]], str]] = {
         "Agent": lambda result: result["agent"],
         "Won (95% CI)": lambda result: percent(result["win_rate"], result["ci95"]),
         "To best": _difference,
@@ -186,9 +183,7 @@ def print_results(title: str, results: list[dict[str, Any]]) -> None:
     rows = [[show(result) for show in columns.values()] for result in results]
     print_table(f"{title}, deals {first['deals']} ({first['games']:,} games)", list(columns), rows)
     if first["ceiling"] is not None:
-        ceiling = percent(
-            first["ceiling"], wilson(round(first["ceiling"] * first["games"]), first["games"]), 2
-        )
+        ceiling = percent(first["ceiling"], wilson(round(first["ceiling"] * first["games"]), first["games"]), 2)
         print(f"Ceiling: the solver, which sees every card, wins {ceiling}.")
 
 

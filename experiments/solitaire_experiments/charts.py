@@ -54,9 +54,7 @@ def draw_run(path: Path, title: str, curve: list[dict[str, Any]], baselines: Map
     )
     axes.fill_between(steps, *zip(*(point["ci95"] for point in curve), strict=True), alpha=0.25)
     for place, (name, win_rate) in enumerate(baselines.items(), 1):
-        axes.axhline(
-            win_rate, color=f"C{place}", linestyle="--", label=f"{name}: {win_rate:.1%}", clip_on=False
-        )
+        axes.axhline(win_rate, color=f"C{place}", linestyle="--", label=f"{name}: {win_rate:.1%}", clip_on=False)
     learning_axes(axes, title)
     axes.legend(loc="lower right")
     save(figure, path)

@@ -34,9 +34,7 @@ def print_table(title: str, headers: Sequence[str], rows: Iterable[Sequence[obje
     """The first `left` columns hold names; the others, figures."""
     table = Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False, padding=(0, 1), collapse_padding=True)
     for place, header in enumerate(headers):
-        table.add_column(
-            header, justify="left" if place < left else "right", overflow="fold", no_wrap=place >= left
-        )
+        table.add_column(header, justify="left" if place < left else "right", overflow="fold", no_wrap=place >= left)
     for row in rows:
         table.add_row(*map(plain, row))
     console = Console(markup=False, emoji=False, highlight=False)

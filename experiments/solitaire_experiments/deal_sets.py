@@ -25,9 +25,7 @@ SEEDS = _PACKAGE / "seeds" if (_PACKAGE / "seeds").is_dir() else _PACKAGE.parent
 
 _RANGE = re.compile(r"([0-9][0-9_]{0,39})\s*:\s*([0-9][0-9_]{0,39})")
 _WHOLE = re.compile(r"\+?([0-9]{1,40})(\.0+)?")
-_NUMBER_LIKE = re.compile(
-    r"[-+(\u2212$]?\s*\.?[0-9][0-9.,:_'\u2019 ]*([eE][-+]?[0-9]+)?[)%-]?|0[xX][0-9a-fA-F]+"
-)
+_NUMBER_LIKE = re.compile(r"[-+(\u2212$]?\s*\.?[0-9][0-9.,:_'\u2019 ]*([eE][-+]?[0-9]+)?[)%-]?|0[xX][0-9a-fA-F]+")
 _GROUPED = re.compile(r"[0-9]{1,3}([,. '\u2019][0-9]{3})+")
 _SPREADSHEET_DIGITS = 15
 
@@ -84,7 +82,7 @@ def read_deal_file(path: Path, name: str) -> DealSet:
     """One deal or range a line. Titles and a header may come first; comments and blank lines, anywhere."""
     entries: list[range] = []
     lines_of: dict[int, int] = {}
-    column = None
+    column, vouched_for = None, False
     for number, line in enumerate(read_text(path, MAX_FILE_BYTES).split("\n"), 1):
         where = f"{path}, line {number}"
         if line.isascii() and line.isdigit() and len(line) < _SPREADSHEET_DIGITS and column is None:
@@ -95,39 +93,46 @@ def read_deal_file(path: Path, name: str) -> DealSet:
             if not filled:
                 continue
             if not entries and not _NUMBER_LIKE.fullmatch(filled[0]) and not _is_data(cells, column, where):
-                named = [
-                    place for place, cell in enumerate(cells) if cell.lower() in ("deal", "deals", "seed")
-                ]
-                column = named[0] if named and len(filled) > 1 else None
+                named = [place for place, cell in enumerate(cells) if cell.lower() in ("deal", "deals", "seed")]
+                column = named[0] if named and (len(filled) > 1 or named[0] > 0) else None
                 continue
             if column is None and len(filled) > 1:
                 raise InputError(
                     f"{where}: {quote(line.strip())} is ambiguous. Write one deal a line, "
                     'or give the columns a header in which one is named "deal".'
                 )
-            entry = _entry(filled[0] if column is None else "".join(cells[column : column + 1]), where)
+            cell = filled[0] if column is None else "".join(cells[column : column + 1])
+            entry, vouched_for = _entry(cell, where), vouched_for or cell.startswith("+") or ":" in cell
         if len(lines_of) + len(entry) > MAX_FILE_DEALS:
-            raise InputError(
-                f"{where}: a file holds at most {MAX_FILE_DEALS:,} deals. For more, use START:STOP."
-            )
+            raise InputError(f"{where}: a file holds at most {MAX_FILE_DEALS:,} deals. For more, use START:STOP.")
         for deal in entry:
             if lines_of.setdefault(deal, number) != number:
-                raise InputError(
-                    f"{where}: deal {deal} is already on line {lines_of[deal]}, and would count twice."
-                )
+                raise InputError(f"{where}: deal {deal} is already on line {lines_of[deal]}, and would count twice.")
         entries.append(entry)
     if not entries:
         raise InputError(f"{path} holds no deals. Write one deal number a line.")
+    if not vouched_for:
+        _check_not_rounded(path, lines_of)
     return DealSet(name, entries[0] if len(entries) == 1 else np.fromiter(lines_of, np.uint64))
+
+
+def _check_not_rounded(path: Path, lines_of: dict[int, int]) -> None:
+    """A spreadsheet turns all digits past the fifteenth to zeros. One long number without them clears the file."""
+    endings = {deal: str(deal)[_SPREADSHEET_DIGITS:] for deal in lines_of if deal >= 10**_SPREADSHEET_DIGITS}
+    lost = "".join(endings.values())
+    if len(lost) >= 3 and not lost.strip("0"):
+        deal = next(iter(endings))
+        raise InputError(
+            f"{path}, line {lines_of[deal]}: {deal} looks rounded by a spreadsheet, which keeps "
+            f"{_SPREADSHEET_DIGITS} digits. If it is exact, write +{deal}."
+        )
 
 
 def _cells(line: str, where: str, has_columns: bool) -> list[str]:
     plain = unicodedata.normalize("NFKC", line).replace("\ufeff", "").replace("\u200b", "").strip(" \x1a")
     plain = re.split(r"#(?![A-Z/]+[0-9]?[!?]|N/A|#+$)|//", plain, maxsplit=1)[0].strip(" ")
     if not has_columns and _GROUPED.fullmatch(plain.strip('",;\t')):
-        raise InputError(
-            f"{where}: {quote(plain)} is ambiguous. Write one deal a line, with no thousands separator."
-        )
+        raise InputError(f"{where}: {quote(plain)} is ambiguous. Write one deal a line, with no thousands separator.")
     cells = re.split(r'[,;\t|](?=(?:[^"]*"[^"]*")*[^"]*$)', plain[:1000])
     return [cell.strip().removeprefix("=").strip("\"'").strip() for cell in cells]
 
@@ -150,19 +155,10 @@ def _entry(cell: str, where: str) -> range:
             raise InputError(
                 f"{where}: {cell} was rounded by a spreadsheet. Format the column as text, and export again."
             )
-        raise InputError(
-            f"{where}: {quote(cell)} is not a deal, which is a whole number from 0, in plain digits."
-        )
+        raise InputError(f"{where}: {quote(cell)} is not a deal, which is a whole number from 0, in plain digits.")
     deal = int(match[1])
     if deal > MAX_DEAL:
         raise InputError(f"{where}: {deal} is past the last deal, {MAX_DEAL}.")
-    digits = str(deal)
-    lost = digits[_SPREADSHEET_DIGITS:]
-    if len(lost) >= 3 and not lost.strip("0") and not cell.startswith("+"):
-        raise InputError(
-            f"{where}: {deal} looks rounded by a spreadsheet, which keeps {_SPREADSHEET_DIGITS} digits. "
-            f"If it is exact, write +{deal}."
-        )
     return range(deal, deal + 1)
 
 

@@ -49,22 +49,16 @@ def read_json(path: Path, kind: str, version: int, max_bytes: int = 2**24) -> di
     try:
         content = json.loads(text)
     except json.JSONDecodeError as error:
-        raise InputError(
-            f"{path} is damaged at line {error.lineno}, column {error.colno}: {error.msg}."
-        ) from error
+        raise InputError(f"{path} is damaged at line {error.lineno}, column {error.colno}: {error.msg}.") from error
     except (ValueError, RecursionError) as error:
         raise InputError(f"{path} is damaged: it holds a value that is far too long or too deep.") from error
     if not isinstance(content, dict) or content.get("format") != f"solitaire-gym-{kind}":
         raise InputError(f'{path} is not a {kind} file: its "format" must be "solitaire-gym-{kind}".')
     found = content.get("version")
     if type(found) is not int or found < 1:
-        raise InputError(
-            f'{path} is damaged: its "version" must be a whole number from 1, not {quote(found)}.'
-        )
+        raise InputError(f'{path} is damaged: its "version" must be a whole number from 1, not {quote(found)}.')
     if found > version:
-        raise InputError(
-            f"{path} has format version {found}, newer than this release's {version}. Upgrade to read it."
-        )
+        raise InputError(f"{path} has format version {found}, newer than this release's {version}. Upgrade to read it.")
     return content
 
 
@@ -98,9 +92,7 @@ def write_atomically(path: Path, content: bytes | str, durable: bool = True) -> 
 
 def is_unused(folder: Path) -> bool:
     """Whether nothing is at this path but, at most, a folder with no visible files."""
-    return not folder.exists() or (
-        folder.is_dir() and all(each.name.startswith(".") for each in folder.iterdir())
-    )
+    return not folder.exists() or (folder.is_dir() and all(each.name.startswith(".") for each in folder.iterdir()))
 
 
 @contextmanager

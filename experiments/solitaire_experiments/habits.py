@@ -38,8 +38,6 @@ class StormyHabits:
     def totals(self) -> Counter[str]:
         sums = {f"mean_{name}": int(counts.sum()) for name, counts in self._counts.items()}
         games = {
-            f"share_with_{name}": int((counts > 0).sum())
-            for name, counts in self._counts.items()
-            if name != "rounds"
+            f"share_with_{name}": int((counts > 0).sum()) for name, counts in self._counts.items() if name != "rounds"
         }
         return Counter(sums | games)

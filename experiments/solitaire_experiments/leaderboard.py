@@ -1,7 +1,7 @@
 """`solitaire-gym leaderboard`: the page and chart of every agent's results, from three sweeps."""
 
-import base64
 import statistics
+from base64 import b64decode
 from collections import defaultdict
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -25,10 +25,10 @@ _INTRODUCTION = """\
 
 ![Win rates of every agent on each id](leaderboard.png)
 
-Every agent sees observations and masks only. The ceiling is the [solver](solver.md)'s, which sees every card. Intervals
-are Wilson 95%. `ppo` is `train` with its default settings: the mean over seeds, with a bootstrap interval over those
-few seeds, and then each seed alone. Times are one core's, on the machine that [Speed](speed.md) describes. `1000000:1010000`
-is the first 10,000 deals of `test`."""
+Every agent sees observations and masks only. The ceiling is the [solver](solver.md)'s, which sees every card.
+Intervals are Wilson 95%. `ppo` is `train` with its default settings: the mean over seeds, with a bootstrap interval
+over those few seeds, and then each seed alone. Times are CPU time on the machine that [Speed](speed.md) describes.
+`1000000:1010000` is the first 10,000 deals of `test`."""
 _CLAIM = """\
 The best public claim that we know of for Scoundrel is 69% under these rules. It is read off the training curve of
 MaskablePPO at 50M steps, so it has no deal set or interval."""
@@ -67,9 +67,7 @@ def build_leaderboard(sweeps: Path, runs: Path, out: Path, workers: int | None, 
             raise InputError(f"Some cells of {name}.toml failed, so the leaderboard is left as it was.")
         results = read_results(plan, runs / name)
         for cell in plan.cells:
-            entry = boards[str(cell.rules)].setdefault(
-                (cell.settings["agent"], cell.deals.name), Entry(cell, [])
-            )
+            entry = boards[str(cell.rules)].setdefault((cell.settings["agent"], cell.deals.name), Entry(cell, []))
             entry.results.append(results[cell.key])
     ranked = {
         title: sorted(board.values(), key=lambda entry: (_ORDER.index(entry.agent), -len(entry.cell.deals)))
@@ -100,7 +98,7 @@ def _row(name: str, entry: Entry) -> list[str]:
 
 
 def _section(title: str, entries: list[Entry]) -> list[str]:
-    rows, notes = [], []
+    rows, notes = [], list[str]()
     for entry in entries:
         if len(entry.results) == 1:
             rows.append(_row(f"`{entry.agent}`", entry))
@@ -108,14 +106,10 @@ def _section(title: str, entries: list[Entry]) -> list[str]:
             continue
         steps = entry.cell.settings["train"]["steps"]
         rows.append(_row(f"`{entry.agent}`, {steps / 1e6:g}M steps, {len(entry.results)} seeds", entry))
-        rows += [
-            _row(f"... seed {seed}", Entry(entry.cell, [result])) for seed, result in enumerate(entry.results)
-        ]
+        rows += [_row(f"... seed {seed}", Entry(entry.cell, [result])) for seed, result in enumerate(entry.results)]
     first = entries[0].results[0]
     if first["ceiling"]:
-        ceiling = percent(
-            first["ceiling"], wilson(round(first["ceiling"] * first["games"]), first["games"]), 2
-        )
+        ceiling = percent(first["ceiling"], wilson(round(first["ceiling"] * first["games"]), first["games"]), 2)
         rows.append(
             [
                 "Ceiling: the solver, which sees every card",
@@ -133,12 +127,10 @@ def _section(title: str, entries: list[Entry]) -> list[str]:
     by_name = {(entry.agent, entry.cell.deals.name): entry.results[0] for entry in entries}
     for (agent, deals), search in by_name.items():
         if agent == "search" and (value := by_name.get(("value", deals))):
-            low, high = compare_wins(
-                *(base64.b64decode(each["won"]) for each in (search, value)), games=search["games"]
-            )
-            gain = 100 * (search["win_rate"] - value["win_rate"])
+            low, high = compare_wins(b64decode(search["won"]), b64decode(value["won"]), search["games"])
+            gain = f"{100 * (search['win_rate'] - value['win_rate']):+.2f} points"
             notes.append(
-                f"Paired on `{deals}`, `search` less `value` is {gain:+.2f} points ({100 * low:+.2f} to {100 * high:+.2f})."
+                f"Paired on `{deals}`, `search` less `value` is {gain} ({100 * low:+.2f} to {100 * high:+.2f})."
             )
     if entries[0].cell.rules.changes == {"play_last_room": False}:
         notes.append(_CLAIM)

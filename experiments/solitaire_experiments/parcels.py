@@ -54,9 +54,7 @@ class Parcel:
         # One move loads the kernels, which would otherwise count as time spent playing.
         states = deal_states(self.rules, [0])
         observations, masks = states.observe()
-        states.step(
-            masks.argmax(axis=1) if isinstance(agent, PolicyAgent) else agent.act(observations, masks)
-        )
+        states.step(masks.argmax(axis=1) if isinstance(agent, PolicyAgent) else agent.act(observations, masks))
 
     def _build(self) -> Agent:
         if self.content is None:
@@ -69,9 +67,7 @@ class Parcel:
             return model_agent(path, self.name, self.rules, self.seed, self.budget)
 
 
-def pack_agent(
-    name: str, rules: Rules, seed: int, budget: int | None = None, travels: bool = False
-) -> Parcel:
+def pack_agent(name: str, rules: Rules, seed: int, budget: int | None = None, travels: bool = False) -> Parcel:
     """Build an agent here, which checks it, and pack it. `travels` says that a worker may lack this disk."""
     agent = build_agent(name, rules, seed, budget)
     content = None
@@ -104,11 +100,7 @@ def _pickle_policy(name: str) -> bytes:
 
 def _is_users_own(module: ModuleType) -> bool:
     file = getattr(module, "__dict__", {}).get("__file__")
-    if (
-        not isinstance(file, str)
-        or module.__name__.partition(".")[0] in _OURS
-        or module.__name__ not in sys.modules
-    ):
+    if not isinstance(file, str) or module.__name__.partition(".")[0] in _OURS or module.__name__ not in sys.modules:
         return False
     installed = (sysconfig.get_path("stdlib"), site.getusersitepackages(), *site.getsitepackages())
     return Path(file).is_absolute() and not file.startswith(installed)

@@ -112,10 +112,8 @@ class Sitting:
             elif word == "board":
                 self._show()
             else:
-                choices = (
-                    f"a number from 1 to {len(numbered)}" if numbered else "undo or quit, as the game is over"
-                )
-                print(f"That is not a choice here. Type {choices}; help lists the commands.")
+                choices = f"a number from 1 to {len(numbered)}, or help" if numbered else "undo or quit"
+                print(f"Not a choice here. Type {choices}.")
         except InputError as error:
             _say(str(error))
         return True
@@ -126,7 +124,7 @@ class Sitting:
         position.step([action])
         self._record.actions.append(action)
         self._positions.append(position)
-        print("", move, *(f"  {event}" for event in events), sep="\n")
+        print("", textwrap.fill(move, 80), *(f"  {event}" for event in events), sep="\n")
         self._show()
         write_record(self._path, self._record)
 
@@ -160,25 +158,22 @@ class Sitting:
         chances = self._adviser.chances(self._position.observe()[0][0]) if with_chances else {}
         if chances and self._adviser.caveat:
             _say(f"Note: {self._adviser.caveat}")
-        question = self._narrator.question(self._position.view(0))
-        print(
-            "Estimated chance to win (* is best):" if chances else f"Move {len(self._positions)}. {question}"
-        )
-        for number, action in enumerate(self._moves, 1):
-            chance = (
-                f"{chances[action]:6.1%}{'*' if chances[action] == max(chances.values()) else ' '} "
-                if chances
-                else ""
-            )
-            print(f"  {number}  {chance}{self._narrator.describe(state_array(self._position), action)}")
+        moves = {action: self._narrator.describe(state_array(self._position), action) for action in self._moves}
+        question = f"Move {len(self._positions)}. {self._narrator.question(self._position.view(0))}"
+        print("Estimated chance to win (* is best):" if chances else question)
+        for number, (action, words) in enumerate(moves.items(), 1):
+            margin = f"  {number}  "
+            if chances:
+                margin += f"{chances[action]:6.1%}{'*' if chances[action] == max(chances.values()) else ' '} "
+            print(textwrap.fill(words, 80, initial_indent=margin, subsequent_indent=" " * len(margin)))
 
     def _solver_verdict(self) -> str:
         def verdict(moves_played: int) -> str:
             return solve_state(state_array(self._positions[moves_played]), _SOLVER_NODES).verdict
 
         solver = "The solver, which sees every card,"
-        if verdict(0) != "winnable":
-            return f"{solver} {'finds that no play wins' if verdict(0) == 'unwinnable' else 'could not settle'} this deal."
+        if (found := verdict(0)) != "winnable":
+            return f"{solver} {'finds that no play wins' if found == 'unwinnable' else 'could not settle'} this deal."
         # A game that cannot be won stays so, which lets us halve the interval.
         winnable, lost = 0, len(self._record.actions)
         while lost - winnable > 1:
@@ -188,7 +183,6 @@ class Sitting:
             winnable, lost = (middle, lost) if found == "winnable" else (winnable, middle)
         before = self._positions[winnable]
         played = tell_move(self._record, before, self._record.actions[winnable])[0][:-1]
-        better = tell_move(self._record, before, solve_state(state_array(before), _SOLVER_NODES).actions[0])[
-            0
-        ][:-1]
-        return f'{solver} can win this deal. It could not be won after move {lost} ("{played}"). A winning line went on with "{better}".'
+        better = tell_move(self._record, before, solve_state(state_array(before), _SOLVER_NODES).actions[0])[0][:-1]
+        turning_point = f'It could not be won after move {lost} ("{played}").'
+        return f'{solver} can win this deal. {turning_point} A winning line went on with "{better}".'

@@ -8,6 +8,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any
+from unittest import mock
 
 from solitaire_core.errors import InputError, quote
 from solitaire_experiments.workers import Pool, Result, WorkerDied
@@ -29,9 +30,7 @@ class RayPool:
         self._ray = ray
         self._remote = ray.remote(num_cpus=1, max_retries=_RETRIES)(_call).remote
 
-    def run(
-        self, function: Callable[..., Result], shared: Any, tasks: Iterable[Any], count: int
-    ) -> Iterator[Result]:
+    def run(self, function: Callable[..., Result], shared: Any, tasks: Iterable[Any], count: int) -> Iterator[Result]:
         stored, tasks = self._ray.put(shared), iter(tasks)
         pending: deque[Any] = deque()
         for _ in range(count):
@@ -43,9 +42,7 @@ class RayPool:
                 raise outcome
             yield outcome
 
-    def run_each(
-        self, function: Callable[..., Result], tasks: list[Any]
-    ) -> Iterator[tuple[int, Result | Exception]]:
+    def run_each(self, function: Callable[..., Result], tasks: list[Any]) -> Iterator[tuple[int, Result | Exception]]:
         places = {self._remote(function, task): place for place, task in enumerate(tasks)}
         while places:
             (ready,), _ = self._ray.wait(list(places))
@@ -62,20 +59,23 @@ class RayPool:
 def connect(address: str, workers: int | None) -> Iterator[Pool]:
     os.environ["RAY_USAGE_STATS_ENABLED"] = "0"
     if address == "local":
-        os.environ["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"] = (
-            "0"  # Despite its name, this keeps any node on loopback.
-        )
+        os.environ["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"] = "0"  # Despite its name, this keeps any node on loopback.
     try:
         import ray
     except ImportError as error:
         raise InputError(
             "--ray needs the ray extra. Install solitaire-gym[ray]: in the project's folder, run  pip install '.[ray]'"
         ) from error
-    private = {"include_dashboard": False, "num_cpus": workers} if address == "local" else {}
     if address not in ("local", "auto"):
         _check_reachable(address)
+    quiet = {"logging_level": logging.ERROR, "log_to_driver": False}
     try:
-        ray.init(address, logging_level=logging.ERROR, log_to_driver=False, **private)
+        if address == "local":
+            # Even with the dashboard and usage reports off, this server asks cloud metadata addresses where it is.
+            with mock.patch("ray._private.node.Node.start_api_server"):
+                ray.init(address, include_dashboard=False, num_cpus=workers, **quiet)
+        else:
+            ray.init(address, **quiet)
     except (OSError, ValueError, RuntimeError) as error:
         raise InputError(f"Cannot join a Ray cluster at {quote(address)}: {error}") from error
     try:

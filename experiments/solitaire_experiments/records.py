@@ -70,17 +70,13 @@ def _checked(content: dict[str, Any]) -> GameRecord:
             raise InputError(f'It has no "{key}".')
     env_id, deal, deck, actions = (content.get(key) for key in ("env", "deal", "deck", "actions"))
     # A record may come from anyone, so it does not get to name a package to import.
-    rules = find_rules(
-        env_id.rpartition(":")[2] if isinstance(env_id, str) else content["env"], content.get("options")
-    )
+    rules = find_rules(env_id.rpartition(":")[2] if isinstance(env_id, str) else content["env"], content.get("options"))
     if (deal is None) == (deck is None):
         raise InputError('It must have either a "deal" or a "deck".')
     if isinstance(deal, str) and deal.isdecimal() and len(deal) <= 20:
         deal = int(deal)
     if not isinstance(actions, list) or len(actions) > MAX_ACTIONS:
-        raise InputError(
-            f'"actions" must be a list of at most {MAX_ACTIONS:,} numbers, not {quote(actions)}.'
-        )
+        raise InputError(f'"actions" must be a list of at most {MAX_ACTIONS:,} numbers, not {quote(actions)}.')
     for number, action in enumerate(actions, 1):
         check_whole(f"Move {number} (actions[{number - 1}])", action, 0, rules.game.num_actions - 1)
     player, forfeit = content.get("player"), content.get("forfeit") is True

@@ -70,8 +70,7 @@ def write_gif(record: GameRecord, path: Path, scale: float) -> None:
         raise InputError(f"A GIF shows at most {MAX_FRAMES - 1:,} moves. Stop it earlier with --move.")
     scenes = list(_scenes(record))
     frames = (
-        _frame(record, position, words, scale).quantize(128, Image.Quantize.FASTOCTREE)
-        for position, words in scenes
+        _frame(record, position, words, scale).quantize(128, Image.Quantize.FASTOCTREE) for position, words in scenes
     )
     durations = [_FRAME_MS + _MS_PER_EVENT * (len(words) - 1) for _, words in scenes[:-1]] + [_LAST_FRAME_MS]
     buffer = io.BytesIO()

@@ -17,9 +17,7 @@ HARD_SIZE = 1000
 
 
 def _write(path: Path, about: str, lines: Iterable[object]) -> None:
-    write_atomically(
-        path, f"# Solitaire Gym deal set, format 1: {about}\n" + "".join(f"{line}\n" for line in lines)
-    )
+    write_atomically(path, f"# Solitaire Gym deal set, format 1: {about}\n" + "".join(f"{line}\n" for line in lines))
 
 
 def build_seed_files(folder: Path, pool: Pool) -> None:
@@ -28,18 +26,14 @@ def build_seed_files(folder: Path, pool: Pool) -> None:
         _write(folder / f"{name}.txt", about, [f"{numbers.start}:{numbers.stop}"])
         for env_id in SOLVED_IDS:
             costs, unwinnable = {}, []
-            for deal, solution in solve_deals(
-                find_rules(env_id), DealSet(name, numbers), pool, 10 * DEFAULT_MAX_NODES
-            ):
+            for deal, solution in solve_deals(find_rules(env_id), DealSet(name, numbers), pool, 10 * DEFAULT_MAX_NODES):
                 if solution.verdict == "unknown":
                     raise InputError(f"The solver did not settle deal {deal} of {env_id}.")
                 if solution.verdict == "winnable":
                     costs[deal] = solution.nodes
                 else:
                     unwinnable.append(deal)
-            about = (
-                f"the deals of {name} that even the solver, which sees every card, cannot win in {env_id}."
-            )
+            about = f"the deals of {name} that even the solver, which sees every card, cannot win in {env_id}."
             _write(unwinnable_file(folder, name, env_id), about, unwinnable)
             if (name, env_id) == ("test", SOLVED_IDS[0]):
                 hardest = sorted(costs, key=lambda deal: (-costs[deal], deal))[:HARD_SIZE]

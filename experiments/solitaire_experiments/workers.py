@@ -2,12 +2,15 @@
 
 import itertools
 import os
+import signal
 import sys
+import threading
 import time
 import warnings
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, Protocol, TypeVar
 
 import joblib
@@ -21,14 +24,10 @@ _WORTH_STARTING_SECONDS = 3.0  # About three times what a worker takes to start.
 
 
 class Pool(Protocol):
-    def run(
-        self, function: Callable[..., Result], shared: Any, tasks: Iterable[Any], count: int
-    ) -> Iterator[Result]:
+    def run(self, function: Callable[..., Result], shared: Any, tasks: Iterable[Any], count: int) -> Iterator[Result]:
         """Yield `function(shared, task)` for each of the `count` tasks, in order."""
 
-    def run_each(
-        self, function: Callable[..., Result], tasks: list[Any]
-    ) -> Iterator[tuple[int, Result | Exception]]:
+    def run_each(self, function: Callable[..., Result], tasks: list[Any]) -> Iterator[tuple[int, Result | Exception]]:
         """Yield the place of each task and `function(task)`, as they finish. One that fails stops no other."""
 
 
@@ -42,9 +41,7 @@ class LocalPool:
     def _size(self) -> int:
         return self.workers or int(joblib.cpu_count())
 
-    def run(
-        self, function: Callable[..., Result], shared: Any, tasks: Iterable[Any], count: int
-    ) -> Iterator[Result]:
+    def run(self, function: Callable[..., Result], shared: Any, tasks: Iterable[Any], count: int) -> Iterator[Result]:
         tasks, done = iter(tasks), 0
         while done < count and (self.workers is None or self._size == 1):
             began = time.perf_counter()
@@ -57,9 +54,7 @@ class LocalPool:
         if done < count:
             yield from self._parallel((joblib.delayed(function)(shared, task) for task in tasks), "generator")
 
-    def run_each(
-        self, function: Callable[..., Result], tasks: list[Any]
-    ) -> Iterator[tuple[int, Result | Exception]]:
+    def run_each(self, function: Callable[..., Result], tasks: list[Any]) -> Iterator[tuple[int, Result | Exception]]:
         waiting = dict(enumerate(tasks))
         if self._size == 1 or (len(tasks) == 1 and self.workers is None):
             yield from (_attempt(function, place, task) for place, task in waiting.items())
@@ -81,15 +76,13 @@ class LocalPool:
         from joblib.externals.loky.process_executor import BrokenProcessPool
 
         with joblib.parallel_config(
-            "loky", inner_max_num_threads=1, initializer=_follow, initargs=(os.getpid(),)
+            "loky", inner_max_num_threads=1, initializer=_follow, initargs=(os.getpid(), Path.cwd())
         ):
             results = joblib.Parallel(self._size, return_as=order, batch_size=1, max_nbytes=None)(calls)
         try:
             yield from results
         except BrokenProcessPool as error:
-            raise WorkerDied(
-                "A worker process died. It may have run out of memory, or been killed."
-            ) from error
+            raise WorkerDied("A worker process died. It may have run out of memory, or been killed.") from error
         finally:
             with warnings.catch_warnings(action="ignore"):  # joblib warns of the tasks that Ctrl-C cancels.
                 results.close()
@@ -106,16 +99,15 @@ def _attempt(function: Callable[..., Result], place: int, task: Any) -> tuple[in
         return place, error
 
 
-def _follow(parent: int) -> None:
-    """In a worker: leave Ctrl-C to the parent, and end if the parent is killed."""
-    import signal
-    import threading
+def _follow(parent: int, folder: Path) -> None:
+    """In a worker: share the parent's folder, leave Ctrl-C to the parent, and end if the parent is killed."""
 
     def watch() -> None:
         while os.getppid() == parent:
             time.sleep(0.5)
         os._exit(1)
 
+    os.chdir(folder)
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     if sys.platform != "win32":
         threading.Thread(target=watch, daemon=True).start()

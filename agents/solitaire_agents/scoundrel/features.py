@@ -73,6 +73,4 @@ def own_features(after: Record, work: Record) -> None:
     feature(work, BALANCE, (after.health + after.potions_left - after.monsters_left / 3) / 8)
 
 
-LOOKAHEAD = Lookahead(
-    SCOUNDREL, list_outcomes, room_is_done, _bank.size, context_of, context_features, own_features
-)
+LOOKAHEAD = Lookahead(SCOUNDREL, list_outcomes, room_is_done, _bank.size, context_of, context_features, own_features)

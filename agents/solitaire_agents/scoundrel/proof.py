@@ -23,9 +23,7 @@ UNWINNABLE, WINNABLE, UNKNOWN = range(3)
 MAX_DEPTH = 32  # Fifteen rooms, and a skip before each.
 
 _KEY_WORDS, _LOSSES_KEPT = 4, 7
-ENTRY = np.dtype(
-    [("key", np.uint64, (_KEY_WORDS,)), ("search", np.int32), ("lost", np.int32, (_LOSSES_KEPT,))]
-)
+ENTRY = np.dtype([("key", np.uint64, (_KEY_WORDS,)), ("search", np.int32), ("lost", np.int32, (_LOSSES_KEPT,))])
 """The strengths that lost from one order of the cards. The key is that order in full, so a hash is never trusted."""
 
 _MONSTERS_OVER = np.array([CARD_BIT[value < MONSTER].sum() for value in range(15)])
@@ -46,9 +44,7 @@ SEARCH, NODES, WIN_DEPTH = range(3)
 
 def new_prover(table_bits: int) -> Prover:
     left, tried = np.zeros((2, MAX_DEPTH), np.int64)
-    return Prover(
-        new_choices(SCOUNDREL, MAX_DEPTH), left, tried, np.zeros(2**table_bits, ENTRY), np.zeros(3, np.int64)
-    )
+    return Prover(new_choices(SCOUNDREL, MAX_DEPTH), left, tried, np.zeros(2**table_bits, ENTRY), np.zeros(3, np.int64))
 
 
 @rule
@@ -62,9 +58,7 @@ def is_hopeless(after: Record) -> Any:
     # Count damage in layers: each monster over `value` does one more point, unless a weapon absorbs it.
     least_damage, out_of_reach = 0, _MONSTERS_OVER[min(14, weapon_reach(after))]
     for value in range(best_to_come, 14):
-        least_damage += count_bits(
-            cards & _MONSTERS_OVER[value] & (out_of_reach if value < after.weapon else -1)
-        )
+        least_damage += count_bits(cards & _MONSTERS_OVER[value] & (out_of_reach if value < after.weapon else -1))
     if not after.play_last_room:
         least_damage -= 2 * (14 - best_to_come)
     return after.health + after.potions_left <= least_damage
@@ -74,13 +68,7 @@ def is_hopeless(after: Record) -> Any:
 def promise(after: Record) -> Any:
     """A guess at which choice to try first. It affects speed only."""
     weapon = after.weapon * (0.3 + min(14, weapon_reach(after)) / 9)
-    return (
-        after.health
-        + weapon
-        - 0.5 * after.monsters_left
-        + 0.7 * after.potions_left
-        - 2.5 * after.just_skipped
-    )
+    return after.health + weapon - 0.5 * after.monsters_left + 0.7 * after.potions_left - 2.5 * after.just_skipped
 
 
 @rule
@@ -104,9 +92,7 @@ def _lost_before(after: Record, prover: Prover) -> bool:
     Noting it now is safe: the search ends if it wins, and it cannot meet the same cards further down.
     """
     key = _key(after)
-    entry = prover.table[
-        mix(mix(key[0] ^ mix(key[3])) + key[1] + mix(key[2])) & np.uint64(len(prover.table) - 1)
-    ]
+    entry = prover.table[mix(mix(key[0] ^ mix(key[3])) + key[1] + mix(key[2])) & np.uint64(len(prover.table) - 1)]
     known = entry.search == prover.counters[SEARCH]
     for word in range(_KEY_WORDS):
         known &= entry.key[word] == key[word]

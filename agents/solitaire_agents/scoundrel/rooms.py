@@ -85,9 +85,7 @@ def list_outcomes(state: Record, choices: Choices) -> int:
                 after = scratch_copy(choices.afterstates[place])
                 move(after, action)
                 if after.health > 0:
-                    kept = _keep(
-                        after, extend_plan(choices.plans[place], played, action), choices, target, kept
-                    )
+                    kept = _keep(after, extend_plan(choices.plans[place], played, action), choices, target, kept)
         source, count = target, kept
 
     if cards_in_dungeon(state) == 1 and not state.play_last_room:

@@ -34,6 +34,8 @@ _MARGIN = 0.08  # Choices that the network puts further than this behind its bes
 _BATCH = 16  # After each batch of deals, choices that are clearly behind are dropped.
 _CONFIDENCE = 2.5
 _SETTLED = 0.002  # A choice that cannot gain more than this is not worth more deals.
+_PRIOR_DEALS = 16
+_EXACT_WITHIN = ROOM_SIZE + 1
 _NO_LIMIT = 2**62
 _weigh = LOOKAHEAD.weigh
 
@@ -46,7 +48,7 @@ def _all_known(state: Record) -> Any:
 
 @routine
 def _worth_of_deal(after: Record, choices: Choices, prover: Prover, weights: Record, work: Record) -> Any:
-    """Deal the next room of `after` and return its worth. Near the end of the unseen cards, play on until it is exact."""
+    """Deal the next room and return its worth. With few cards unseen, play on until the worth is exact."""
     state = scratch_copy(after)
     rooms_left = 1 if DECK_SIZE - state.drawn > _EXACT_WITHIN else DECK_SIZE
     while not state.over:
@@ -61,9 +63,6 @@ def _worth_of_deal(after: Record, choices: Choices, prover: Prover, weights: Rec
     return 1.0 * state.won
 
 
-_EXACT_WITHIN = ROOM_SIZE + 1
-
-
 @rule
 def _redeal(state: Record, sample: int, dealt: Array) -> None:
     """Order the unseen cards in `dealt`. Samples in a row share a shuffle but start at different cards of it."""
@@ -74,9 +73,7 @@ def _redeal(state: Record, sample: int, dealt: Array) -> None:
     for place in range(state.drawn, DECK_SIZE):
         shuffle_up(shuffled, shuffled.deck, place)
     for place in range(unseen):
-        dealt[state.drawn + place] = shuffled.deck[
-            state.drawn + (place + sample % turns * (ROOM_SIZE - 1)) % unseen
-        ]
+        dealt[state.drawn + place] = shuffled.deck[state.drawn + (place + sample % turns * (ROOM_SIZE - 1)) % unseen]
 
 
 @rule
@@ -95,7 +92,8 @@ def _race(
     count, order = 0, scratch_copy(state)
     while running >> count:
         count += 1
-    # tally[a, b] sums the products of two choices' results; the last column sums each one's results.
+    # tally[a, b] sums the products of two choices' results, and the last column each one's results.
+    # The last row holds their results on the latest deal.
     for one in range(count):
         tally[one, -1] = 0
         for other in range(count):
@@ -116,9 +114,7 @@ def _race(
         if sample % _BATCH and sample < budget:
             continue
         for one in range(count):
-            if running >> one & 1 and _mean(tally, choices, one, sample) > _mean(
-                tally, choices, best, sample
-            ):
+            if running >> one & 1 and _mean(tally, choices, one, sample) > _mean(tally, choices, best, sample):
                 best = one
         for one in range(count):
             behind = _mean(tally, choices, best, sample) - _mean(tally, choices, one, sample)
@@ -135,9 +131,6 @@ def _race(
 def _mean(tally: Array, choices: Choices, place: int, samples: int) -> Any:
     """The average result, with the network's own estimate counted as a few deals."""
     return (tally[place, -1] + _PRIOR_DEALS * choices.worths[place]) / (samples + _PRIOR_DEALS)
-
-
-_PRIOR_DEALS = 16
 
 
 @kernel

@@ -121,9 +121,7 @@ def _quarter_turn() -> Array:
     for card, name in enumerate(CARD_NAMES[:JOKER]):
         turn[DRAWN + card] = DRAWN + CARD_NAMES.index(name[:-1] + next_suit[name[-1]])
     for waiting in range(2**TEAM_SIZE):
-        turn[WAITING + waiting] = WAITING + sum(
-            1 << next_seat[who] for who in range(TEAM_SIZE) if waiting >> who & 1
-        )
+        turn[WAITING + waiting] = WAITING + sum(1 << next_seat[who] for who in range(TEAM_SIZE) if waiting >> who & 1)
     return turn
 
 

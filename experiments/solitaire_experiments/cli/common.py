@@ -13,15 +13,9 @@ DEALS_HELP = "dev, test, hard, a range START:STOP, or a file of deal numbers."
 
 Env = Annotated[str, Option(metavar="ID", help=_ENV_HELP)]
 OptionalEnv = Annotated[str | None, Option(metavar="ID", help=_ENV_HELP)]
-RuleOptions = Annotated[
-    list[str] | None, Option("--option", metavar="NAME=VALUE", help="A rule option. Repeatable.")
-]
-Deck = Annotated[
-    str | None, Option(metavar="CARDS", help="Scoundrel's 44 cards, top first, or a file of them.")
-]
-Workers = Annotated[
-    int | None, Option(help="Processes to use. By default all cores, if the job is long enough.")
-]
+RuleOptions = Annotated[list[str] | None, Option("--option", metavar="NAME=VALUE", help="A rule option. Repeatable.")]
+Deck = Annotated[str | None, Option(metavar="CARDS", help="Scoundrel's 44 cards, top first, or a file of them.")]
+Workers = Annotated[int | None, Option(help="Processes to use. By default all cores, if the job is long enough.")]
 Ray = Annotated[
     str | None, Option(metavar="ADDRESS", help="Run on the Ray cluster there. 'local' starts a private one.")
 ]

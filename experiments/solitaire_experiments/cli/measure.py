@@ -26,9 +26,7 @@ def bench(
     deals: Annotated[str, Option(metavar="SET", help=common.DEALS_HELP)] = "dev",
     option: common.RuleOptions = None,
     seed: Annotated[int, Option(help="Seeds whatever the agents do at random.")] = 0,
-    budget: Annotated[
-        int | None, Option(help="How far search looks. It also makes an .npz model search.")
-    ] = None,
+    budget: Annotated[int | None, Option(help="How far search looks. It also makes an .npz model search.")] = None,
     as_json: AsJson = False,
     records: Annotated[
         Path | None, Option(metavar="DIR", help="Write a record of each game under this folder.")
@@ -53,16 +51,13 @@ def bench(
         raise InputError("--budget is for search or an .npz model, and neither is among the agents.")
     recordings = benching.plan_recordings(records, only_losses, names, deal_set)
     with redirect_stdout(sys.stderr):  # A policy's module may print as it loads.
-        parcels = [
-            pack_agent(name, rules, seed, budget if takes_budget(name) else None, bool(ray)) for name in names
-        ]
+        parcels = [pack_agent(name, rules, seed, budget if takes_budget(name) else None, bool(ray)) for name in names]
     for caveat in filter(None, (parcel.open().caveat for parcel in parcels)):
         tell(f"Note: {caveat}")
     chunk = chunk or benching.usual_chunk(parcels)
     with open_pool(workers, ray) as pool:
         tallies = [
-            benching.play_all(each, deal_set, pool, chunk, kept)
-            for each, kept in zip(parcels, recordings, strict=True)
+            benching.play_all(each, deal_set, pool, chunk, kept) for each, kept in zip(parcels, recordings, strict=True)
         ]
     results = benching.summarise(parcels, tallies, deal_set)
     if as_json:
@@ -75,9 +70,7 @@ def solve(
     env: common.OptionalEnv = None,
     deals: Annotated[str | None, Option(metavar="SET", help=common.DEALS_HELP)] = None,
     deck: common.Deck = None,
-    record: Annotated[
-        Path | None, Option(metavar="FILE", help="Solve this saved game from where it stands.")
-    ] = None,
+    record: Annotated[Path | None, Option(metavar="FILE", help="Solve this saved game from where it stands.")] = None,
     option: common.RuleOptions = None,
     max_nodes: Annotated[int, Option(min=1, help="Rooms to search before a deal is unknown.")] = 100_000_000,
     jsonl: Annotated[bool, Option("--jsonl", help="Print a JSON object a line.")] = False,
@@ -113,9 +106,7 @@ def solve(
     deal_set, verdicts = find_deals(deals), Counter[str]()
     try:
         with open_pool(workers, ray) as pool:
-            for deal, solution in solving.solve_deals(
-                game.rules, deal_set, pool, max_nodes, chunk or solving.CHUNK
-            ):
+            for deal, solution in solving.solve_deals(game.rules, deal_set, pool, max_nodes, chunk or solving.CHUNK):
                 sys.stdout.write(solving.solution_line(deal, solution, jsonl) + "\n")
                 sys.stdout.flush()
                 verdicts[solution.verdict] += 1
@@ -131,9 +122,7 @@ def solve(
 
 
 def speed(
-    env: Annotated[
-        list[str] | None, Option(metavar="ID", help="By default Scoundrel-v0 and Stormy-v0.")
-    ] = None,
+    env: Annotated[list[str] | None, Option(metavar="ID", help="By default Scoundrel-v0 and Stormy-v0.")] = None,
     size: Annotated[
         list[int] | None, Option(help="Games in a batch. Repeatable. By default 64, 1024, 4096 and 65536.")
     ] = None,

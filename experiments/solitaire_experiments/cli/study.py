@@ -26,9 +26,7 @@ def train(
     from solitaire_experiments.training.settings import make_recipe
     from solitaire_experiments.training.summary import summarise_run
 
-    recipe = make_recipe(
-        common.load_rules(env, option), algo, steps, seed, common.read_assignments("--set", setting)
-    )
+    recipe = make_recipe(common.load_rules(env, option), algo, steps, seed, common.read_assignments("--set", setting))
     try:
         model, curve = run.train(recipe, out, resume)
     except KeyboardInterrupt:
@@ -39,9 +37,7 @@ def train(
 
 def sweep(
     file: Annotated[Path, Argument(metavar="FILE.toml", help="The grid to run.")],
-    out: Annotated[
-        Path, Option(metavar="DIR", help="The sweep's folder. A second run does only what is missing.")
-    ],
+    out: Annotated[Path, Option(metavar="DIR", help="The sweep's folder. A second run does only what is missing.")],
     workers: common.Workers = None,
     ray: common.Ray = None,
 ) -> None:
@@ -54,12 +50,8 @@ def sweep(
 
 
 def leaderboard(
-    out: Annotated[Path, Option(metavar="DIR", help="Where to write leaderboard.md and its chart.")] = Path(
-        "docs"
-    ),
-    sweeps: Annotated[Path, Option(metavar="DIR", help="The folder of the sweep files.")] = Path(
-        "experiments"
-    ),
+    out: Annotated[Path, Option(metavar="DIR", help="Where to write leaderboard.md and its chart.")] = Path("docs"),
+    sweeps: Annotated[Path, Option(metavar="DIR", help="The folder of the sweep files.")] = Path("experiments"),
     runs: Annotated[Path, Option(metavar="DIR", help="Where the sweeps' results are kept.")] = Path("runs"),
     workers: common.Workers = None,
     ray: common.Ray = None,

@@ -29,22 +29,14 @@ def play(
     if resume is not None:
         common.load_games()
         record = read_record(resume)
-        if (deal, deck, option) != (None,) * 3 or (
-            env and common.load_rules(env, None).env_id != record.rules.env_id
-        ):
+        if (deal, deck, option) != (None,) * 3 or (env and common.load_rules(env, None).env_id != record.rules.env_id):
             raise InputError(f"{resume} holds its own game ({record}). Give --resume alone.")
     elif env is None:
         raise InputError("Give --env for a new game, or --resume for a saved one.")
     elif deal is not None and deck is not None:
         raise InputError("Give either --deal or --deck.")
     else:
-        number = (
-            None
-            if deck is not None
-            else secrets.randbelow(10**9)
-            if deal is None
-            else check_deal(deal, "--deal")
-        )
+        number = None if deck is not None else secrets.randbelow(10**9) if deal is None else check_deal(deal, "--deal")
         record = GameRecord(common.load_rules(env, option), number, common.read_deck_argument(deck), [])
     if save is not None and save.exists() and not (resume and save.samefile(resume)):
         raise InputError(f"{save} exists already. Go on with it by --resume, or choose another name.")
@@ -56,9 +48,7 @@ def replay(
     gif: Annotated[Path | None, Option(metavar="FILE", help="Write the game as an animation.")] = None,
     png: Annotated[Path | None, Option(metavar="FILE", help="Write one position as a picture.")] = None,
     move: Annotated[int | None, Option(min=0, help="Stop after this many moves.")] = None,
-    scale: Annotated[
-        float, Option(min=0.1, max=3, help="The pictures' size, relative to rgb_array's.")
-    ] = 1.0,
+    scale: Annotated[float, Option(min=0.1, max=3, help="The pictures' size, relative to rgb_array's.")] = 1.0,
     boards: Annotated[bool, Option("--boards", help="Print the table before every move.")] = False,
 ) -> None:
     """Tell a recorded game in words, or draw it."""

@@ -20,9 +20,7 @@ _SCRIPT_LENGTH = 2000
 def _random_policy(action_space: Any) -> Callable[[dict[str, Any]], Any]:
     sampler, generator = ActionSampler(0), np.random.default_rng(0)
     return lambda info: (
-        sampler(info["action_mask"])
-        if "action_mask" in info
-        else generator.integers(2, size=action_space.shape)
+        sampler(info["action_mask"]) if "action_mask" in info else generator.integers(2, size=action_space.shape)
     )
 
 
@@ -43,11 +41,11 @@ def batch(env_id: str, size: int, **arguments: Any) -> Laps:
 
 def single(env_id: str) -> Laps:
     """One env through `gymnasium.make`, with its resets, playing a script of random actions."""
-    env, script = gymnasium.make(env_id), []
+    env = gymnasium.make(env_id)
     choose = _random_policy(env.action_space)
     for seed in range(2**62):
         info = env.reset(seed=seed)[1]
-        script.clear()
+        script: list[int] = []
         while len(script) < _SCRIPT_LENGTH:
             script.append(int(choose(info)))
             _, _, terminated, truncated, info = env.step(script[-1])

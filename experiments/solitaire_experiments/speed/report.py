@@ -55,9 +55,7 @@ def _rate(laps: Laps, seconds: float) -> float:
     return moves / timed
 
 
-def measure_speed(
-    all_rules: Sequence[Rules], sizes: Sequence[int], seconds: float, startup: bool
-) -> dict[str, Any]:
+def measure_speed(all_rules: Sequence[Rules], sizes: Sequence[int], seconds: float, startup: bool) -> dict[str, Any]:
     lines = dict(_lines(all_rules, [check_whole("--size", size, 1, MAX_SIZE) for size in sizes]))
     rates: dict[Line, list[float]] = {line: [] for line in lines}
     with progress("Timing", (1 + _TURNS) * len(lines)) as advance:
@@ -100,10 +98,7 @@ def measure_speed(
 
 def print_speed(results: dict[str, Any]) -> None:
     def row(line: dict[str, Any]) -> list[str]:
-        ratios = (
-            "" if line[key] is None else f"{line[key]:.2f}"
-            for key in ("to_peer", "to_floor", "to_one_thread")
-        )
+        ratios = ("" if line[key] is None else f"{line[key]:.2f}" for key in ("to_peer", "to_floor", "to_one_thread"))
         rate = line["steps_per_second"]
         return [
             line["env"],
@@ -119,9 +114,7 @@ def print_speed(results: dict[str, Any]) -> None:
     print(f"The peer is {_BLACKJACK} for a single env, and {_CARTPOLE}'s batch of the same size.")
     print(f"A batch uses a thread for each {MIN_ROWS_PER_THREAD:,} games at most.")
     for env_id, size in results["state_bytes"].items():
-        print(
-            f"{env_id}: {size} bytes of state and {results['observation_bytes'][env_id]} of observation a game."
-        )
+        print(f"{env_id}: {size} bytes of state and {results['observation_bytes'][env_id]} of observation a game.")
     for each in results["startup"]:
         print(
             f"{each['env']}: first compile {each['first_compile_seconds']:.1f} s. Warm, import and first step take "

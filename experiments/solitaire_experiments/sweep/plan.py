@@ -61,9 +61,7 @@ def read_plan(path: Path, travels: bool = False) -> Plan:
         for key in content:
             check_choice("key", key, ("version", "title", "grid", *_GRID_KEYS))
         if (version := content.pop("version", SWEEP_VERSION)) != SWEEP_VERSION:
-            raise InputError(
-                f"It has format version {quote(version)}, and this release reads {SWEEP_VERSION}."
-            )
+            raise InputError(f"It has format version {quote(version)}, and this release reads {SWEEP_VERSION}.")
         title, grids = str(content.pop("title", path.stem)), content.pop("grid", [{}])
         grids = [grids] if isinstance(grids, dict) else grids
         if not isinstance(grids, list) or not grids or not all(isinstance(grid, dict) for grid in grids):
@@ -114,9 +112,7 @@ class _Grid:
             **table,
         }
         self._axes = {key: _choices(key, plain[key]) for key in _GRID_KEYS[:-2]}
-        self.size = math.prod(
-            len(each) for axes in (self._axes, self._options, self._train) for each in axes.values()
-        )
+        self.size = math.prod(len(each) for axes in (self._axes, self._options, self._train) for each in axes.values())
         self._find_deals = cache(self._read_deals)
         for key in ("env", "agent", "deals"):
             for value in self._axes[key]:
@@ -176,9 +172,7 @@ class _Grid:
             "agent": agent,
             "seed": seed,
             "deals": deals.name,
-            "deals_digest": _digest(
-                repr(numbers).encode() if isinstance(numbers, range) else numbers.tobytes()
-            ),
+            "deals_digest": _digest(repr(numbers).encode() if isinstance(numbers, range) else numbers.tobytes()),
         }
         if check_flag("habits", point["habits"]):
             if rules.game.name != "Stormy":
@@ -191,11 +185,7 @@ class _Grid:
             training_class(agent)
             if agent == "td":
                 module_for(rules, "features")
-            own = {
-                name: values
-                for name, values in self._train.items()
-                if name in ("steps", *setting_names(agent))
-            }
+            own = {name: values for name, values in self._train.items() if name in ("steps", *setting_names(agent))}
             for changes in _combinations(own):
                 recipe = make_recipe(rules, agent, changes.pop("steps"), seed, changes)
                 yield Cell(

@@ -22,9 +22,7 @@ def across_seeds(rates: Array) -> tuple[Array, Array, Array]:
     mean = rates.mean(axis=0)
     if len(rates) < 2:
         return mean, mean, mean
-    found = bootstrap(
-        (rates,), np.mean, n_resamples=2000, method="percentile", random_state=np.random.default_rng(0)
-    )
+    found = bootstrap((rates,), np.mean, n_resamples=2000, method="percentile", random_state=np.random.default_rng(0))
     return mean, *found.confidence_interval
 
 
@@ -34,9 +32,7 @@ def draw_plots(
     """Draw them, and return the report's paragraphs that show them."""
     by_env: dict[str, Groups] = defaultdict(lambda: defaultdict(list))
     for cell in cells:
-        by_env[cell.rules.env_id][labels[cell.key]].append(
-            {**results[cell.key], "agent": cell.settings["agent"]}
-        )
+        by_env[cell.rules.env_id][labels[cell.key]].append({**results[cell.key], "agent": cell.settings["agent"]})
     agents = list(dict.fromkeys(cell.settings["agent"] for cell in cells))
     page = [
         "With several seeds, a bar or a line is their mean, and its interval is a 95% bootstrap over seeds. "
@@ -93,10 +89,8 @@ def _draw_curves(path: Path, title: str, groups: Groups) -> None:
     for name, seeds in groups.items():
         # TD's rounds end at slightly different steps under each seed.
         steps = [point["steps"] for point in seeds[0]["curve"]]
-        curves = [
-            [[point[key] for point in seed["curve"]] for key in ("steps", "win_rate")] for seed in seeds
-        ]
-        mean, low, high = across_seeds(np.array([np.interp(steps, *curve) for curve in curves]))
+        curves = [np.array([(point["steps"], point["win_rate"]) for point in seed["curve"]]).T for seed in seeds]
+        mean, low, high = across_seeds(np.array([np.interp(steps, at, rates) for at, rates in curves]))
         count = f"{len(seeds)} seed{'s' * (len(seeds) > 1)}"
         (line,) = axes.plot(steps, mean, marker="o", markersize=3, label=label(f"{name} ({count})"))
         axes.fill_between(steps, low, high, color=line.get_color(), alpha=0.25)

@@ -20,9 +20,7 @@ _NOT_IN_CSV = ("ci95", "curve", "won", "versions")
 def flat_settings(settings: dict[str, Any]) -> dict[str, Any]:
     plain_values = {name: value for name, value in settings.items() if not isinstance(value, dict)}
     tables = (("option", settings.get("options", {})), ("train", settings.get("train", {})))
-    return plain_values | {
-        f"{prefix}.{name}": value for prefix, table in tables for name, value in table.items()
-    }
+    return plain_values | {f"{prefix}.{name}": value for prefix, table in tables for name, value in table.items()}
 
 
 def cell_labels(cells: list[Cell]) -> dict[str, str]:
@@ -61,18 +59,14 @@ def _csv(plan: Plan, results: Results, failures: dict[str, str]) -> str:
     settings, figures = [], []
     for cell in plan.cells:
         flat = flat_settings(cell.settings)
-        settings.append(
-            {"cell": cell.key} | {name: flat[name] for name in flat if not name.endswith("_digest")}
-        )
+        settings.append({"cell": cell.key} | {name: flat[name] for name in flat if not name.endswith("_digest")})
         result = results.get(cell.key, {})
         interval = dict(zip(("ci95_low", "ci95_high"), result.get("ci95", ()), strict=False))
         status = {"status": "done" if result else "failed", "error": failures.get(cell.key)}
         own = {name: value for name, value in result.items() if name not in _NOT_IN_CSV}
         figures.append(status | dict(list(own.items())[:3]) | interval | own | {"version": SWEEP_VERSION})
     text = io.StringIO()
-    writer = csv.DictWriter(
-        text, list({name: None for row in settings + figures for name in row}), lineterminator="\n"
-    )
+    writer = csv.DictWriter(text, list({name: None for row in settings + figures for name in row}), lineterminator="\n")
     writer.writeheader()
     for row in map(dict.__or__, settings, figures):
         writer.writerow({name: _csv_text(value) for name, value in row.items()})

@@ -45,9 +45,7 @@ def _check_folder(plan: Plan, folder: Path) -> None:
             for side in (there.values(), [cell.settings for cell in plan.cells])
         )
         names = ", ".join(sorted({name for name, _ in was ^ now})) or "how they are combined"
-        raise InputError(
-            f"{folder} was made from other settings (they differ in {names}). Choose another folder."
-        )
+        raise InputError(f"{folder} was made from other settings (they differ in {names}). Choose another folder.")
 
 
 def fill_folder(plan: Plan, folder: Path, workers: int | None, ray: str | None) -> dict[str, str]:
@@ -77,9 +75,7 @@ def fill_folder(plan: Plan, folder: Path, workers: int | None, ray: str | None) 
                         path = _cell_file(folder, cell)
                         if output.model is not None:
                             write_atomically(path.with_suffix(output.model_suffix), output.model)
-                        write_json(
-                            path, "cell", SWEEP_VERSION, {"settings": cell.settings, "result": output.result}
-                        )
+                        write_json(path, "cell", SWEEP_VERSION, {"settings": cell.settings, "result": output.result})
                     advance(1)
         write_report(plan, read_results(plan, folder), failures, folder)
     return failures

@@ -91,9 +91,7 @@ class PPOTraining:
         model.lr_schedule = FloatSchedule(settings["learning_rate"] * (1 - self.steps / self._recipe.steps))
         assert isinstance(model.policy, QuickPolicy)
         last_round = model.rollout_buffer.observations
-        with model.policy.centred_on(
-            torch.from_numpy(last_round.reshape(-1, last_round.shape[-1])[::7].mean(axis=0))
-        ):
+        with model.policy.centred_on(torch.from_numpy(last_round.reshape(-1, last_round.shape[-1])[::7].mean(axis=0))):
             model.learn(settings["num_envs"] * settings["n_steps"], reset_num_timesteps=False)
         return float(np.mean(model.ep_success_buffer or [0]))
 

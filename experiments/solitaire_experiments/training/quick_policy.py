@@ -43,13 +43,9 @@ class QuickPolicy(MaskableActorCriticPolicy):
     def _logits_and_values(self, observations: Any, masks: Any) -> tuple[Tensor, Tensor]:
         observations = observations - self._centre
         with torch.autocast("cpu", torch.bfloat16, enabled=_HAS_BFLOAT16):
-            for_actor, for_critic = self.mlp_extractor(
-                observations.bfloat16() if _HAS_BFLOAT16 else observations
-            )
+            for_actor, for_critic = self.mlp_extractor(observations.bfloat16() if _HAS_BFLOAT16 else observations)
             logits = self.action_net(for_actor)
-        return torch.where(torch.as_tensor(masks).bool(), logits.float(), _MASKED), self.value_net(
-            for_critic.float()
-        )
+        return torch.where(torch.as_tensor(masks).bool(), logits.float(), _MASKED), self.value_net(for_critic.float())
 
     def forward(
         self, obs: Tensor, deterministic: bool = False, action_masks: Any = None
@@ -61,9 +57,7 @@ class QuickPolicy(MaskableActorCriticPolicy):
         actions = logits.argmax(1, keepdim=True) if deterministic else torch.searchsorted(totals, draws)
         return actions[:, 0], values, logits.log_softmax(1).gather(1, actions)[:, 0]
 
-    def evaluate_actions(
-        self, obs: Tensor, actions: Tensor, action_masks: Any = None
-    ) -> tuple[Tensor, Tensor, Tensor]:
+    def evaluate_actions(self, obs: Tensor, actions: Tensor, action_masks: Any = None) -> tuple[Tensor, Tensor, Tensor]:
         logits, values = self._logits_and_values(obs, action_masks)
         log_chances = logits.log_softmax(1)
         entropy = -(logits.softmax(1) * log_chances).sum(1)

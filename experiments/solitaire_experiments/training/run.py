@@ -88,9 +88,7 @@ def read_run(folder: Path) -> dict[str, Any]:
         "settings": dict,
     }.items():
         if not isinstance(run.get(key), kind):
-            raise InputError(
-                f'{folder / "run.json"} is damaged: its "{key}" is missing or of the wrong type.'
-            )
+            raise InputError(f'{folder / "run.json"} is damaged: its "{key}" is missing or of the wrong type.')
     return run
 
 
@@ -100,9 +98,7 @@ def _check_folder(recipe: Recipe, folder: Path, resume: bool) -> None:
     if not (folder / "run.json").exists():
         raise InputError(f"{folder} is in use, and holds no run. Choose a new or empty folder.")
     if not resume:
-        raise InputError(
-            f"{folder} already holds a run. Go on with it by --resume, or choose another folder."
-        )
+        raise InputError(f"{folder} already holds a run. Go on with it by --resume, or choose another folder.")
     run, asked = read_run(folder), recipe.as_json()
     was, now = ({**each, **each["options"], **each["settings"]} for each in (run, asked))
     names = [name for name in now if name not in ("options", "settings") and was.get(name) != now[name]]
@@ -144,9 +140,7 @@ class _Run:
                 if evaluates:
                     self._evaluate()
                 if evaluates or time.monotonic() > saved_at + CHECKPOINT_SECONDS:
-                    write_atomically(
-                        self._checkpoint, training.pack({**self._notes(), "curve": self._curve}, True)
-                    )
+                    write_atomically(self._checkpoint, training.pack({**self._notes(), "curve": self._curve}, True))
                     saved_at = time.monotonic()
                 if evaluates:
                     self._publish()
@@ -171,15 +165,11 @@ class _Run:
         outcomes = play_deals(self._training.agent(), self._recipe.rules, self._deals)
         wins, games = int(outcomes.won.sum()), len(self._deals)
         point = {"steps": self._training.steps, "games": games, "wins": wins, "win_rate": wins / games}
-        self._curve.append(
-            {**point, "ci95": wilson(wins, games), "mean_score": float(outcomes.scores.mean())}
-        )
+        self._curve.append({**point, "ci95": wilson(wins, games), "mean_score": float(outcomes.scores.mean())})
 
     def _publish(self) -> None:
         if best_point(self._curve) is self._curve[-1]:
-            write_atomically(
-                self._folder / f"model{self._training.suffix}", self._training.pack(self._notes(), False)
-            )
+            write_atomically(self._folder / f"model{self._training.suffix}", self._training.pack(self._notes(), False))
         write_json(self._folder / "curve.json", "curve", RUN_VERSION, {"deals": "dev", "points": self._curve})
 
 

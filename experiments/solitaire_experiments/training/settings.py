@@ -80,22 +80,16 @@ def setting_names(algo: str) -> list[str]:
     return list(_DEFAULTS[algo])
 
 
-def make_recipe(
-    rules: Rules, algo: object, steps: object, seed: object, changes: Mapping[str, Any]
-) -> Recipe:
+def make_recipe(rules: Rules, algo: object, steps: object, seed: object, changes: Mapping[str, Any]) -> Recipe:
     algo = check_choice("algorithm", algo, ALGORITHMS)
     settings = {**_DEFAULTS[algo], **_BY_GAME.get((algo, rules.game.name), {})}
     for name, value in changes.items():
         settings[name] = _check_setting(check_choice(f"{algo} setting", name, settings), value)
-    available = (
-        settings["positions_per_round"] if algo == "td" else settings["num_envs"] * settings["n_steps"]
-    )
+    available = settings["positions_per_round"] if algo == "td" else settings["num_envs"] * settings["n_steps"]
     if available > MAX_ROLLOUT:
         raise InputError(f"num_envs times n_steps may be at most {MAX_ROLLOUT:,}, not {available:,}.")
     if settings["batch_size"] > available:
-        raise InputError(
-            f"batch_size ({settings['batch_size']}) is more than a round of play gives ({available})."
-        )
+        raise InputError(f"batch_size ({settings['batch_size']}) is more than a round of play gives ({available}).")
     return Recipe(rules, algo, check_whole("steps", steps, 1, MAX_STEPS), check_deal(seed, "seed"), settings)
 
 
@@ -106,9 +100,7 @@ def _check_setting(name: str, value: Any) -> Any:
         return check_choice("reward", value, REWARDS)
     if name == "net_arch":
         if not isinstance(value, list) or not 1 <= len(value) <= 8:
-            raise InputError(
-                f"net_arch must be a list of 1 to 8 layer widths such as [128, 64], not {quote(value)}."
-            )
+            raise InputError(f"net_arch must be a list of 1 to 8 layer widths such as [128, 64], not {quote(value)}.")
         return [check_whole("A layer's width", width, 1, 4096) for width in value]
     if type(value) not in (int, float) or not 0 <= value <= 1:
         raise InputError(f"{name} must be a number from 0 to 1, not {quote(value)}.")
