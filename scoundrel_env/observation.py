@@ -29,7 +29,15 @@ from scoundrel_env.state import (
     WEAPON,
 )
 from solitaire_core.game import View
-from solitaire_core.intrinsics import assign, count_bits, lowest_bit, scratch_copy, write_bits, write_scaled
+from solitaire_core.intrinsics import (
+    assign,
+    count_bits,
+    lowest_bit,
+    scratch_copy,
+    write_bits,
+    write_numbers,
+    write_scaled,
+)
 from solitaire_core.jit import Array, Record, rule
 from solitaire_core.layout import Field, Layout, whole
 
@@ -58,18 +66,13 @@ LAYOUT = Layout(
     Field("unplayed", DECK_SIZE, "the card is not yet played: clubs 2-A, spades 2-A, diamonds 2-10, hearts 2-10"),
 )
 HIDDEN_ORDER = Field("hidden_order", DECK_SIZE - ROOM_SIZE, "the unseen cards, top first, as card codes", **_CODES)
+_FIRST_UNITS = tuple(field.unit for field in LAYOUT.fields[:8])
 
 
 @rule
 def observe(state: Record, seen: Record) -> None:
-    seen.health = np.float32(state.health) / np.float32(VALUE_UNIT)
-    seen.weapon = np.float32(state.weapon) / np.float32(VALUE_UNIT)
-    seen.last_slain = np.float32(state.last_slain) / np.float32(VALUE_UNIT)
-    seen.potion_used = state.potion_used
-    seen.just_skipped = state.just_skipped
-    seen.room_size = np.float32(state.room_size) / np.float32(2)
-    seen.weapons_left = np.float32(state.weapons_left) / np.float32(TOTAL_UNIT)
-    seen.monsters_left = np.float32(state.monsters_left) / np.float32(MONSTERS_UNIT)
+    hero = state.health, state.weapon, state.last_slain, state.potion_used, state.just_skipped
+    write_numbers(seen, (*hero, state.room_size, state.monsters_left, state.weapons_left), _FIRST_UNITS)
     seen.potions_left = np.float32(state.potions_left) / np.float32(TOTAL_UNIT)
     write_bits(seen.room_counts, monsters_in_room(state) | state.in_room >> EQUIP << SPADES)
     twins = state.in_room & state.in_room >> SPADES & MONSTER_KINDS

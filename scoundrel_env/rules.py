@@ -33,6 +33,7 @@ from solitaire_core.jit import Record, rule
 # By action: the cards that it can mean, each in both suits for a monster.
 _NAMED_CARD = np.array([*NEW_DECK[:SPADES], *NEW_DECK[:SPADES], *NEW_DECK[EQUIP:]])
 _NAMED_TWIN = np.array([*NEW_DECK[SPADES:EQUIP], *NEW_DECK[SPADES:EQUIP], *NEW_DECK[EQUIP:]])
+_MONSTER_FOUGHT, _WEAPON_TAKEN, _POTION_DRUNK = MONSTER[_NAMED_CARD], WEAPON[_NAMED_CARD], POTION[_NAMED_CARD]
 
 
 @rule
@@ -81,10 +82,11 @@ def move(state: Record, action: int) -> None:
         skip_room(state)
         return
     # A card has one role and is worth 0 in the others. Applying all three beats branching on a random suit.
-    card = take_card(state, action) & 63
-    fight(state, MONSTER[card], (action >= WITH_WEAPON) & (action < EQUIP))
-    equip(state, WEAPON[card])
-    drink(state, POTION[card])
+    take_card(state, action)
+    named = np.uint64(action)
+    fight(state, _MONSTER_FOUGHT[named], (action >= WITH_WEAPON) & (action < EQUIP))
+    equip(state, _WEAPON_TAKEN[named])
+    drink(state, _POTION_DRUNK[named])
     state.just_skipped = False
     died = state.health <= 0
     state.over, state.score = died, pick(died, state.health - state.monsters_left, 0)
@@ -93,16 +95,15 @@ def move(state: Record, action: int) -> None:
 
 
 @rule
-def take_card(state: Record, action: int) -> Any:
+def take_card(state: Record, action: int) -> None:
     """Take the first card that the action names out of the room."""
     named = find(state.room, _NAMED_CARD[np.uint64(action)]) | find(state.room, _NAMED_TWIN[np.uint64(action)])
     place = lowest_bit(named) & 3
-    card = state.room[place]
+    taken = CARD_BIT[state.room[place] & 63]
     remove_at(state.room, place)
-    state.in_room ^= CARD_BIT[card & 63]
-    state.unplayed ^= CARD_BIT[card & 63]
+    state.in_room ^= taken
+    state.unplayed ^= taken
     state.room_size -= 1
-    return card
 
 
 @rule

@@ -63,19 +63,20 @@ STATE = state_dtype(
     ("room", np.int8, (ROOM_SIZE,)),
     ("tail", np.int8, (MAX_TAIL + ROOM_SIZE,)),  # skipped cards, in the order in which they will come up
     ("deck", np.int8, (DECK_SIZE,)),  # from `drawn` on, the unseen cards, shuffled as they are drawn
+    # The next nine lie in the observation's order, so that they are converted as one vector.
     ("health", np.int16),
+    ("weapon", np.int16),
+    ("last_slain", np.int16),
+    ("potion_used", np.int16),
+    ("just_skipped", np.int16),
+    ("room_size", np.int16),
     ("monsters_left", np.int16),  # the total value of monsters not yet fought
+    ("weapons_left", np.int16),
+    ("potions_left", np.int16),
     ("max_health", np.int16),
-    ("weapons_left", np.int8),
-    ("potions_left", np.int8),
-    ("room_size", np.int8),
     ("tail_size", np.int8),
     ("drawn", np.int8),
-    ("weapon", np.int8),
-    ("last_slain", np.int8),
     ("last_potion", np.int8),  # the value of the last card played, if it was its room's first potion
-    ("potion_used", np.bool_),
-    ("just_skipped", np.bool_),
     ("stacked", np.bool_),  # the user gave the deck's order, so it is not shuffled
     ("start_health", np.int8),
     ("weapon_hits_equal", np.bool_),

@@ -2,8 +2,8 @@
 
 import weakref
 from collections.abc import Callable
-from functools import cache
-from typing import Any, NamedTuple
+from functools import cache, partial
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -11,8 +11,9 @@ from solitaire_core.game import Game
 from solitaire_core.jit import Array
 
 _CACHE_LINE = 64
-_WORTH_RECYCLING_BYTES = 2**16
+_WORTH_RECYCLING_BYTES = 2**19
 _BLOCKS_KEPT = 3
+_SCORE, _FLAG = np.dtype(np.int64), np.dtype(np.bool_)
 
 
 def aligned_bytes(size: int) -> Array:
@@ -32,9 +33,7 @@ class Recycler:
         self._size = shape[0] * shape[1] * self._dtype.itemsize
         self._blocks: list[tuple[memoryview, weakref.ref[Array]]] = []
 
-    def __call__(self) -> Array:
-        if self._size < _WORTH_RECYCLING_BYTES:
-            return np.empty(self._shape, self._dtype)
+    def take(self) -> Array:
         blocks = self._blocks
         for place in range(len(blocks) - 1, -1, -1):
             if blocks[place][1]() is None:
@@ -49,32 +48,39 @@ class Recycler:
         return owner.reshape(self._shape)
 
 
-class StepArrays(NamedTuple):
-    observations: Array
-    masks: Array
-    rewards: Array
-    scores: Array
-    flags: Array  # terminated, truncated, won, illegal
-    final_observations: Array
-    final_masks: Array
+StepArrays: TypeAlias = tuple[Array, ...]
+"""Observations, masks, rewards, scores, flags, final observations and final masks. It is plain, for speed.
+
+The flags' rows are terminated, truncated, won and illegal.
+"""
 
 
 def step_array_maker(game: Game, count: int, with_finals: bool, fresh: bool) -> Callable[[], StepArrays]:
     shapes = ((count, game.layout.size), np.float32), ((count, game.num_actions), np.int8)
-    new_observations, new_masks, new_final_observations, new_final_masks = (Recycler(*each) for each in shapes * 2)
+    new_observations, new_masks, new_final_observations, new_final_masks = (_maker(*each) for each in shapes * 2)
+    empty = np.empty
 
     def make() -> StepArrays:
         shown = new_observations(), new_masks()
         finals = (new_final_observations(), new_final_masks()) if with_finals else shown
-        return StepArrays(*shown, np.empty(count), np.empty(count, np.int64), np.empty((4, count), np.bool_), *finals)
+        return *shown, empty(count), empty(count, _SCORE), empty((4, count), _FLAG), *finals
 
     return make if fresh else cache(make)
 
 
+def _maker(shape: tuple[int, int], scalar: Any) -> Callable[[], Array]:
+    dtype = np.dtype(scalar)
+    is_small = shape[0] * shape[1] * dtype.itemsize < _WORTH_RECYCLING_BYTES
+    return partial(np.empty, shape, dtype) if is_small else Recycler(shape, dtype).take
+
+
 def batch_info(masks: Array, won: Array, scores: Array, illegal: Array, present: Array | bool) -> dict[str, Any]:
     """Infos in Gymnasium's vector form, where `_key` says which rows have `key`."""
-    has = np.empty((4, len(masks)), np.bool_)
-    has[...] = present
+    has = np.empty((4, len(masks)), _FLAG)
+    if present is True:
+        has.fill(True)
+    else:
+        has[...] = present
     return {
         "action_mask": masks,
         "_action_mask": has[0],

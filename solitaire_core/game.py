@@ -22,6 +22,7 @@ def state_dtype(*fields: tuple[Any, ...]) -> np.dtype[Any]:
     common = [
         ("deal", np.uint64),
         ("shuffle", np.uint64),  # the generator of the shuffle in progress
+        ("legal", np.int64),  # the legal actions as last shown, so that the batch works them out only once
         ("steps", np.int32),  # counted by the batch, for truncation
         ("score", np.int16),
         ("over", np.bool_),

@@ -73,13 +73,13 @@ def write_bits(_: Any, field: Any, bits: Any) -> Any:
     length = field.shape[0]
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        target = vector_at(context, builder, field, args[0], length)
-        lanes = 8 if length <= 8 else 16 if length <= 16 else 64
-        flags = builder.bitcast(builder.trunc(args[1], ir.IntType(lanes)), ir.VectorType(ir.IntType(1), lanes))
-        first = ir.Constant(ir.VectorType(ir.IntType(32), length), list(range(length)))
-        flags = builder.shuffle_vector(flags, flags, first)
-        vector = target.type.pointee
-        builder.store(builder.select(flags, vector([1] * length), vector(None)), target, align=1)
+        # Whole vectors only: the last one overlaps the one before, which is cheaper than a ragged end.
+        lanes = min(1 << length.bit_length() - 1, 512 // field.dtype.bitwidth)
+        for start in sorted({*range(0, length - lanes, lanes), length - lanes}):
+            target = vector_at(context, builder, field, args[0], lanes, INT64(start))
+            bits = builder.trunc(builder.lshr(args[1], INT64(start)), ir.IntType(lanes))
+            flags, vector = builder.bitcast(bits, ir.VectorType(ir.IntType(1), lanes)), target.type.pointee
+            builder.store(builder.select(flags, vector([1] * lanes), vector(None)), target, align=1)
 
     return types.void(field, types.int64), emit
 
@@ -196,3 +196,39 @@ def as_record(_: Any, row: Any, dtype: Any) -> Any:
         return builder.bitcast(data, context.get_value_type(dtype.dtype))
 
     return dtype.dtype(row, dtype), emit
+
+
+@primitive
+def prefetch(_: Any, record: Any) -> Any:
+    """Start bringing a record into the cache, to be written. It is a hint, and never faults."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        start, number = builder.bitcast(args[0], cgutils.voidptr_t), ir.IntType(32)
+        kind = ir.FunctionType(ir.VoidType(), [start.type, number, number, number])
+        hint = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        for offset in range(0, record.size, 64):
+            builder.call(hint, [builder.gep(start, [INT64(offset)]), number(1), number(3), number(1)])
+
+    return types.void(record), emit
+
+
+@primitive
+def write_numbers(_: Any, record: Any, numbers: Any, units: Any) -> Any:
+    """Set a record's first fields, which are float32, to a tuple of int16, each divided by its unit.
+
+    Numbers that lie side by side in memory are loaded as one vector.
+    """
+    count = len(numbers)
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        floats = ir.VectorType(ir.FloatType(), count)
+        values, divisors = ir.VectorType(ir.IntType(16), count)(None), floats(None)
+        for place in range(count):
+            value = context.cast(builder, builder.extract_value(args[1], place), numbers[place], types.int16)
+            unit = context.cast(builder, builder.extract_value(args[2], place), units[place], types.float32)
+            values = builder.insert_element(values, value, INT64(place))
+            divisors = builder.insert_element(divisors, unit, INT64(place))
+        scaled = builder.fdiv(builder.sitofp(values, floats), divisors)
+        builder.store(scaled, builder.bitcast(args[0], floats.as_pointer()), align=4)
+
+    return types.void(record, numbers, units), emit

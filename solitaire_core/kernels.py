@@ -8,8 +8,8 @@ import numpy as np
 
 from solitaire_core.deals import next_deal
 from solitaire_core.game import Game, finish
-from solitaire_core.intrinsics import as_record, lowest_bit, pick, write_bits
-from solitaire_core.jit import Array, Record, kernel, routine, rule
+from solitaire_core.intrinsics import as_record, lowest_bit, pick, prefetch, write_bits
+from solitaire_core.jit import Array, Record, kernel, rule
 
 REWARDS = ("win", "score", "shaped")
 WIN, SCORE, SHAPED = range(3)
@@ -24,7 +24,8 @@ SETTINGS = np.dtype(
 
 # A block's states stay in the first-level cache from the moves to the observations, and its rows fit in a
 # bit set. Sorting rows into such sets spares the branches that the CPU could not predict.
-BLOCK = 32
+BLOCK = 60
+_CACHED_GAMES = 8192
 
 
 class Kernels(NamedTuple):
@@ -48,6 +49,12 @@ def has_ended(state: Record, max_steps: int) -> Any:
     return state.over | (state.steps >= max_steps)
 
 
+@rule
+def _clear(results: Array, first: int, stop: int) -> None:
+    for row in range(np.uint64(first), np.uint64(stop)):
+        results[row] = 0
+
+
 @cache
 def kernels_of(game: Game) -> Kernels:
     start, legal_actions, move, reveal = game.start, game.legal_actions, game.move, game.reveal
@@ -64,15 +71,15 @@ def kernels_of(game: Game) -> Kernels:
         state.won = False
         start(state)
 
-    @routine
+    @rule
     def deal_afresh(state: Record, deal: Any) -> None:
         begin(state, deal)
         reveal(state)
 
     @rule
-    def attempt(state: Record, action: int, on_illegal: int) -> bool:
+    def attempt(state: Record, action: int, legal: int, on_illegal: int) -> bool:
         """Play an action up to its afterstate. Returns whether it was illegal."""
-        if legal_actions(state) >> action & 1:
+        if legal >> action & 1:
             move(state, action)
             return False
         if on_illegal == FORFEIT:
@@ -88,14 +95,14 @@ def kernels_of(game: Game) -> Kernels:
 
     @rule
     def show(state: Record, observation: Array, mask: Array) -> None:
-        legal = pick(state.over, -1, legal_actions(state))
         observe(state, as_record(observation, observation_dtype))
+        legal = state.legal = pick(state.over, -1, legal_actions(state))
         write_bits(as_record(mask, mask_dtype).legal, legal)
 
     def step_one(states: Array, action: int, settings: Array, observation: Array, mask: Array) -> Any:
         state, reward = states[0], settings[0].reward
         before = payable(state, reward)
-        illegal = attempt(state, action, settings[0].on_illegal)
+        illegal = attempt(state, action, legal_actions(state), settings[0].on_illegal)
         reveal(state)
         show(state, observation, mask)
         return payable(state, reward) - before, state.over, state.won, state.score, illegal
@@ -147,45 +154,65 @@ def kernels_of(game: Game) -> Kernels:
             if refused >= 0:
                 return refused
         reward, on_illegal, max_steps = settings.reward, settings.on_illegal, settings.max_steps
-        same_step = settings.autoreset == SAME_STEP
+        same_step, outgrows_cache = settings.autoreset == SAME_STEP, len(states) > _CACHED_GAMES
         terminated, truncated, successes, illegals = flags[0], flags[1], flags[2], flags[3]
+        for results in (terminated, truncated, successes, illegals):
+            _clear(results, first, stop)
+        _clear(rewards, first, stop)
+        _clear(scores, first, stop)
+
         for block in range(first, stop, BLOCK):
             size = min(BLOCK, stop - block)
-            ended = due = 0
-            for place in range(size):
-                ended |= has_ended(states[np.uint64(block + place)], max_steps) << place
+            restarting = due = 0
+            for place in range(size - 1, -1, -1):
+                restarting = 2 * restarting + has_ended(states[np.uint64(block + place)], max_steps)
+            moved = playing = ~restarting & ((1 << size) - 1)
+            ended = 0
 
-            playing = ~ended & ((1 << size) - 1)
             while playing:
                 place = lowest_bit(playing)
                 playing &= playing - 1
                 row = np.uint64(block + place)
                 state = states[row]
-                rewards[row] = payable(state, SHAPED) if reward == SHAPED else 0.0
-                illegals[row] = attempt(state, actions[row], on_illegal)
+                # While the rules run, memory has time to deliver what the later loops will write.
+                prefetch(as_record(observations[row], observation_dtype))
+                if reward == SHAPED:
+                    rewards[row] = payable(state, SHAPED)
+                if attempt(state, actions[row], state.legal, on_illegal):
+                    illegals[row] = True
                 state.steps += 1
                 due |= cards_due(state) << place
+                ended |= has_ended(state, max_steps) << place
 
             while due:
-                reveal(states[np.uint64(block + lowest_bit(due))])
+                place = lowest_bit(due)
                 due &= due - 1
+                state = states[np.uint64(block + place)]
+                reveal(state)
+                ended |= state.over << place
 
-            while ended:
-                row = np.uint64(block + lowest_bit(ended))
-                ended &= ended - 1
-                deal_afresh(states[row], next_deal(states[row].deal))
-                rewards[row], illegals[row] = payable(states[row], reward), False
-
-            for place in range(size):
-                row = np.uint64(block + place)
+            reporting = moved if reward == SHAPED else ended
+            while reporting:
+                row = np.uint64(block + lowest_bit(reporting))
+                reporting &= reporting - 1
                 state = states[row]
                 rewards[row] = payable(state, reward) - rewards[row]
                 terminated[row], truncated[row] = state.over, state.steps >= max_steps
                 successes[row], scores[row] = state.won, state.score
-                if same_step and has_ended(state, max_steps):
-                    show(state, final_observations[row], final_masks[row])
-                    deal_afresh(state, next_deal(state.deal))
-                show(state, observations[row], masks[row])
+
+            restarting = ended if same_step else restarting
+            while restarting:
+                row = np.uint64(block + lowest_bit(restarting))
+                restarting &= restarting - 1
+                if same_step:
+                    show(states[row], final_observations[row], final_masks[row])
+                deal_afresh(states[row], next_deal(states[row].deal))
+
+            for place in range(size):
+                row = np.uint64(block + place)
+                if outgrows_cache:
+                    prefetch(states[min(row + np.uint64(BLOCK), np.uint64(stop - 1))])
+                show(states[row], observations[row], masks[row])
         return -1
 
     def start_rows(states: Array, deals: Array) -> None:
@@ -210,7 +237,8 @@ def kernels_of(game: Game) -> Kernels:
 
     def move_rows(states: Array, actions: Array, illegals: Array) -> None:
         for row in range(len(states)):
-            illegals[row] = not states[row].over and attempt(states[row], actions[row], FORFEIT)
+            state = states[row]
+            illegals[row] = not state.over and attempt(state, actions[row], legal_actions(state), FORFEIT)
 
     # Giving up the GIL would take longer than one game's step does.
     for_one = (kernel(each, release_gil=False) for each in (step_one, reset_one))

@@ -14,6 +14,7 @@ from solitaire_core.kernels import ILLEGAL_POLICIES, NEXT_STEP, REWARDS, SETTING
 RENDER_MODES = ("ansi", "rgb_array", "human")
 MAX_BATCH = 2**22
 NO_STEP_LIMIT = 2**31 - 1
+_INT64 = np.dtype(np.int64)
 
 
 def make_settings(
@@ -57,6 +58,8 @@ def check_reset_options(options: object, *others: str) -> tuple[int | None, Any]
 
 def check_actions(actions: Any, count: int) -> Array:
     """A batch of actions as contiguous int64. Their range is still to be checked."""
+    if type(actions) is np.ndarray and actions.dtype is _INT64 and actions.shape == (count,):
+        return np.ascontiguousarray(actions)
     try:
         array = np.asarray(actions)
     except (TypeError, ValueError, RuntimeError) as error:

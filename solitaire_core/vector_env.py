@@ -173,11 +173,11 @@ class SolitaireVectorEnv(VectorEnv[Array, Array, Array]):
         if refused >= 0:
             raise self._refusal(refused, int(np.asarray(actions)[refused]))
 
-        flags = out.flags
-        info = _same_step_info(out) if self._same_step else batch_info(out.masks, flags[2], out.scores, flags[3], True)
+        observations, masks, rewards, scores, flags, _, _ = out
+        info = _same_step_info(out) if self._same_step else batch_info(masks, flags[2], scores, flags[3], True)
         if self.render_mode == "human":
             self.render()
-        return out.observations, out.rewards, flags[0], flags[1], info
+        return observations, rewards, flags[0], flags[1], info
 
     def _refusal(self, row: int, action: int) -> Exception:
         if not 0 <= action < self.game.num_actions:
@@ -254,15 +254,15 @@ def _batch_box(single: Box, count: int) -> Box:
 
 def _same_step_info(out: StepArrays) -> dict[str, Any]:
     """The kernel reports on the move played. Where that ended a game, the report belongs in `final_info`."""
-    terminated, truncated, won, illegal = out.flags
+    _, masks, _, scores, (terminated, truncated, won, illegal), last_observations, last_masks = out
     ended = terminated | truncated
-    info = fresh_info(out.masks, True)
+    info = fresh_info(masks, True)
     info["illegal_action"] = illegal & ~ended
     if ended.any():
         rows = np.flatnonzero(ended)
         final_observations = np.full(len(ended), None, object)
-        final_observations[rows] = np.fromiter(out.final_observations[rows], object, len(rows))
+        final_observations[rows] = np.fromiter(last_observations[rows], object, len(rows))
         info["final_obs"], info["_final_obs"] = final_observations, ended
-        info["final_info"] = batch_info(out.final_masks * ended[:, None], won, out.scores, illegal & ended, ended)
+        info["final_info"] = batch_info(last_masks * ended[:, None], won, scores, illegal & ended, ended)
         info["_final_info"] = ended.copy()
     return info
