@@ -1,5 +1,6 @@
 """Stable-Baselines3: its checker, the native VecEnv, and PPO training."""
 
+import io
 import json
 import subprocess
 import time
@@ -23,9 +24,12 @@ from stable_baselines3.common.env_util import make_vec_env
 from stable_baselines3.common.vec_env import DummyVecEnv, SubprocVecEnv, VecNormalize
 
 from solitaire_core import ActionSampler
+from solitaire_core.registry import find_rules
 from solitaire_core.sb3 import SolitaireVecEnv
-from solitaire_experiments.training.ppo import first_training_deal
+from solitaire_experiments.training.ppo import PPOTraining, first_training_deal
 from solitaire_experiments.training.quick_policy import QuickPolicy
+from solitaire_experiments.training.settings import make_recipe
+from solitaire_experiments.training.symmetry import action_turn, observation_turn
 
 pytestmark = pytest.mark.xdist_group("training")
 PPO = ["train", "--set", "num_envs=32", "--set", "batch_size=256", "--set", "eval_deals=20"]
@@ -140,3 +144,19 @@ def test_a_sweep_trains_across_seeds_and_draws_their_curves(here):
     assert len(list((here / "out" / "cells").glob("*.zip"))) == 2
     assert "(Bust-v0-learning-1.png)" in (here / "out" / "report.md").read_text()
     assert (here / "out" / "Bust-v0-learning-1.png").exists()
+
+
+def test_stormys_policy_stays_symmetric_through_training_and_resuming(here):
+    recipe = make_recipe(find_rules(STORMY), "ppo", 10_000, 0, {"num_envs": 32, "batch_size": 256})
+    first, second = PPOTraining(recipe, here), PPOTraining(recipe, here)
+    first.learn_a_little()
+    (here / "checkpoint.zip").write_bytes(first.pack({}, True))
+    second.restore(here / "checkpoint.zip")
+    second.learn_a_little()
+    policy = MaskablePPO.load(io.BytesIO(second.pack({}, False))).policy
+    observations = torch.from_numpy(SolitaireVecEnv(STORMY, 20).reset())
+    turned = torch.empty_like(observations)
+    turned[:, observation_turn()] = observations
+    assert turned.numpy() in gymnasium.make_vec(STORMY, 20).observation_space
+    chances, turned_chances = (policy.get_distribution(each).distribution.probs for each in (observations, turned))
+    torch.testing.assert_close(turned_chances[:, action_turn()], chances, atol=1e-4, rtol=0)

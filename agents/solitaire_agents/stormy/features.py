@@ -11,14 +11,12 @@ from solitaire_core.jit import Array, Record, routine, rule
 from stormy_env.env import STORMY
 from stormy_env.rules import card_is_coming, lead, legal_actions, move, outlook
 from stormy_env.state import (
-    CARD_NAMES,
     DRAW,
-    JOKER,
     MAJOR_SLOTS,
-    MAJOR_SUITS,
     MIDNIGHT,
     MINOR_SLOTS,
-    MINOR_SUITS,
+    NEXT_CARD,
+    NEXT_SEAT,
     NUM_FACES,
     TEAM_SIZE,
     TRADE,
@@ -111,17 +109,14 @@ def own_features(after: Record, work: Record) -> None:
 
 
 def _quarter_turn() -> Array:
-    """Each character's minor suit is the next one's major. Passing every seat and suit on changes nothing."""
-    next_seat = [MAJOR_SUITS.index(suit) for suit in MINOR_SUITS]
-    next_suit = dict(zip(MAJOR_SUITS, MINOR_SUITS, strict=True))
+    """Where each feature goes when every seat and suit moves on by one."""
     turn = np.arange(_bank.size)
     for start, size in ((SHEET, 3 * _SHEETS), (HOUR_IS, MIDNIGHT + 1), (OVERFLOW, 1), (TOKENS, 1)):
         seats = turn[start : start + TEAM_SIZE * size].reshape(TEAM_SIZE, size)
-        seats[:] = seats[next_seat]
-    for card, name in enumerate(CARD_NAMES[:JOKER]):
-        turn[DRAWN + card] = DRAWN + CARD_NAMES.index(name[:-1] + next_suit[name[-1]])
+        seats[:] = seats[NEXT_SEAT]
+    turn[DRAWN : DRAWN + NUM_FACES] = DRAWN + np.array(NEXT_CARD)
     for waiting in range(2**TEAM_SIZE):
-        turn[WAITING + waiting] = WAITING + sum(1 << next_seat[who] for who in range(TEAM_SIZE) if waiting >> who & 1)
+        turn[WAITING + waiting] = WAITING + sum(1 << NEXT_SEAT[who] for who in range(TEAM_SIZE) if waiting >> who & 1)
     return turn
 
 

@@ -18,6 +18,8 @@ from solitaire_core.deals import derive
 from solitaire_core.sb3 import SolitaireVecEnv
 from solitaire_experiments.training.quick_policy import QuickPolicy
 from solitaire_experiments.training.settings import Recipe
+from solitaire_experiments.training.symmetry import TURNS, symmetric_mean, tie_to_symmetry
+from stormy_env.env import STORMY
 
 _DEAL_STREAM, _NETWORK_STREAM = 0xDEA1, 0x4E7
 _PASSED_ON = (
@@ -45,6 +47,7 @@ class PPOTraining:
         torch.set_flush_denormal(True)
         self._recipe, settings = recipe, recipe.settings
         rules = recipe.rules
+        self._symmetric = rules.game is STORMY and not any(width % TURNS for width in settings["net_arch"])
         self._env = SolitaireVecEnv(
             rules.qualified_id, settings["num_envs"], reward=settings["reward"], **rules.options
         )
@@ -71,6 +74,8 @@ class PPOTraining:
     def _adopt(self, model: MaskablePPO) -> None:
         self._model = model
         model.policy.__class__ = QuickPolicy  # Only the weights are saved, under the stock class's name.
+        if self._symmetric:
+            tie_to_symmetry(model.policy, untrained=not model.num_timesteps)
         model.set_logger(self._logger)
         self._env.seed(first_training_deal(self._recipe.seed, model.num_timesteps))
 
@@ -91,7 +96,8 @@ class PPOTraining:
         model.lr_schedule = FloatSchedule(settings["learning_rate"] * (1 - self.steps / self._recipe.steps))
         assert isinstance(model.policy, QuickPolicy)
         last_round = model.rollout_buffer.observations
-        with model.policy.centred_on(torch.from_numpy(last_round.reshape(-1, last_round.shape[-1])[::7].mean(axis=0))):
+        centre = torch.from_numpy(last_round.reshape(-1, last_round.shape[-1])[::7].mean(axis=0))
+        with model.policy.centred_on(symmetric_mean(centre) if self._symmetric else centre):
             model.learn(settings["num_envs"] * settings["n_steps"], reset_num_timesteps=False)
         return float(np.mean(model.ep_success_buffer or [0]))
 

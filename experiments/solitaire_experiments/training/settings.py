@@ -40,6 +40,7 @@ _DEFAULTS: dict[str, dict[str, Any]] = {
     },
 }
 _BY_GAME: dict[tuple[str, str], dict[str, Any]] = {
+    ("ppo", "Stormy"): {"gae_lambda": 0.8, "net_arch": [192, 96]},
     ("td", "Stormy"): {
         "learning_rate": 4e-4,
         "td_lambda": 0.4,
