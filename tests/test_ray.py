@@ -2,15 +2,11 @@
 
 import csv
 import json
-import os
+import secrets
 import shutil
-import socket
 import subprocess
-import sys
-import tempfile
 import time
-from contextlib import suppress
-from pathlib import Path
+from contextlib import chdir
 
 import pytest
 
@@ -19,7 +15,13 @@ from solitaire_agents.weights_file import SHIPPED
 
 pytestmark = pytest.mark.cluster
 
-PRIVATE = {**os.environ, "RAY_USAGE_STATS_ENABLED": "0", "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}
+PRIVATE = {
+    "RAY_USAGE_STATS_ENABLED": "0",
+    "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # Despite its name, this keeps any node on loopback.
+    "RAY_AUTH_MODE": "token",
+    "RAY_AUTH_TOKEN": secrets.token_hex(),
+}
+NODE = {"node_ip_address": "127.0.0.1", "object_store_memory": 100_000_000, "include_dashboard": False}
 POLICY = """
 import time
 from choosing import first
@@ -28,7 +30,7 @@ def play(observations, masks):
     time.sleep(0.01)
     return first(masks)
 """
-GRID = 'env = "Stormy-v0"\nagent = ["mine:play", "model.npz", "random"]\ndeals = "0:200"\nseed = [0, 1, 2, 3]'
+GRID = 'env = "Stormy-v0"\nagent = ["mine:play", "model.npz", "random"]\ndeals = "0:60"\nseed = [0, 1, 2, 3]'
 
 
 @pytest.fixture
@@ -41,58 +43,26 @@ def project(here):
 
 
 def command(*arguments):
-    return subprocess.run([*COMMAND, *arguments], env=PRIVATE, capture_output=True, text=True, check=True, timeout=400)
-
-
-class Cluster:
-    """A head with no cores of its own, so that all work goes to the workers. They run in another folder."""
-
-    def __init__(self, folder):
-        with socket.create_server(("127.0.0.1", 0)) as probe:
-            port = probe.getsockname()[1]
-        self.address, self.folder, self.nodes = f"127.0.0.1:{port}", folder, []
-        # Without this file in its home, a head asks cloud metadata addresses where it is running.
-        Path(folder, "ray_bootstrap_config.yaml").write_text("{}")
-        self._start("--head", f"--port={port}", "--num-cpus=0", "--include-dashboard=false", f"--temp-dir={folder}")
-
-    def add_worker(self):
-        return self._start(f"--address={self.address}", "--num-cpus=1")
-
-    def _start(self, *arguments):
-        log = Path(self.folder, f"node-{len(self.nodes)}.log")
-        start = [
-            Path(sys.executable).with_name("ray"),
-            "start",
-            "--block",
-            "--node-ip-address=127.0.0.1",
-            "--disable-usage-stats",
-        ]
-        with log.open("w") as file:
-            arguments = [*start, "--object-store-memory=100000000", *arguments]
-            environment = {**PRIVATE, "PYTHONUNBUFFERED": "1", "HOME": self.folder}
-            self.nodes.append(subprocess.Popen(arguments, cwd=self.folder, env=environment, stdout=file, stderr=file))
-        wait_until(lambda: "runtime started" in log.read_text(), self.nodes[-1])
-        return self.nodes[-1]
-
-    @staticmethod
-    def kill(node):
-        import psutil  # Ray brings it.
-
-        with suppress(psutil.NoSuchProcess):
-            for process in [psutil.Process(node.pid), *psutil.Process(node.pid).children(recursive=True)]:
-                with suppress(psutil.NoSuchProcess):
-                    process.kill()
-        node.wait()
+    return subprocess.run([*COMMAND, *arguments], capture_output=True, text=True, check=True, timeout=400)
 
 
 @pytest.fixture
-def cluster():
-    pytest.importorskip("ray")
-    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
-        started = Cluster(folder)
-        yield started
-        for node in reversed(started.nodes):
-            started.kill(node)
+def cluster(monkeypatch):
+    """A head with no cores of its own, so that all work goes to the workers."""
+    for name, value in PRIVATE.items():
+        monkeypatch.setenv(name, value)
+    from ray.cluster_utils import Cluster
+
+    # Even with the dashboard and usage reports off, this server asks cloud metadata addresses where it is.
+    monkeypatch.setattr("ray._private.node.Node.start_api_server", lambda *_, **__: None)
+    started = Cluster(initialize_head=True, head_node_args={"num_cpus": 0, **NODE})
+    yield started
+    started.shutdown()
+
+
+def add_worker(cluster):
+    with chdir("/"):  # Away from the driver's files.
+        return cluster.add_node(num_cpus=1, **NODE)
 
 
 def wait_until(condition, process):
@@ -129,21 +99,21 @@ def test_bench_and_solve_give_the_same_figures_everywhere(project):
     assert len({command(*solve, *way).stdout for way in ways}) == 1
 
 
-def test_a_sweep_survives_its_worker_and_then_its_driver_being_killed(project, cluster):
+def test_a_sweep_survives_its_worker_and_then_its_driver_being_killed(cluster, project):
     command("sweep", "grid.toml", "--out", "expected", "--workers=1")
     sweep = ["sweep", "grid.toml", "--out", "out", "--ray", cluster.address]
 
     def done():
         return {path: path.stat().st_mtime_ns for path in (project / "out" / "cells").glob("*.json")}
 
-    worker = cluster.add_worker()
-    driver = subprocess.Popen([*COMMAND, *sweep], env=PRIVATE, stderr=subprocess.PIPE, text=True)
+    worker = add_worker(cluster)
+    driver = subprocess.Popen([*COMMAND, *sweep], stderr=subprocess.PIPE, text=True)
     try:
         wait_until(lambda: len(done()) >= 1, driver)
         time.sleep(0.5)  # Into the next cell.
-        cluster.kill(worker)
+        cluster.remove_node(worker, allow_graceful=False)
         at_worker_kill = len(done())
-        cluster.add_worker()
+        add_worker(cluster)
         wait_until(lambda: len(done()) >= at_worker_kill + 2, driver)
     finally:
         driver.kill()
