@@ -46,7 +46,7 @@ test-ray: $(VENV)/.installed
 	$(BIN)/pytest -q -m cluster
 
 # Pairs of PYTHON:GYMNASIUM. PyTorch is a large download, so the PPO tests run only under the Pythons in WITH_TORCH.
-MATRIX ?= 3.11:1.1.1 3.12:1.2.2 3.13:newest
+MATRIX ?= 3.11:newest 3.12:1.1.1 3.13:1.2.2
 WITH_TORCH ?= 3.11
 test-matrix:
 	@for pair in $(MATRIX); do \

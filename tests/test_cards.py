@@ -49,7 +49,7 @@ def test_every_spelling_gives_the_same_cards(deck):
         (ORDER[:-1], "has 43. Missing: 2C."),
         (TEXT.replace("9H", "1H"), "Card 2 of the deck, '1H', is not a card"),
         ([*ORDER[:-1], 2], "Card 44 of the deck must be text"),
-        (set(ORDER), "list of cards or a text"),
+        (44, "list of cards or a text"),
         ("2C " * 10**6, "at most 10,000 characters"),
         ("\U0001f0ac", "is not a card"),
     ],
