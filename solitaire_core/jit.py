@@ -40,9 +40,12 @@ def kernel(function: Function, *, release_gil: bool = True) -> Function:
     function.__qualname__ = f"{function.__name__}_{digest.hexdigest()[:16]}"
     options = {"nogil": release_gil, "no_cfunc_wrapper": True, **_OPTIONS}
     try:
-        return cast(Function, numba.njit(cache=True, **options)(function))
+        compiled = numba.njit(cache=True, **options)(function)
     except RuntimeError:  # There is no writable folder for the cache.
         return cast(Function, numba.njit(**options)(function))
+    # Numba would add a pickle of the closure to the key, and that differs from one process to the next.
+    compiled._cache._index_key = lambda signature, codegen: (signature, codegen.magic_tuple())
+    return cast(Function, compiled)
 
 
 def bind(compiled: Any, *examples: Any) -> Callable[..., Any]:

@@ -34,6 +34,16 @@ def test_an_edit_in_another_file_misses_the_cache(tmp_path):
     assert [run("+", 2), run("+", 2), run("*", 2), run("*", 3)] == ["12 miss", "12 hit", "20 miss", "30 miss"]
 
 
+def test_a_games_kernels_are_found_by_the_next_process():
+    code = """
+import gymnasium
+from solitaire_core.kernels import kernels_of
+print(len(kernels_of(gymnasium.make("toy_game:Bust-v0").unwrapped.game).step_one.stats.cache_hits))
+"""
+    python(code, PYTHONHASHSEED="1")
+    assert python(code, PYTHONHASHSEED="2").strip() == "1"
+
+
 def test_a_game_runs_with_nowhere_to_cache():
     code = """
 import tempfile, gymnasium, numba

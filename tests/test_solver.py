@@ -1,6 +1,7 @@
 import json
 import signal
 import subprocess
+from functools import partial
 
 import gymnasium
 import numpy as np
@@ -116,19 +117,22 @@ def test_ctrl_c_keeps_what_was_solved():
         "--env",
         CLASSIC,
         "--deals",
-        "0:10000000",
+        "0:50000",
         "--jsonl",
         "--workers",
         "2",
         "--chunk",
         "10",
     ]
-    with subprocess.Popen([*COMMAND, *arguments], stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as process:
+    # A shell's background job ignores SIGINT, and its children would inherit that.
+    heed_ctrl_c = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+    with subprocess.Popen([*COMMAND, *arguments], text=True, preexec_fn=heed_ctrl_c, **pipes) as process:
         lines = [process.stdout.readline()]
         process.send_signal(signal.SIGINT)
         lines += process.stdout.readlines()
         errors = process.stderr.read()
     assert [json.loads(line)["deal"] for line in lines] == list(range(len(lines)))
     assert process.returncode == 130
-    assert "of 10,000,000 deals" in errors
+    assert "of 50,000 deals" in errors
     assert "Traceback" not in errors

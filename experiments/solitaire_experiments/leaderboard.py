@@ -100,13 +100,13 @@ def _row(name: str, entry: Entry) -> list[str]:
 def _section(title: str, entries: list[Entry]) -> list[str]:
     rows, notes = [], list[str]()
     for entry in entries:
-        if len(entry.results) == 1:
-            rows.append(_row(f"`{entry.agent}`", entry))
-            notes += filter(None, [entry.results[0]["caveat"]])
-            continue
-        steps = entry.cell.settings["train"]["steps"]
-        rows.append(_row(f"`{entry.agent}`, {steps / 1e6:g}M steps, {len(entry.results)} seeds", entry))
-        rows += [_row(f"... seed {seed}", Entry(entry.cell, [result])) for seed, result in enumerate(entry.results)]
+        name, seeds = f"`{entry.agent}`", len(entry.results)
+        if "train" in entry.cell.settings:
+            name += f", {entry.cell.settings['train']['steps'] / 1e6:g}M steps, {seeds} seed{'s' * (seeds > 1)}"
+        rows.append(_row(name, entry))
+        notes += filter(None, [entry.results[0]["caveat"]])
+        if seeds > 1:
+            rows += [_row(f"... seed {seed}", Entry(entry.cell, [each])) for seed, each in enumerate(entry.results)]
     first = entries[0].results[0]
     if first["ceiling"]:
         ceiling = percent(first["ceiling"], wilson(round(first["ceiling"] * first["games"]), first["games"]), 2)
@@ -142,7 +142,7 @@ def _draw(path: Path, boards: dict[str, list[Entry]]) -> None:
 
     from solitaire_experiments.charts import new_figure, save
 
-    figure, all_axes = new_figure(3.7 * len(boards), 3.8, len(boards))
+    figure, all_axes = new_figure(4.2 * len(boards), 4, len(boards))
     for axes, (title, entries) in zip(all_axes, boards.items(), strict=True):
         widest = {entry.agent: entry for entry in reversed(entries)}
         for agent, entry in reversed(widest.items()):

@@ -11,7 +11,7 @@ from typing import Any
 
 from solitaire_core.registry import Rules
 
-_REPEATS = 7
+_REPEATS = 5
 _TRIVIAL = "import gymnasium, numba\n\n@numba.njit(cache=True)\ndef add_one(x):\n    return x + 1\n\nadd_one(1)\n"
 _ONE_ENV = """import gymnasium
 env = gymnasium.make({0!r})
