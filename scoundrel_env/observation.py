@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from scoundrel_env.rules import cards_in_dungeon, monsters_in_room, unseen_card
+from scoundrel_env.rules import cards_in_dungeon, unseen_card
 from scoundrel_env.state import (
     ALL_MONSTERS,
     ALL_POTIONS,
@@ -12,7 +12,6 @@ from scoundrel_env.state import (
     CARD_BIT,
     CARD_NAMES,
     DECK_SIZE,
-    EQUIP,
     FRESH,
     MAX_HEALTH,
     MAX_TAIL,
@@ -32,9 +31,9 @@ from solitaire_core.game import View
 from solitaire_core.intrinsics import (
     assign,
     count_bits,
-    lowest_bit,
     scratch_copy,
     write_bits,
+    write_counts,
     write_numbers,
     write_scaled,
 )
@@ -74,11 +73,7 @@ def observe(state: Record, seen: Record) -> None:
     hero = state.health, state.weapon, state.last_slain, state.potion_used, state.just_skipped
     write_numbers(seen, (*hero, state.room_size, state.monsters_left, state.weapons_left), _FIRST_UNITS)
     seen.potions_left = np.float32(state.potions_left) / np.float32(TOTAL_UNIT)
-    write_bits(seen.room_counts, monsters_in_room(state) | state.in_room >> EQUIP << SPADES)
-    twins = state.in_room & state.in_room >> SPADES & MONSTER_KINDS
-    while twins:
-        seen.room_counts[lowest_bit(twins)] = 2
-        twins &= twins - 1
+    write_counts(seen.room_counts, state.in_room >> SPADES, state.in_room & MONSTER_KINDS)  # clubs join spades
     write_scaled(seen.room, state.room, CARD_UNIT)
     write_scaled(seen.skipped, state.tail, CARD_UNIT)
     write_bits(seen.unplayed, state.unplayed)

@@ -34,6 +34,7 @@ from solitaire_core.jit import Record, rule
 _NAMED_CARD = np.array([*NEW_DECK[:SPADES], *NEW_DECK[:SPADES], *NEW_DECK[EQUIP:]])
 _NAMED_TWIN = np.array([*NEW_DECK[SPADES:EQUIP], *NEW_DECK[SPADES:EQUIP], *NEW_DECK[EQUIP:]])
 _MONSTER_FOUGHT, _WEAPON_TAKEN, _POTION_DRUNK = MONSTER[_NAMED_CARD], WEAPON[_NAMED_CARD], POTION[_NAMED_CARD]
+_WEAKER_THAN = np.array([(1 << max(0, value - 2)) - 1 for value in range(FRESH + 2)])  # sets of monsters' values
 
 
 @rule
@@ -64,7 +65,7 @@ def weapon_reach(state: Record) -> Any:
 @rule
 def legal_actions(state: Record) -> Any:
     monsters = monsters_in_room(state)
-    within_reach = monsters & ((1 << weapon_reach(state)) - 1) >> 1
+    within_reach = monsters & _WEAKER_THAN[np.uint16(state.last_slain + state.weapon_hits_equal)]
     weapons_and_potions = state.in_room >> EQUIP
     may_skip = (state.room_size == ROOM_SIZE) & (not state.just_skipped)
     return monsters << BAREHANDED | within_reach << WITH_WEAPON | weapons_and_potions << EQUIP | may_skip << SKIP
@@ -146,9 +147,14 @@ def win(state: Record) -> None:
 
 
 @rule
+def room_is_spent(state: Record) -> Any:
+    return state.room_size <= 1
+
+
+@rule
 def room_is_done(state: Record) -> Any:
     """Whether new cards are due."""
-    return (state.room_size <= 1) & (cards_in_dungeon(state) > 0) & (not state.over)
+    return room_is_spent(state) & (cards_in_dungeon(state) > 0) & (not state.over)
 
 
 @rule
@@ -156,29 +162,46 @@ def reveal(state: Record) -> None:
     """Deal the next room, if it is due."""
     if not room_is_done(state):
         return
-    held = state.room_size
-    size = min(ROOM_SIZE, held + cards_in_dungeon(state))
-    # Skipped cards come up only once the unseen ones have run out.
-    first, unseen = state.drawn, min(size - held, DECK_SIZE - state.drawn)
+    held, first = state.room_size, np.int64(state.drawn)
     dealt = 0
-    for place in range(unseen):
-        card = state.room[np.uint64(held + place)] = unseen_card(state, first + place)
-        dealt |= CARD_BIT[card & 63]
-    for place in range(held + unseen, size):
-        card = state.room[np.uint64(place)] = state.tail[0]
-        dealt |= CARD_BIT[card & 63]
-        remove_at(state.tail, 0)
-        state.tail_size -= 1
-    state.drawn, state.room_size = first + unseen, size
+    if first + ROOM_SIZE <= DECK_SIZE:  # The usual case, on its own since a loop of fixed length runs faster.
+        if not held:
+            dealt |= deal_to(state, 0, unseen_card(state, first))
+        for place in range(1, ROOM_SIZE):
+            dealt |= deal_to(state, place, unseen_card(state, first + place - held))
+        state.drawn, state.room_size = first + ROOM_SIZE - held, ROOM_SIZE
+    else:
+        while state.room_size < ROOM_SIZE and cards_in_dungeon(state):
+            dealt |= deal_to(state, state.room_size, take_top_card(state))
+            state.room_size += 1
     state.unseen &= ~dealt
     state.in_room |= dealt
     state.potion_used = False
-    if size < ROOM_SIZE and not state.play_last_room:
+    if state.room_size < ROOM_SIZE and not state.play_last_room:
         win(state)
 
 
 @rule
-def unseen_card(state: Record, place: int) -> Any:
+def deal_to(state: Record, place: int, card: Any) -> Any:
+    """Lay a card in the room, and return it as a set."""
+    state.room[np.uint64(place)] = card
+    return CARD_BIT[card & 63]
+
+
+@rule
+def take_top_card(state: Record) -> Any:
+    """Skipped cards come up only once the unseen ones have run out."""
+    if state.drawn < DECK_SIZE:
+        state.drawn += 1
+        return unseen_card(state, state.drawn - 1)
+    card = state.tail[0]
+    remove_at(state.tail, 0)
+    state.tail_size -= 1
+    return card
+
+
+@rule
+def unseen_card(state: Record, place: Any) -> Any:
     """The deck's next card, which is at `place`."""
     return state.deck[np.uint64(place)] if state.stacked else shuffle_up(state, state.deck, place)
 

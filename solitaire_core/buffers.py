@@ -8,18 +8,19 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from solitaire_core.game import Game
+from solitaire_core.intrinsics import CACHE_LINE
 from solitaire_core.jit import Array
 
-_CACHE_LINE = 64
 _WORTH_RECYCLING_BYTES = 2**19
+_WORTH_STREAMING_BYTES = 2**24  # Less can stay in the caches. Streaming needs a recycler's aligned memory.
 _BLOCKS_KEPT = 3
 _SCORE, _FLAG = np.dtype(np.int64), np.dtype(np.bool_)
 
 
 def aligned_bytes(size: int) -> Array:
     """Uninitialised memory that starts on a cache line, so that no vector written to it straddles two."""
-    memory = np.empty(size + _CACHE_LINE, np.uint8)
-    return memory[-memory.ctypes.data % _CACHE_LINE :][:size]
+    memory = np.empty(size + CACHE_LINE, np.uint8)
+    return memory[-memory.ctypes.data % CACHE_LINE :][:size]
 
 
 class Recycler:
@@ -72,6 +73,18 @@ def _maker(shape: tuple[int, int], scalar: Any) -> Callable[[], Array]:
     dtype = np.dtype(scalar)
     is_small = shape[0] * shape[1] * dtype.itemsize < _WORTH_RECYCLING_BYTES
     return partial(np.empty, shape, dtype) if is_small else Recycler(shape, dtype).take
+
+
+def can_stream(game: Game) -> bool:
+    """Whether each observation is whole cache lines. Streaming ragged ones costs more than it saves."""
+    return game.layout.dtype.itemsize % CACHE_LINE == 0
+
+
+def stagings_for(game: Game, count: int, threads: int, rows: int) -> Array:
+    """Room for each thread to put `rows` observations together, if the batch is to stream them."""
+    row_bytes = game.layout.dtype.itemsize
+    needed = threads if can_stream(game) and count * row_bytes >= _WORTH_STREAMING_BYTES else 0
+    return aligned_bytes(needed * rows * row_bytes).view(np.float32).reshape(needed, rows, game.layout.size)
 
 
 def batch_info(masks: Array, won: Array, scores: Array, illegal: Array, present: Array | bool) -> dict[str, Any]:

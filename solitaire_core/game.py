@@ -82,7 +82,7 @@ class Game:
     move: Callable[[Record, int], None]
     """Play a legal action, up to the point where cards would be turned: the afterstate."""
     cards_due: Callable[[Record], bool]
-    """Whether `reveal` has anything to do."""
+    """A quick test that holds whenever `reveal` has anything to do."""
     reveal: Callable[[Record], None]
     """Turn the cards that are due, if any. Either this or `move` calls `finish` at the end."""
     forfeit_score: Callable[[Record], int]

@@ -13,6 +13,7 @@ from numba.core import cgutils
 from numba.extending import intrinsic
 
 INT64 = ir.IntType(64)
+CACHE_LINE = 64
 
 
 def primitive(typer: Callable[..., Any]) -> Callable[..., Any]:
@@ -67,21 +68,32 @@ def pick(_: Any, condition: Any, if_true: Any, if_false: Any) -> Any:
     return types.int64(types.boolean, types.int64, types.int64), emit
 
 
+def _emit_counts(context: Any, builder: Any, signature: Any, args: Any) -> None:
+    field = signature.args[0]
+    length = field.shape[0]
+    add = builder.fadd if isinstance(field.dtype, types.Float) else builder.add
+    # Whole vectors only: the last one overlaps the one before, which is cheaper than a ragged end.
+    lanes = min(1 << length.bit_length() - 1, 512 // field.dtype.bitwidth)
+    for start in sorted({*range(0, length - lanes, lanes), length - lanes}):
+        target = vector_at(context, builder, field, args[0], lanes, INT64(start))
+        counts, ones = target.type.pointee(None), target.type.pointee([1] * lanes)
+        for members in args[1:]:
+            bits = builder.trunc(builder.lshr(members, INT64(start)), ir.IntType(lanes))
+            flags = builder.bitcast(bits, ir.VectorType(ir.IntType(1), lanes))
+            counts = builder.select(flags, add(counts, ones), counts)
+        builder.store(counts, target, align=1)
+
+
 @primitive
 def write_bits(_: Any, field: Any, bits: Any) -> Any:
     """`field[i] = bits >> i & 1` for every i."""
-    length = field.shape[0]
+    return types.void(field, types.int64), _emit_counts
 
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        # Whole vectors only: the last one overlaps the one before, which is cheaper than a ragged end.
-        lanes = min(1 << length.bit_length() - 1, 512 // field.dtype.bitwidth)
-        for start in sorted({*range(0, length - lanes, lanes), length - lanes}):
-            target = vector_at(context, builder, field, args[0], lanes, INT64(start))
-            bits = builder.trunc(builder.lshr(args[1], INT64(start)), ir.IntType(lanes))
-            flags, vector = builder.bitcast(bits, ir.VectorType(ir.IntType(1), lanes)), target.type.pointee
-            builder.store(builder.select(flags, vector([1] * lanes), vector(None)), target, align=1)
 
-    return types.void(field, types.int64), emit
+@primitive
+def write_counts(_: Any, field: Any, one: Any, other: Any) -> Any:
+    """`field[i]` = how many of the two sets hold i."""
+    return types.void(field, types.int64, types.int64), _emit_counts
 
 
 @primitive
@@ -188,14 +200,28 @@ def scratch_copy(_: Any, record: Any) -> Any:
 
 
 @primitive
-def as_record(_: Any, row: Any, dtype: Any) -> Any:
-    """A contiguous row's memory, seen as a record of `dtype`."""
+def as_record(_: Any, array: Any, row: Any, dtype: Any) -> Any:
+    """One row of a contiguous array, seen as a record of `dtype`, which is a row long."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        data = context.make_array(row)(context, builder, args[0]).data
-        return builder.bitcast(data, context.get_value_type(dtype.dtype))
+        data = context.make_array(array)(context, builder, args[0]).data
+        return builder.gep(builder.bitcast(data, context.get_value_type(dtype.dtype)), [args[1]])
 
-    return dtype.dtype(row, dtype), emit
+    return dtype.dtype(array, types.uint64, dtype), emit
+
+
+@primitive
+def claim(_: Any, counter: Any, count: Any) -> Any:
+    """Add to the first int64 of a field and return what it was, as one step that no other thread can split.
+
+    It also waits for the thread's streamed records to land.
+    """
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        data = context.make_array(counter)(context, builder, args[0]).data
+        return builder.atomic_rmw("add", data, args[1], "seq_cst")
+
+    return types.int64(counter, types.int64), emit
 
 
 @primitive
@@ -206,10 +232,24 @@ def prefetch(_: Any, record: Any) -> Any:
         start, number = builder.bitcast(args[0], cgutils.voidptr_t), ir.IntType(32)
         kind = ir.FunctionType(ir.VoidType(), [start.type, number, number, number])
         hint = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
-        for offset in range(0, record.size, 64):
+        for offset in range(0, record.size, CACHE_LINE):
             builder.call(hint, [builder.gep(start, [INT64(offset)]), number(1), number(3), number(1)])
 
     return types.void(record), emit
+
+
+@primitive
+def stream(_: Any, target: Any, source: Any) -> Any:
+    """Copy a record that is whole cache lines straight to memory, which spares reading what it replaces."""
+    line = ir.VectorType(INT64, CACHE_LINE // 8).as_pointer()
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        for number in range(source.size // CACHE_LINE):
+            to, of = (builder.gep(builder.bitcast(record, line), [INT64(number)]) for record in args)
+            written = builder.store(builder.load(of, align=CACHE_LINE), to, align=CACHE_LINE)
+            written.set_metadata("nontemporal", builder.module.add_metadata([ir.IntType(32)(1)]))
+
+    return types.void(target, source), emit
 
 
 @primitive

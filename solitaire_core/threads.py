@@ -7,7 +7,28 @@ from collections.abc import Callable
 from queue import SimpleQueue
 from typing import Any
 
+import numpy as np
+
+from solitaire_core.intrinsics import claim
+from solitaire_core.jit import Array, rule
+
 MIN_ROWS_PER_THREAD = 4096  # Waking a thread takes about as long as stepping this many games.
+_BLOCKS_PER_CLAIM = 8
+_SHARE = np.dtype({"names": ["next", "stop"], "formats": [(np.int64, (1,)), np.int64], "itemsize": 128}, align=True)
+
+
+@rule
+def claim_blocks(shares: Array, thread: int) -> tuple[int, int]:
+    """The next blocks for a thread, or an empty range at the end.
+
+    It takes from its own share, whose states its core has cached, and then from the shares of slower threads.
+    """
+    for turn in range(len(shares)):
+        share = shares[(thread + turn) % len(shares)]
+        first = claim(share.next, _BLOCKS_PER_CLAIM)
+        if first < share.stop:
+            return first, min(first + _BLOCKS_PER_CLAIM, share.stop)
+    return 0, 0
 
 
 def _serve(jobs: SimpleQueue[Any], outcomes: SimpleQueue[BaseException | None]) -> None:
@@ -29,20 +50,23 @@ def _dismiss(jobs: SimpleQueue[Any], count: int) -> None:
 class Crew:
     """The calling thread and its helpers, which start on first use, and again in a forked child."""
 
-    def __init__(self, num_threads: int, rows: int) -> None:
+    def __init__(self, num_threads: int, rows: int, blocks: int) -> None:
         self.size = max(1, min(num_threads, rows // MIN_ROWS_PER_THREAD))
-        self._bounds = [rows * share // self.size for share in range(self.size + 1)]
+        bounds = blocks * np.arange(self.size + 1) // self.size
+        self.shares = np.zeros(self.size, _SHARE)  # Each is wider than a cache line, so that claims stay local.
+        self.shares["stop"] = bounds[1:]
+        self._cursors, self._firsts = self.shares["next"][:, 0], bounds[:-1]
         self._process: int | None = None
 
     def run(self, kernel: Callable[..., Any], arguments: tuple[Any, ...]) -> None:
-        """Call `kernel(*arguments, first, stop)` for each thread's share of the rows, and wait for all."""
+        """Call `kernel(*arguments, thread)` on each thread with the shares renewed, and wait for all."""
         if self._process != os.getpid():
             self._start()
-        bounds = self._bounds
-        for share in range(1, self.size):
-            self._jobs.put((kernel, (*arguments, bounds[share], bounds[share + 1])))
+        self._cursors[:] = self._firsts
+        for thread in range(1, self.size):
+            self._jobs.put((kernel, (*arguments, thread)))
         try:
-            kernel(*arguments, 0, bounds[1])
+            kernel(*arguments, 0)
             errors = [self._outcomes.get() for _ in range(1, self.size)]
         except BaseException:
             self.close()  # After Ctrl-C, a late outcome must not pass for the next step's.

@@ -10,14 +10,15 @@ from gymnasium.spaces import Box, Discrete
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
-from solitaire_core.buffers import StepArrays, batch_info, fresh_info, step_array_maker
+from solitaire_core.batch import BLOCK, batch_kernels_of
+from solitaire_core.buffers import StepArrays, batch_info, fresh_info, stagings_for, step_array_maker
 from solitaire_core.deals import check_deal, next_deal
 from solitaire_core.display import Display
 from solitaire_core.env import SolitaireEnv
 from solitaire_core.errors import InputError, check_choice, check_flag, check_whole, quote
 from solitaire_core.game import Game, View
 from solitaire_core.jit import Array, bind
-from solitaire_core.kernels import DISABLED, NEXT_STEP, SAME_STEP, kernels_of
+from solitaire_core.kernels import DISABLED, NEXT_STEP, SAME_STEP
 from solitaire_core.table import (
     MAX_BATCH,
     check_actions,
@@ -70,6 +71,7 @@ class SolitaireVectorEnv(VectorEnv[Array, Array, Array]):
         self.autoreset_mode = autoreset_mode
         self._settings = make_settings(reward, on_illegal, _AUTORESETS[autoreset_mode], max_episode_steps)
         self._states = game.blank_states(options, self.num_envs)
+        self._ended_by_block = np.zeros(-(-self.num_envs // BLOCK), np.int64)  # Sets of rows that await a new deal.
         self._show_hidden_order = show_hidden_order
         self._same_step = autoreset_mode is AutoresetMode.SAME_STEP
         self._started = False
@@ -88,17 +90,20 @@ class SolitaireVectorEnv(VectorEnv[Array, Array, Array]):
     def _attach(self) -> None:
         """Set up what a copy can't carry: machine code, threads, buffers and the window."""
         game = self._observed_game = self.game.with_hidden_order if self._show_hidden_order else self.game
-        kernels = kernels_of(game)
-        self._states = self._states.copy()
-        self._crew = Crew(self.num_threads, self.num_envs)
+        kernels = batch_kernels_of(game)
+        self._states, self._ended_by_block = self._states.copy(), self._ended_by_block.copy()
+        self._crew = Crew(self.num_threads, self.num_envs, len(self._ended_by_block))
         self._arrays = step_array_maker(game, self.num_envs, self._same_step, self.copy)
         given = self._states, np.zeros(1, np.int64), self._settings
-        self._step = bind(kernels.step_batch, *given, *step_array_maker(game, 1, False, True)(), 0, 0)
-        self._check = bind(kernels.check_batch, *given) if self._crew.size > 1 else None
+        stagings = stagings_for(game, self.num_envs, self._crew.size, BLOCK)
+        self._workspace = self._ended_by_block, self._crew.shares, stagings
+        filled = step_array_maker(game, 1, False, True)()
+        self._step = bind(kernels.step, *given, *self._workspace, *filled, 0)
+        self._check = bind(kernels.check, *given) if self._crew.size > 1 else None
         self._display = Display(game, self.render_mode, self.metadata["render_fps"])
 
     def __getstate__(self) -> dict[str, Any]:
-        attached = ("_observed_game", "_crew", "_arrays", "_step", "_check", "_display")
+        attached = ("_observed_game", "_crew", "_workspace", "_arrays", "_step", "_check", "_display")
         return {name: value for name, value in vars(self).items() if name not in attached}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
@@ -129,6 +134,7 @@ class SolitaireVectorEnv(VectorEnv[Array, Array, Array]):
         deal_games(self.game, dealt, deals[rows], {int(rows.searchsorted(row)): deck for row, deck in decks.items()})
 
         self._states.put(rows, dealt)
+        np.bitwise_and.at(self._ended_by_block, rows // BLOCK, ~(1 << rows % BLOCK))
         self._deck_deals = {row: number for row, number in self._deck_deals.items() if not chosen[row]}
         self._deck_deals.update((row, int(deals[row])) for row in decks)
         self._started = True
@@ -163,13 +169,13 @@ class SolitaireVectorEnv(VectorEnv[Array, Array, Array]):
 
     def step(self, actions: Array) -> tuple[Array, Array, Array, Array, dict[str, Any]]:
         self._check_started("step")
-        count = self.num_envs
-        checked = check_actions(actions, count)
+        checked = check_actions(actions, self.num_envs)
         out = self._arrays()
+        arguments = self._states, checked, self._settings, *self._workspace, *out
         if self._check is None:
-            refused = self._step(self._states, checked, self._settings, *out, 0, count)
+            refused = self._step(*arguments, 0)
         elif (refused := self._check(self._states, checked, self._settings)) < 0:
-            self._crew.run(self._step, (self._states, checked, self._settings, *out))
+            self._crew.run(self._step, arguments)
         if refused >= 0:
             raise self._refusal(refused, int(np.asarray(actions)[refused]))
 

@@ -217,6 +217,25 @@ def test_threads_change_nothing_and_survive_a_fork(env_id):
     three.close()
 
 
+@pytest.mark.parametrize("mode", ["NextStep", "SameStep"])
+def test_a_batch_big_enough_to_stream_matches_small_ones(mode):
+    size, part = 40_001, 61
+    big = gymnasium.make_vec(SCOUNDREL, size, num_threads=2, autoreset_mode=mode)
+    head, tail = (gymnasium.make_vec(SCOUNDREL, part, autoreset_mode=mode) for _ in range(2))
+    assert len(big._workspace[-1]) == 2
+    sample, info = ActionSampler(0), big.reset(seed=0)[1]
+    head.reset(seed=0)
+    tail.reset(seed=size - part)
+    for _ in range(12):
+        actions = sample(info["action_mask"])
+        *results, info = big.step(actions)
+        for small, rows in ((head, slice(part)), (tail, slice(-part, None))):
+            *expected, expected_info = small.step(actions[rows])
+            assert_same(tuple(each[rows] for each in results), tuple(expected))
+            assert_same(info["action_mask"][rows], expected_info["action_mask"])
+    big.close()
+
+
 @pytest.mark.parametrize("method", ["spawn", "forkserver"])
 def test_ids_resolve_in_new_workers(env_id, method):
     with multiprocessing.get_context(method).Pool(1) as pool:
