@@ -1,4 +1,5 @@
 import json
+import shlex
 
 import numpy as np
 import pytest
@@ -8,40 +9,15 @@ from solitaire_agents.td import TDLearner
 from solitaire_agents.weights_file import load_model
 
 pytestmark = pytest.mark.xdist_group("training")
-TD = [
-    "train",
-    "--algo",
-    "td",
-    "--env",
-    STORMY,
-    "--steps",
-    30_000,
-    "--set",
-    "positions_per_round=2048",
-    "--set",
-    "batch_size=128",
-]
-TD += ["--set", "evaluations=4", "--set", "eval_deals=50"]
+TD = shlex.split(
+    f"train --algo td --env {STORMY} --steps 30000 --set positions_per_round=2048 --set batch_size=512"
+    " --set evaluations=4 --set eval_deals=50"
+)
 
 
 def test_td_learns_scoundrel(here):
-    settings = ["--set", "positions_per_round=4096", "--set", "batch_size=64", "--set", "learning_rate=0.002"]
-    succeeds(
-        "train",
-        "--algo",
-        "td",
-        "--env",
-        SCOUNDREL,
-        "--steps",
-        1_500_000,
-        *settings,
-        "--set",
-        "evaluations=1",
-        "--set",
-        "eval_deals=300",
-        "--out",
-        "run",
-    )
+    settings = "--set positions_per_round=8192 --set batch_size=1024 --set evaluations=1 --set eval_deals=300"
+    succeeds(*f"train --algo td --env {SCOUNDREL} --steps 1500000 {settings} --out run".split())
     (result,) = json.loads(
         succeeds("bench", "--env", SCOUNDREL, "--agent", "run/model.npz", "--deals", "20000:20500", "--json")
     )
@@ -72,7 +48,7 @@ def test_a_run_records_itself_keeps_its_best_and_is_never_overwritten(here):
     about, points = (json.loads((here / "run" / name).read_text()) for name in ("run.json", "curve.json"))
     assert (about["version"], about["settings"]["batch_size"], about["versions"]["numpy"]) == (
         1,
-        128,
+        512,
         np.__version__,
     )
     (result,) = json.loads(succeeds("bench", "--env", STORMY, "--agent", "run/model.npz", "--deals", "0:50", "--json"))

@@ -53,13 +53,21 @@ def one_record(dtype: np.dtype[Any]) -> Array:
     return memory.view(dtype)
 
 
-def random_weights(num_features: int, quarter_turn: Array, generator: np.random.Generator) -> Array:
+def random_weights(num_features: int, generator: np.random.Generator) -> Array:
     weights = one_record(weights_dtype(num_features))
     for name, spread in {"first": 0.05, "second": 0.08, "third": 0.15, "last": 0.1}.items():
         weights[name] = generator.normal(0, spread, weights[name].shape)
-    for start in range(WIDTH, FIRST_WIDTH, WIDTH) if len(quarter_turn) else ():
-        weights["first"][0, quarter_turn, start : start + WIDTH] = weights["first"][0, :, start - WIDTH : start]
     return weights
+
+
+def as_matrices(weights: Array) -> list[Array]:
+    """Each layer as an (inputs + 1, outputs) view, whose last row is the bias."""
+    numbers, matrices = weights.view(np.float32), []
+    for name in ("first", "second", "third", "last"):
+        size, outputs = weights[name].size + weights[f"{name}_bias"].size, weights[f"{name}_bias"].size
+        matrices.append(numbers[:size].reshape(-1, outputs))
+        numbers = numbers[size:]
+    return matrices
 
 
 class FeatureBank:
@@ -84,17 +92,11 @@ def feature(work: Record, index: int, value: float) -> None:
 @routine
 def sum_features(weights: Record, work: Record, start: Array, total: Array) -> None:
     """`total` = `start` + the listed features' rows of the first layer."""
-    a, b, c, d = load(start, 0), load(start, WIDTH), load(start, 2 * WIDTH), load(start, 3 * WIDTH)
-    for listed in range(work.count):
-        row, value = weights.first[work.index[listed]], work.value[listed]
-        a = add_scaled(a, value, load(row, 0))
-        b = add_scaled(b, value, load(row, WIDTH))
-        c = add_scaled(c, value, load(row, 2 * WIDTH))
-        d = add_scaled(d, value, load(row, 3 * WIDTH))
-    store(total, 0, a)
-    store(total, WIDTH, b)
-    store(total, 2 * WIDTH, c)
-    store(total, 3 * WIDTH, d)
+    for lane in range(0, FIRST_WIDTH, WIDTH):
+        sums = load(start, lane)
+        for listed in range(work.count):
+            sums = add_scaled(sums, work.value[listed], load(weights.first[work.index[listed]], lane))
+        store(total, lane, sums)
 
 
 @rule
@@ -154,19 +156,3 @@ def add_gradient(weights: Record, work: Record, target: float, gradient: Record)
         _accumulate(gradient.first_bias, start, 1, first_error)
         for listed in range(work.count):
             _accumulate(gradient.first[work.index[listed]], start, work.value[listed], first_error)
-
-
-@rule
-def tie_quarters(layers: Record, quarter_turn: Array) -> None:
-    """Pool the first layer's four quarters, so that each sees what the one before sees, a quarter turn on.
-
-    Done to every gradient, this lets each position teach its three turned twins too.
-    """
-    for first in range(len(quarter_turn)):
-        total, turned = load(layers.first[first], 0), first
-        for start in range(WIDTH, FIRST_WIDTH, WIDTH):
-            turned = quarter_turn[turned]
-            total = add_scaled(total, 1, load(layers.first[turned], start))
-        for start in range(0, FIRST_WIDTH, WIDTH):
-            turned = quarter_turn[turned]
-            store(layers.first[turned], start, total)

@@ -6,22 +6,28 @@ from functools import cache
 from typing import Any
 
 import numpy as np
+from threadpoolctl import ThreadpoolController
 
 from solitaire_agents.games import module_for
 from solitaire_agents.lookahead import ACTION_BITS, Choices, Lookahead, at_level, new_choices
-from solitaire_agents.network import WORKSPACE, add_gradient, one_record, random_weights, tie_quarters
+from solitaire_agents.network import WORKSPACE, add_gradient, as_matrices, one_record, random_weights
+from solitaire_agents.soap import Soap
+from solitaire_agents.tying import Tying
 from solitaire_core.deals import derive, next_deal
 from solitaire_core.intrinsics import copy_record, scratch_copy
-from solitaire_core.jit import Array, kernel, rule
+from solitaire_core.jit import Array, kernel, routine
 from solitaire_core.registry import Rules
 
 _DEAL_STREAM = 0x7D
+_WARM_UP_STEPS = 1_000_000
 
 
 @dataclass(frozen=True)
 class TDSettings:
     learning_rate: float
+    weight_decay: float
     td_lambda: float
+    exploration: float
     batch_size: int
     positions_per_round: int
     # An untrained player never wins, and so learns nothing. The game's own measure of progress guides its
@@ -30,22 +36,22 @@ class TDSettings:
     least_guidance: float
 
 
-@rule
-def _adam_step(weights: Array, gradient: Array, mean: Array, square: Array, rate: float) -> None:
-    # The tiny terms keep the moments of idle weights out of the slow denormal range.
-    for place in range(len(weights)):
-        slope = gradient[place]
-        gradient[place] = 0
-        mean[place] = np.float32(0.9) * mean[place] + np.float32(0.1) * slope + np.float32(1e-20)
-        square[place] = np.float32(0.998) * square[place] + np.float32(0.002) * slope * slope + np.float32(1e-9)
-        weights[place] -= np.float32(rate) * mean[place] / np.sqrt(square[place])
-
-
 @cache
 def _kernels(lookahead: Lookahead) -> tuple[Callable[..., Any], Callable[..., Any]]:
-    start, reveal, guided_choice = lookahead.game.start, lookahead.game.reveal, lookahead.guided_choice
+    start, reveal, progress = lookahead.game.start, lookahead.game.reveal, lookahead.game.progress
     list_choices, weigh = lookahead.list_choices, lookahead.weigh
     context_features, own_features = lookahead.context_features, lookahead.own_features
+
+    @routine
+    def explore(choices: Choices, count: int, guidance: float, noise: float, key: Any) -> int:
+        """The place of the best choice, once each has gained by its progress, and at random by up to `noise`."""
+        chosen, highest = 0, -np.inf
+        for place in range(count):
+            key = next_deal(key)
+            rating = choices.worths[place] + guidance * progress(choices.afterstates[place]) + noise * (key / 2.0**64)
+            if rating > highest:
+                chosen, highest = place, rating
+        return chosen
 
     def play(
         blank: Array,
@@ -55,10 +61,12 @@ def _kernels(lookahead: Lookahead) -> tuple[Callable[..., Any], Callable[..., An
         levels: Choices,
         td_lambda: float,
         guidance: float,
+        exploration: float,
         wanted: int,
         max_steps: int,
         positions: Array,
         targets: Array,
+        regrets: Array,
     ) -> tuple[int, int, int, int]:
         """Play games until `wanted` positions have targets. Returns positions, moves, games and wins."""
         choices = at_level(levels, 0)
@@ -70,71 +78,74 @@ def _kernels(lookahead: Lookahead) -> tuple[Callable[..., Any], Callable[..., An
             reveal(state)
             first, limit = count, moves + max_steps
             while not state.over and moves < limit:
-                listed, best = list_choices(state, choices), 0
+                listed, chosen = list_choices(state, choices), 0
                 if listed > 1:
-                    best = weigh(choices, listed, weights[0], work[0])
-                    if guidance > 0:
-                        best = guided_choice(choices, listed, guidance)
-                    if not choices.afterstates[best].over:
-                        copy_record(positions[count], choices.afterstates[best])
-                        targets[count] = choices.worths[best]
+                    top = choices.worths[weigh(choices, listed, weights[0], work[0])]
+                    # The noise follows the spread of the game's result, so it fades where that is nearly settled.
+                    noise = exploration * 2 * np.sqrt(max(0.0, top * (1 - top)))
+                    chosen = explore(choices, listed, guidance, noise, deal ^ np.uint64(1 + moves) << np.uint64(32))
+                    if not choices.afterstates[chosen].over:
+                        copy_record(positions[count], choices.afterstates[chosen])
+                        targets[count], regrets[count] = choices.worths[chosen], top - choices.worths[chosen]
                         count += 1
-                copy_record(state, choices.afterstates[best])
+                copy_record(state, choices.afterstates[chosen])
                 reveal(state)
-                plan = choices.plans[best]
+                plan = choices.plans[chosen]
                 while plan:
                     moves, plan = moves + 1, plan >> ACTION_BITS
             outlook = 1.0 if state.won else 0.0
             for place in range(count - 1, first - 1, -1):
                 estimate, targets[place] = targets[place], outlook
-                outlook = td_lambda * outlook + (1 - td_lambda) * estimate
+                # With what exploring gave up added back, earlier positions learn their worth under the best play.
+                outlook = td_lambda * outlook + (1 - td_lambda) * estimate + regrets[place]
             games, wins = games + 1, wins + state.won
         return count, moves, games, wins
 
-    def fit(
-        positions: Array,
-        targets: Array,
-        order: Array,
-        weights: Array,
-        gradient: Array,
-        flat: tuple[Array, Array, Array, Array],
-        work: Array,
-        quarter_turn: Array,
-        batch_size: int,
-        rate: float,
+    def add_gradients(
+        positions: Array, targets: Array, batch: Array, weights: Array, work: Array, gradient: Array
     ) -> None:
-        for done in range(len(order)):
-            position = positions[order[done]]
+        for place in batch:
             work[0].count = 0
-            context_features(position, work[0])
-            own_features(position, work[0])
-            add_gradient(weights[0], work[0], targets[order[done]], gradient[0])
-            if (done + 1) % batch_size == 0:
-                tie_quarters(gradient[0], quarter_turn)
-                _adam_step(flat[0], flat[1], flat[2], flat[3], rate)
+            context_features(positions[place], work[0])
+            own_features(positions[place], work[0])
+            add_gradient(weights[0], work[0], targets[place], gradient[0])
 
-    return kernel(play), kernel(fit)
+    return kernel(play), kernel(add_gradients)
 
 
 class TDLearner:
     def __init__(self, rules: Rules, settings: TDSettings, seed: int) -> None:
         lookahead: Lookahead = module_for(rules, "features").LOOKAHEAD
-        self._play, self._fit = _kernels(lookahead)
+        self._play, self._add_gradients = _kernels(lookahead)
         self._rules, self._settings, self._seed = rules, settings, seed
-        self._quarter_turn = np.zeros(0, np.int64) if lookahead.quarter_turn is None else lookahead.quarter_turn
-        self.weights = random_weights(lookahead.num_features, self._quarter_turn, np.random.default_rng(seed))
-        self.moments = np.zeros((2, self.weights.itemsize // 4), np.float32)
-        self.moments[1] = 1  # A large start warms the learning rate up.
+        self._tying = Tying(lookahead.num_features, lookahead.quarter_turn)
+        self.weights = random_weights(lookahead.num_features, np.random.default_rng(seed))
+        first, *later = as_matrices(self.weights)
+        first[:] = self._tying.spread(first[:, : self._tying.width])
+        # Turning the first layer's outputs too would cost time, and it learns no better for it.
+        self._optimisers = [Soap(len(first), self._tying.width, turns_outputs=False)]
+        self._optimisers += [Soap(len(layer), layer.shape[1], turns_outputs=True) for layer in later]
         self.steps = 0
+        self._blas = ThreadpoolController()
         self._work = one_record(WORKSPACE)
         self._choices = new_choices(rules.game)
         capacity = settings.positions_per_round + rules.max_steps
-        self._positions, self._targets = np.zeros(capacity, rules.game.state), np.zeros(capacity, np.float32)
+        self._positions = np.zeros(capacity, rules.game.state)
+        self._targets, self._regrets = np.zeros((2, capacity), np.float32)
+
+    @property
+    def optimiser_state(self) -> dict[str, Array]:
+        """The optimisers' own arrays, by name. Write into them to restore a run."""
+        return {
+            f"layer{depth}_{name}": array
+            for depth, optimiser in enumerate(self._optimisers)
+            for name, array in optimiser.state.items()
+        }
 
     def learn(self, total_steps: int) -> float:
         """One round of play, then one pass over its positions. Returns the round's win rate.
 
-        A round depends only on the seed, the steps so far, the weights and the moments, so a run resumes exactly.
+        A round depends only on the seed, the steps so far, the weights and the optimisers, so a run resumes exactly.
         """
         settings, rules = self._settings, self._rules
         fading = max(0.0, 1 - self.steps / min(settings.guided_steps, total_steps / 2)) ** 2
@@ -147,26 +158,29 @@ class TDLearner:
             self._choices,
             settings.td_lambda,
             max(fading, settings.least_guidance),
+            settings.exploration,
             settings.positions_per_round,
             rules.max_steps,
             self._positions,
             self._targets,
+            self._regrets,
         )
         order = np.random.default_rng(int(key)).permutation(count)[: count - count % settings.batch_size]
-        gradient = one_record(self.weights.dtype)
-        flat = (self.weights.view(np.float32), gradient.view(np.float32), *self.moments)
-        rate = settings.learning_rate * (1 - self.steps / total_steps)
-        self._fit(
-            self._positions,
-            self._targets,
-            order,
-            self.weights,
-            gradient,
-            flat,
-            self._work,
-            self._quarter_turn,
-            settings.batch_size,
-            rate,
-        )
+        warmth = min(1.0, (self.steps + moves) / min(_WARM_UP_STEPS, total_steps / 10))
+        rate = settings.learning_rate * warmth * (1 - self.steps / total_steps)
+        # On one thread, the sums do not depend on the number of cores.
+        with self._blas.limit(limits=1, user_api="blas"):
+            for batch in order.reshape(-1, settings.batch_size):
+                self._update(batch, rate)
         self.steps += moves
         return float(wins / games)
+
+    def _update(self, batch: Array, rate: float) -> None:
+        gradient = one_record(self.weights.dtype)
+        self._add_gradients(self._positions, self._targets, batch, self.weights, self._work, gradient)
+        slopes = as_matrices(gradient)
+        slopes[0] = self._tying.pool(slopes[0])
+        directions = [optimiser.direction(slope) for optimiser, slope in zip(self._optimisers, slopes, strict=True)]
+        directions[0] = self._tying.spread(directions[0])
+        for layer, direction in zip(as_matrices(self.weights), directions, strict=True):
+            layer -= rate * (direction + self._settings.weight_decay * layer)

@@ -30,9 +30,11 @@ _DEFAULTS: dict[str, dict[str, Any]] = {
         "evaluations": 10,
     },
     "td": {
-        "learning_rate": 6e-4,
+        "learning_rate": 8e-3,
+        "weight_decay": 0.01,
         "td_lambda": 0.5,
-        "batch_size": 1024,
+        "exploration": 0.2,
+        "batch_size": 4096,
         "positions_per_round": 65_536,
         "guided_steps": 2_000_000,
         "least_guidance": 0.0,
@@ -42,7 +44,8 @@ _DEFAULTS: dict[str, dict[str, Any]] = {
 _BY_GAME: dict[tuple[str, str], dict[str, Any]] = {
     ("ppo", "Stormy"): {"gae_lambda": 0.8, "net_arch": [192, 96]},
     ("td", "Stormy"): {
-        "learning_rate": 4e-4,
+        "learning_rate": 2e-3,
+        "exploration": 0.0,
         "td_lambda": 0.4,
         "guided_steps": 10_000_000,
         "least_guidance": 0.005,

@@ -29,7 +29,8 @@ class TDTraining:
         self._learner.weights[:] = model.weights
         self._learner.steps = model.made_by["steps"]
         with np.load(checkpoint) as arrays:
-            self._learner.moments[:] = arrays["moments"]
+            for name, array in self._learner.optimiser_state.items():
+                array[...] = arrays[name]
         return model.made_by
 
     def learn_a_little(self) -> float:
@@ -39,7 +40,7 @@ class TDTraining:
         return ValueAgent(self._recipe.rules, 0, self._model({}))
 
     def pack(self, notes: dict[str, Any], for_resuming: bool) -> bytes:
-        return pack_model(self._model(notes), **({"moments": self._learner.moments} if for_resuming else {}))
+        return pack_model(self._model(notes), **(self._learner.optimiser_state if for_resuming else {}))
 
     def _model(self, notes: dict[str, Any]) -> ValueModel:
         return ValueModel(self._learner.weights, self._recipe.rules, notes)
