@@ -44,7 +44,7 @@ def test_a_file_reads_the_same_however_it_was_saved(tmp_path, content):
 @pytest.mark.parametrize(
     ("content", "message"),
     [
-        ("1\n1.8E+19\n", "line 2: 1.8E.19 was rounded"),
+        ("1\n1.8E+19\n", "line 2: 1.8E.19 looks rounded"),
         ("1,84467E+19\n", "line 1"),
         ("18446744073709500000\n", "line 1: .* looks rounded"),
         ("deal\n1,234\n", "line 2: .* is ambiguous"),
@@ -54,6 +54,9 @@ def test_a_file_reads_the_same_however_it_was_saved(tmp_path, content):
         ("1.5\n", "line 1: '1.5' is not a deal"),
         ("12O4\n5\n", "line 1: '12O4' is not a deal"),
         ("1\n#N/A\n", "line 2"),
+        *((f"{value}\n5\n", "line 1: .* is not a deal") for value in ("NaN", "-inf", "n/a", "#DIV/0!")),
+        ("deal\nabout 4\n5\n", "line 2: 'about 4' is under the header"),
+        ("name,deal\nfirst,unknown\nsecond,5\n", "line 2: .* is under the header"),
         ("1\ntwo\n", "line 2: 'two' is not a deal"),
         (f"{2**64}\n", "line 1: .* past the last deal"),
         ("5\n0:9\n", "line 2: deal 5 is already on line 1"),

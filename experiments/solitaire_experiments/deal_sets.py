@@ -27,6 +27,7 @@ _RANGE = re.compile(r"([0-9][0-9_]{0,39})\s*:\s*([0-9][0-9_]{0,39})")
 _WHOLE = re.compile(r"\+?([0-9]{1,40})(\.0+)?")
 _NUMBER_LIKE = re.compile(r"[-+(\u2212$]?\s*\.?[0-9][0-9.,:_'\u2019 ]*([eE][-+]?[0-9]+)?[)%-]?|0[xX][0-9a-fA-F]+")
 _GROUPED = re.compile(r"[0-9]{1,3}([,. '\u2019][0-9]{3})+")
+_MISSING_VALUE = re.compile(r"[-+]?(nan|inf|infinity)|n/?a|null|none|#.+", re.IGNORECASE)
 _SPREADSHEET_DIGITS = 15
 
 
@@ -83,6 +84,7 @@ def read_deal_file(path: Path, name: str) -> DealSet:
     entries: list[range] = []
     lines_of: dict[int, int] = {}
     column, vouched_for = None, False
+    has_header, stray = False, ""  # Text under a header is a spoilt deal, unless the real header is still to come.
     for number, line in enumerate(read_text(path, MAX_FILE_BYTES).split("\n"), 1):
         where = f"{path}, line {number}"
         if line.isascii() and line.isdigit() and len(line) < _SPREADSHEET_DIGITS and column is None:
@@ -94,7 +96,11 @@ def read_deal_file(path: Path, name: str) -> DealSet:
                 continue
             if not entries and not _NUMBER_LIKE.fullmatch(filled[0]) and not _is_data(cells, column, where):
                 named = [place for place, cell in enumerate(cells) if cell.lower() in ("deal", "deals", "seed")]
-                column = named[0] if named and (len(filled) > 1 or named[0] > 0) else None
+                if named:
+                    column = named[0] if len(filled) > 1 or named[0] > 0 else None
+                    has_header, stray = True, ""
+                elif has_header and not stray and any(map(str.isalnum, line)):
+                    stray = f"{where}: {quote(line.strip())} is under the header, but is not a deal."
                 continue
             if column is None and len(filled) > 1:
                 raise InputError(
@@ -103,6 +109,8 @@ def read_deal_file(path: Path, name: str) -> DealSet:
                 )
             cell = filled[0] if column is None else "".join(cells[column : column + 1])
             entry, vouched_for = _entry(cell, where), vouched_for or cell.startswith("+") or ":" in cell
+        if stray:
+            raise InputError(stray)
         if len(lines_of) + len(entry) > MAX_FILE_DEALS:
             raise InputError(f"{where}: a file holds at most {MAX_FILE_DEALS:,} deals. For more, use START:STOP.")
         for deal in entry:
@@ -143,6 +151,8 @@ def _is_data(cells: list[str], column: int | None, where: str) -> bool:
         return True
     # A slip such as 12O4 or l234 must not pass for a title, and so drop a deal unnoticed.
     word = "".join(cells)
+    if _MISSING_VALUE.fullmatch(word):
+        return True
     return " " not in word and 2 * sum(each.isdigit() for each in word) >= len(word) and word.isalnum()
 
 
@@ -153,7 +163,7 @@ def _entry(cell: str, where: str) -> range:
     if match is None or _GROUPED.fullmatch(cell):
         if re.fullmatch(r"[0-9.,]+[eE][-+]?[0-9]+", cell):
             raise InputError(
-                f"{where}: {cell} was rounded by a spreadsheet. Format the column as text, and export again."
+                f"{where}: {cell} looks rounded by a spreadsheet. Format the column as text, and export again."
             )
         raise InputError(f"{where}: {quote(cell)} is not a deal, which is a whole number from 0, in plain digits.")
     deal = int(match[1])

@@ -27,7 +27,7 @@ _INTRODUCTION = """\
 
 Every agent sees observations and masks only. The ceiling is the [solver](solver.md)'s, which sees every card.
 Intervals are Wilson 95%. `ppo` is `train` with its default settings: the mean over seeds, with a bootstrap interval
-over those few seeds, and then each seed alone. Times are CPU time on the machine that [Speed](speed.md) describes.
+over those few seeds, and then each seed alone. Times are CPU time on one core; compare them only with each other.
 `1000000:1010000` is the first 10,000 deals of `test`."""
 _CLAIM = """\
 The best public claim that we know of for Scoundrel is 69% under these rules. It is read off the training curve of
