@@ -30,7 +30,7 @@ def main() -> None:
     algorithm = (
         PPOConfig()
         .environment("stormy", disable_env_checking=True)  # RLlib's check plays an action without the mask.
-        .env_runners(num_env_runners=1)
+        .env_runners(num_env_runners=1, sample_timeout_s=None)  # On a busy machine, the default gives up too soon.
         .training(train_batch_size_per_learner=1024, num_epochs=2, gamma=1.0)
         .rl_module(rl_module_spec=RLModuleSpec(module_class=ActionMaskingTorchRLModule))
         .build_algo()
