@@ -1,4 +1,4 @@
-"""SOAP (Vyas et al., 2024): Adam, run along the principal axes of a layer's gradients.
+"""The SOAP optimiser: Adam, run along the principal axes of a layer's gradients.
 
 The network's inputs are strongly correlated, and plain Adam learns only slowly what lies in their differences.
 """
