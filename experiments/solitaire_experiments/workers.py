@@ -1,5 +1,6 @@
 """Runs the same tasks in this process, on the local cores, or on a Ray cluster."""
 
+import gc
 import itertools
 import os
 import signal
@@ -10,6 +11,7 @@ import warnings
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from typing import Any, Protocol, TypeVar
 
@@ -52,7 +54,8 @@ class LocalPool:
             if self._size > 1 and done > 1 and seconds * (count - done) > _WORTH_STARTING_SECONDS:
                 break
         if done < count:
-            yield from self._parallel((joblib.delayed(function)(shared, task) for task in tasks), "generator")
+            calls = (joblib.delayed(_run_in_worker)(function, shared, task) for task in tasks)
+            yield from self._parallel(calls, "generator")
 
     def run_each(self, function: Callable[..., Result], tasks: list[Any]) -> Iterator[tuple[int, Result | Exception]]:
         waiting = dict(enumerate(tasks))
@@ -90,6 +93,19 @@ class LocalPool:
 
 class WorkerDied(InputError):
     pass
+
+
+def _run_in_worker(function: Callable[..., Result], shared: Any, task: Any) -> Result:
+    result = function(shared, task)
+    _freeze_once()
+    return result
+
+
+@cache
+def _freeze_once() -> None:
+    """joblib's workers collect garbage every second. Going through Numba's objects each time would cost 5%."""
+    gc.collect()
+    gc.freeze()
 
 
 def _attempt(function: Callable[..., Result], place: int, task: Any) -> tuple[int, Result | Exception]:
