@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from solitaire_agents.network import chance_from_sums, sum_features
+from solitaire_core.deals import next_deal
 from solitaire_core.game import Game
 from solitaire_core.intrinsics import lowest_bit
 from solitaire_core.jit import Array, Record, routine, rule
@@ -125,15 +126,21 @@ class Lookahead:
         return weigh
 
     @cached_property
-    def guided_choice(self) -> Callable[[Choices, int, float], int]:
-        """Compiled: the place of the best weighed choice, with `guidance` times the game's progress added."""
+    def guided_choice(self) -> Callable[..., int]:
+        """Compiled: the place of the best weighed choice, with `guidance` times the game's progress added.
+
+        To explore, each choice also gains up to `noise`, at random from `key`.
+        """
         progress = self.game.progress
 
         @routine
-        def guided_choice(choices: Choices, count: int, guidance: float) -> int:
-            best, highest = 0, -np.inf
+        def guided_choice(choices: Choices, count: int, guidance: float, noise: float = 0.0, key: Any = 0) -> int:
+            best, highest, bits = 0, -np.inf, np.uint64(key)
             for place in range(count):
                 rating = choices.worths[place] + guidance * progress(choices.afterstates[place])
+                if noise:
+                    bits = next_deal(bits)
+                    rating += noise * (bits / 2.0**64)
                 if rating > highest:
                     best, highest = place, rating
             return best

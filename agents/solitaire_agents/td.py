@@ -15,7 +15,7 @@ from solitaire_agents.soap import Soap
 from solitaire_agents.tying import Tying
 from solitaire_core.deals import derive, next_deal
 from solitaire_core.intrinsics import copy_record, scratch_copy
-from solitaire_core.jit import Array, kernel, routine
+from solitaire_core.jit import Array, kernel
 from solitaire_core.registry import Rules
 
 _DEAL_STREAM = 0x7D
@@ -38,20 +38,9 @@ class TDSettings:
 
 @cache
 def _kernels(lookahead: Lookahead) -> tuple[Callable[..., Any], Callable[..., Any]]:
-    start, reveal, progress = lookahead.game.start, lookahead.game.reveal, lookahead.game.progress
+    start, reveal, guided_choice = lookahead.game.start, lookahead.game.reveal, lookahead.guided_choice
     list_choices, weigh = lookahead.list_choices, lookahead.weigh
     context_features, own_features = lookahead.context_features, lookahead.own_features
-
-    @routine
-    def explore(choices: Choices, count: int, guidance: float, noise: float, key: Any) -> int:
-        """The place of the best choice, once each has gained by its progress, and at random by up to `noise`."""
-        chosen, highest = 0, -np.inf
-        for place in range(count):
-            key = next_deal(key)
-            rating = choices.worths[place] + guidance * progress(choices.afterstates[place]) + noise * (key / 2.0**64)
-            if rating > highest:
-                chosen, highest = place, rating
-        return chosen
 
     def play(
         blank: Array,
@@ -83,7 +72,8 @@ def _kernels(lookahead: Lookahead) -> tuple[Callable[..., Any], Callable[..., An
                     top = choices.worths[weigh(choices, listed, weights[0], work[0])]
                     # The noise follows the spread of the game's result, so it fades where that is nearly settled.
                     noise = exploration * 2 * np.sqrt(max(0.0, top * (1 - top)))
-                    chosen = explore(choices, listed, guidance, noise, deal ^ np.uint64(1 + moves) << np.uint64(32))
+                    key = deal ^ np.uint64(1 + moves) << np.uint64(32)
+                    chosen = guided_choice(choices, listed, guidance, noise, key)
                     if not choices.afterstates[chosen].over:
                         copy_record(positions[count], choices.afterstates[chosen])
                         targets[count], regrets[count] = choices.worths[chosen], top - choices.worths[chosen]

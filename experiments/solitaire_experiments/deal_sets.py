@@ -94,7 +94,7 @@ def read_deal_file(path: Path, name: str) -> DealSet:
             filled = [cell for cell in cells if cell]
             if not filled:
                 continue
-            if not entries and not _NUMBER_LIKE.fullmatch(filled[0]) and not _is_data(cells, column, where):
+            if not entries and not _NUMBER_LIKE.fullmatch(filled[0]) and not _is_data(cells, column):
                 named = [place for place, cell in enumerate(cells) if cell.lower() in ("deal", "deals", "seed")]
                 if named:
                     column = named[0] if len(filled) > 1 or named[0] > 0 else None
@@ -145,11 +145,11 @@ def _cells(line: str, where: str, has_columns: bool) -> list[str]:
     return [cell.strip().removeprefix("=").strip("\"'").strip() for cell in cells]
 
 
-def _is_data(cells: list[str], column: int | None, where: str) -> bool:
+def _is_data(cells: list[str], column: int | None) -> bool:
     """Whether a line before the first deal, which does not begin with a number, is more than a title."""
     if column is not None and column < len(cells) and _NUMBER_LIKE.fullmatch(cells[column]):
         return True
-    # A slip such as 12O4 or l234 must not pass for a title, and so drop a deal unnoticed.
+    # A missing value, or a slip such as 12O4 or l234, must not pass for a title and so drop a deal unnoticed.
     word = "".join(cells)
     if _MISSING_VALUE.fullmatch(word):
         return True
