@@ -4,9 +4,9 @@ from scoundrel_env.env import SCOUNDREL
 from scoundrel_env.render import value_of
 from scoundrel_env.state import DRINK, EQUIP, SKIP, WITH_WEAPON
 from solitaire_core.cards import card_words
+from solitaire_core.engine.rows import views_of_move
 from solitaire_core.game import View
 from solitaire_core.jit import Array
-from solitaire_core.table import views_of_move
 
 RULES = """\
 Get through a dungeon of 44 cards alive. J is 11, Q 12, K 13 and A 14.

@@ -28,15 +28,7 @@ from scoundrel_env.state import (
     WEAPON,
 )
 from solitaire_core.game import View
-from solitaire_core.intrinsics import (
-    assign,
-    count_bits,
-    scratch_copy,
-    write_bits,
-    write_counts,
-    write_numbers,
-    write_scaled,
-)
+from solitaire_core.intrinsics import count_bits, scratch_copy, write_bits, write_counts, write_scaled
 from solitaire_core.jit import Array, Record, rule
 from solitaire_core.layout import Field, Layout, whole
 
@@ -65,14 +57,19 @@ LAYOUT = Layout(
     Field("unplayed", DECK_SIZE, "the card is not yet played: clubs 2-A, spades 2-A, diamonds 2-10, hearts 2-10"),
 )
 HIDDEN_ORDER = Field("hidden_order", DECK_SIZE - ROOM_SIZE, "the unseen cards, top first, as card codes", **_CODES)
-_FIRST_UNITS = tuple(field.unit for field in LAYOUT.fields[:8])
 
 
 @rule
 def observe(state: Record, seen: Record) -> None:
-    hero = state.health, state.weapon, state.last_slain, state.potion_used, state.just_skipped
-    write_numbers(seen, (*hero, state.room_size, state.monsters_left, state.weapons_left), _FIRST_UNITS)
-    seen.potions_left = np.float32(state.potions_left) / np.float32(TOTAL_UNIT)
+    seen.health = state.health / VALUE_UNIT
+    seen.weapon = state.weapon / VALUE_UNIT
+    seen.last_slain = state.last_slain / VALUE_UNIT
+    seen.potion_used = state.potion_used
+    seen.just_skipped = state.just_skipped
+    seen.room_size = state.room_size / 2
+    seen.monsters_left = state.monsters_left / MONSTERS_UNIT
+    seen.weapons_left = state.weapons_left / TOTAL_UNIT
+    seen.potions_left = state.potions_left / TOTAL_UNIT
     write_counts(seen.room_counts, state.in_room >> SPADES, state.in_room & MONSTER_KINDS)  # clubs join spades
     write_scaled(seen.room, state.room, CARD_UNIT)
     write_scaled(seen.skipped, state.tail, CARD_UNIT)
@@ -82,7 +79,7 @@ def observe(state: Record, seen: Record) -> None:
 @rule
 def observe_hidden_order(state: Record, seen: Record) -> None:
     future = scratch_copy(state)
-    assign(seen.hidden_order, 0)
+    seen.hidden_order[:] = 0
     for place in range(DECK_SIZE - state.drawn):
         seen.hidden_order[place] = unseen_card(future, state.drawn + place) / CARD_UNIT
 
@@ -163,3 +160,8 @@ def view(state: Record) -> View:
         "won": bool(state["won"]),
         "score": int(state["score"]),
     }
+
+
+def shows_ending(seen: Array) -> Any:
+    """The player is dead, or no more than the last room is left."""
+    return (np.rint(seen["health"] * VALUE_UNIT) <= 0) | (np.rint(seen["unplayed"]).sum(axis=1) <= 2)

@@ -8,7 +8,7 @@ from solitaire_core.game import View, verdict_words
 from solitaire_core.jit import Array
 
 if TYPE_CHECKING:
-    from solitaire_core.canvas import Canvas
+    from solitaire_core.drawing.canvas import Canvas
 
 _ROLES = {"C": "monster", "S": "monster", "D": "weapon", "H": "potion"}
 _FELT, _DARK_FELT, _CHALK = "#1f5c42", "#17452f", "#5f917b"
@@ -56,7 +56,7 @@ def text(view: View) -> str:
 
 
 def picture(view: View) -> Array:
-    from solitaire_core.canvas import GOLD, PALE, Canvas
+    from solitaire_core.drawing.canvas import GOLD, PALE, Canvas
 
     canvas = Canvas(_FELT)
     canvas.write(24, 29, "Scoundrel", 24, GOLD, bold=True)
@@ -88,7 +88,7 @@ def picture(view: View) -> Array:
 
 
 def _draw_hero(canvas: "Canvas", view: View) -> None:
-    from solitaire_core.canvas import INK, PALE, PAPER
+    from solitaire_core.drawing.canvas import INK, PALE, PAPER
 
     canvas.box(24, 306, 326, 116, _DARK_FELT)
     canvas.suit(72, 352, 25, "H", "#e5484d")

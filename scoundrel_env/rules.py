@@ -2,8 +2,6 @@
 
 from typing import Any
 
-import numpy as np
-
 from scoundrel_env.state import (
     ALL_MONSTERS,
     ALL_POTIONS,
@@ -11,8 +9,11 @@ from scoundrel_env.state import (
     BAREHANDED,
     CARD_BIT,
     DECK_SIZE,
+    DRINK,
     EQUIP,
     FRESH,
+    KIND,
+    KIND_PLAYED,
     MONSTER,
     MONSTER_KINDS,
     NEW_DECK,
@@ -22,33 +23,29 @@ from scoundrel_env.state import (
     ROOM_SIZE,
     SKIP,
     SPADES,
+    STRONGEST,
     WEAPON,
     WITH_WEAPON,
 )
 from solitaire_core.deals import begin_shuffle, shuffle_up
 from solitaire_core.game import finish
-from solitaire_core.intrinsics import assign, find, lowest_bit, pick, remove_at
+from solitaire_core.intrinsics import remove_at
 from solitaire_core.jit import Record, rule
-
-# By action: the cards that it can mean, each in both suits for a monster.
-_NAMED_CARD = np.array([*NEW_DECK[:SPADES], *NEW_DECK[:SPADES], *NEW_DECK[EQUIP:]])
-_NAMED_TWIN = np.array([*NEW_DECK[SPADES:EQUIP], *NEW_DECK[SPADES:EQUIP], *NEW_DECK[EQUIP:]])
-_MONSTER_FOUGHT, _WEAPON_TAKEN, _POTION_DRUNK = MONSTER[_NAMED_CARD], WEAPON[_NAMED_CARD], POTION[_NAMED_CARD]
-_WEAKER_THAN = np.array([(1 << max(0, value - 2)) - 1 for value in range(FRESH + 2)])  # sets of monsters' values
 
 
 @rule
 def start(state: Record) -> None:
     begin_shuffle(state, 0)
-    assign(state.deck, NEW_DECK)
-    assign(state.room, NO_CARD)
-    assign(state.tail, NO_CARD)
+    for place in range(DECK_SIZE):
+        state.deck[place] = NEW_DECK[place]
+    state.room[:] = NO_CARD
+    state.tail[:] = NO_CARD
     state.unseen = state.unplayed = (1 << DECK_SIZE) - 1
     state.in_room = state.drawn = state.room_size = state.tail_size = 0
     state.health = state.start_health
     state.monsters_left, state.weapons_left, state.potions_left = ALL_MONSTERS, ALL_WEAPONS, ALL_POTIONS
     state.weapon, state.last_slain, state.last_potion = 0, NO_WEAPON, 0
-    state.potion_used = state.just_skipped = state.stacked = False
+    state.potion_used = state.just_skipped = state.dealing = state.stacked = False
 
 
 @rule
@@ -59,85 +56,83 @@ def cards_in_dungeon(state: Record) -> Any:
 @rule
 def weapon_reach(state: Record) -> Any:
     """The strongest monster that the weapon may take."""
-    return max(0, state.last_slain - 1 + state.weapon_hits_equal)
+    return max(0, min(STRONGEST, state.last_slain if state.weapon_hits_equal else state.last_slain - 1))
 
 
 @rule
 def legal_actions(state: Record) -> Any:
-    monsters = monsters_in_room(state)
-    within_reach = monsters & _WEAKER_THAN[np.uint16(state.last_slain + state.weapon_hits_equal)]
+    monsters = (state.in_room | state.in_room >> SPADES) & MONSTER_KINDS  # their values, with 2 as bit 0
+    within_reach = monsters & ((1 << weapon_reach(state)) - 1) >> 1
     weapons_and_potions = state.in_room >> EQUIP
-    may_skip = (state.room_size == ROOM_SIZE) & (not state.just_skipped)
+    may_skip = state.room_size == ROOM_SIZE and not state.just_skipped
     return monsters << BAREHANDED | within_reach << WITH_WEAPON | weapons_and_potions << EQUIP | may_skip << SKIP
 
 
 @rule
-def monsters_in_room(state: Record) -> Any:
-    """The set of their values, with 2 as bit 0."""
-    return (state.in_room | state.in_room >> SPADES) & MONSTER_KINDS
-
-
-@rule
 def move(state: Record, action: int) -> None:
+    state.just_skipped, state.last_potion = action == SKIP, 0
     if action == SKIP:
         skip_room(state)
         return
-    # A card has one role and is worth 0 in the others. Applying all three beats branching on a random suit.
-    take_card(state, action)
-    named = np.uint64(action)
-    fight(state, _MONSTER_FOUGHT[named], (action >= WITH_WEAPON) & (action < EQUIP))
-    equip(state, _WEAPON_TAKEN[named])
-    drink(state, _POTION_DRUNK[named])
-    state.just_skipped = False
-    died = state.health <= 0
-    state.over, state.score = died, pick(died, state.health - state.monsters_left, 0)
-    if state.room_size == 0 and not died:
+    card = take_from_room(state, KIND_PLAYED[action])
+    if action < EQUIP:
+        fight(state, MONSTER[card], action >= WITH_WEAPON)
+    elif action < DRINK:
+        equip(state, WEAPON[card])
+    else:
+        drink(state, POTION[card])
+    if state.health <= 0:
+        finish(state, False, state.health - state.monsters_left)
+    elif state.room_size == 0:
         win(state)
 
 
 @rule
-def take_card(state: Record, action: int) -> None:
-    """Take the first card that the action names out of the room."""
-    named = find(state.room, _NAMED_CARD[np.uint64(action)]) | find(state.room, _NAMED_TWIN[np.uint64(action)])
-    place = lowest_bit(named) & 3
-    taken = CARD_BIT[state.room[place] & 63]
-    remove_at(state.room, place)
-    state.in_room ^= taken
-    state.unplayed ^= taken
+def take_from_room(state: Record, kind: int) -> Any:
+    """Of two monsters with one value, the first in the room goes."""
+    first = 0
+    for place in range(ROOM_SIZE - 1, -1, -1):
+        if KIND[state.room[place]] == kind:
+            first = place
+    card = state.room[first]
+    remove_at(state.room, first)
     state.room_size -= 1
+    state.in_room &= ~CARD_BIT[card]
+    state.unplayed &= ~CARD_BIT[card]
+    return card
 
 
 @rule
 def fight(state: Record, monster: int, with_weapon: bool) -> None:
-    state.health -= max(0, monster - pick(with_weapon, state.weapon, 0))
-    state.last_slain = pick(with_weapon, monster, state.last_slain)
+    if with_weapon:
+        state.health -= max(0, monster - state.weapon)
+        state.last_slain = monster
+    else:
+        state.health -= monster
     state.monsters_left -= monster
 
 
 @rule
 def equip(state: Record, weapon: int) -> None:
-    state.weapon = pick(weapon > 0, weapon, state.weapon)
-    state.last_slain = pick(weapon > 0, FRESH, state.last_slain)
+    state.weapon, state.last_slain = weapon, FRESH
     state.weapons_left -= weapon
 
 
 @rule
 def drink(state: Record, potion: int) -> None:
-    state.last_potion = pick(state.potion_used, 0, potion)
-    state.health = min(state.health + state.last_potion, state.max_health)
-    state.potion_used |= potion > 0
+    if not state.potion_used:
+        state.health = min(state.health + potion, state.max_health)
+        state.potion_used, state.last_potion = True, potion
     state.potions_left -= potion
 
 
 @rule
 def skip_room(state: Record) -> None:
-    bottom = state.tail_size
     for place in range(ROOM_SIZE):
-        state.tail[np.uint64(bottom + place)] = state.room[place]
-    state.tail_size = bottom + ROOM_SIZE
-    assign(state.room, NO_CARD)
+        state.tail[state.tail_size + place] = state.room[place]
+    state.tail_size += ROOM_SIZE
+    state.room[:] = NO_CARD
     state.in_room = state.room_size = 0
-    state.just_skipped = True
 
 
 @rule
@@ -147,45 +142,26 @@ def win(state: Record) -> None:
 
 
 @rule
-def room_is_spent(state: Record) -> Any:
-    return state.room_size <= 1
-
-
-@rule
-def room_is_done(state: Record) -> Any:
-    """Whether new cards are due."""
-    return room_is_spent(state) & (cards_in_dungeon(state) > 0) & (not state.over)
+def cards_due(state: Record) -> Any:
+    return (state.room_size <= 1 or state.dealing) and cards_in_dungeon(state) > 0 and not state.over
 
 
 @rule
 def reveal(state: Record) -> None:
-    """Deal the next room, if it is due."""
-    if not room_is_done(state):
-        return
-    held, first = state.room_size, np.int64(state.drawn)
-    dealt = 0
-    if first + ROOM_SIZE <= DECK_SIZE:  # The usual case, on its own since a loop of fixed length runs faster.
-        if not held:
-            dealt |= deal_to(state, 0, unseen_card(state, first))
-        for place in range(1, ROOM_SIZE):
-            dealt |= deal_to(state, place, unseen_card(state, first + place - held))
-        state.drawn, state.room_size = first + ROOM_SIZE - held, ROOM_SIZE
-    else:
-        while state.room_size < ROOM_SIZE and cards_in_dungeon(state):
-            dealt |= deal_to(state, state.room_size, take_top_card(state))
-            state.room_size += 1
-    state.unseen &= ~dealt
-    state.in_room |= dealt
-    state.potion_used = False
-    if state.room_size < ROOM_SIZE and not state.play_last_room:
-        win(state)
+    while cards_due(state):
+        deal(state, take_top_card(state))
 
 
 @rule
-def deal_to(state: Record, place: int, card: Any) -> Any:
-    """Lay a card in the room, and return it as a set."""
-    state.room[np.uint64(place)] = card
-    return CARD_BIT[card & 63]
+def deal(state: Record, card: Any) -> None:
+    """Lay one card of a new room."""
+    state.room[state.room_size] = card
+    state.room_size += 1
+    state.in_room |= CARD_BIT[card]
+    state.unseen &= ~CARD_BIT[card]
+    state.potion_used, state.dealing = False, state.room_size < ROOM_SIZE
+    if not state.play_last_room and cards_in_dungeon(state) == 0:
+        win(state)
 
 
 @rule
@@ -203,7 +179,7 @@ def take_top_card(state: Record) -> Any:
 @rule
 def unseen_card(state: Record, place: Any) -> Any:
     """The deck's next card, which is at `place`."""
-    return state.deck[np.uint64(place)] if state.stacked else shuffle_up(state, state.deck, place)
+    return state.deck[place] if state.stacked else shuffle_up(state, state.deck, place)
 
 
 @rule

@@ -16,6 +16,7 @@ NUM_ACTIONS = 45
 
 ROOM_SIZE = 4
 MAX_TAIL = 24  # By the sixth skip, the unseen cards have all but run out. A skip adds four until the deal.
+STRONGEST = 14
 NO_WEAPON, FRESH = 0, 15  # Values of `last_slain`: under every monster, and over every monster.
 NO_CAP = 1000
 
@@ -47,11 +48,13 @@ MONSTER, WEAPON, POTION = (_by_card(suits, int) for suits in ("CS", "D", "H"))
 NUM_KINDS = 31
 KIND = _by_card("CS", lambda v: v - 2) + _by_card("D", lambda v: v + 11) + _by_card("H", lambda v: v + 20)
 """Cards that play alike share a kind: 13 of monsters, then 9 of weapons, then 9 of potions."""
+KIND_PLAYED = np.array([*range(WITH_WEAPON), *range(NUM_KINDS)], np.int8)
+"""The kind of card that each action but the skip names."""
 
 # Sets of cards follow the new deck's order, which puts each card but the spades at its own action's bit.
 SPADES, MONSTER_KINDS = 13, (1 << 13) - 1
 CARD_BIT = np.zeros(64, np.int64)
-CARD_BIT[NEW_DECK] = 1 << np.arange(DECK_SIZE)
+CARD_BIT[NEW_DECK] = 1 << np.arange(DECK_SIZE, dtype=np.int64)
 
 ALL_MONSTERS, ALL_WEAPONS, ALL_POTIONS = int(MONSTER.sum()), int(WEAPON.sum()), int(POTION.sum())
 MAX_HEALTH = 100 + ALL_POTIONS
@@ -63,12 +66,11 @@ STATE = state_dtype(
     ("room", np.int8, (ROOM_SIZE,)),
     ("tail", np.int8, (MAX_TAIL + ROOM_SIZE,)),  # skipped cards, in the order in which they will come up
     ("deck", np.int8, (DECK_SIZE,)),  # from `drawn` on, the unseen cards, shuffled as they are drawn
-    # The next nine lie in the observation's order, so that they are converted as one vector.
     ("health", np.int16),
     ("weapon", np.int16),
     ("last_slain", np.int16),
-    ("potion_used", np.int16),
-    ("just_skipped", np.int16),
+    ("potion_used", np.bool_),
+    ("just_skipped", np.bool_),
     ("room_size", np.int16),
     ("monsters_left", np.int16),  # the total value of monsters not yet fought
     ("weapons_left", np.int16),
@@ -77,6 +79,7 @@ STATE = state_dtype(
     ("tail_size", np.int8),
     ("drawn", np.int8),
     ("last_potion", np.int8),  # the value of the last card played, if it was its room's first potion
+    ("dealing", np.bool_),  # the room is only partly dealt
     ("stacked", np.bool_),  # the user gave the deck's order, so it is not shuffled
     ("start_health", np.int8),
     ("weapon_hits_equal", np.bool_),

@@ -49,10 +49,9 @@ def begin_shuffle(state: Record, round_number: int) -> None:
 def shuffle_up(state: Record, cards: Array, place: int) -> Any:
     """Do the one step of the shuffle that settles `cards[place]`, and return that card."""
     state.shuffle += GAMMA
-    other = np.uint64(place + below(mix(state.shuffle), len(cards) - place))
+    other = place + below(mix(state.shuffle), len(cards) - place)
     card = cards[other]
-    cards[other] = cards[np.uint64(place)]
-    cards[np.uint64(place)] = card
+    cards[other], cards[place] = cards[place], card
     return card
 
 

@@ -9,21 +9,19 @@ import numpy as np
 from gymnasium.error import ResetNeeded
 from gymnasium.spaces import Discrete
 
-from solitaire_core.deals import check_deal
-from solitaire_core.display import Display
-from solitaire_core.errors import InputError, quote
-from solitaire_core.game import Game, View
-from solitaire_core.jit import Array, bind
-from solitaire_core.kernels import kernels_of
-from solitaire_core.table import (
+from solitaire_core.arguments import (
     RENDER_MODES,
     check_arguments,
     check_reset_options,
-    deal_games,
     illegal_action,
     make_settings,
-    observe_games,
 )
+from solitaire_core.deals import check_deal
+from solitaire_core.drawing.window import Display
+from solitaire_core.engine.rows import deal_games, kernels_of, observe_games
+from solitaire_core.errors import InputError, quote
+from solitaire_core.game import Game, View
+from solitaire_core.jit import Array, bind
 
 
 class SolitaireEnv(gymnasium.Env[Array, Any]):

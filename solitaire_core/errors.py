@@ -1,6 +1,7 @@
 """The error for a caller's mistake, and the checks that raise it."""
 
 import difflib
+import importlib.util
 import operator
 from collections.abc import Collection
 from typing import Any
@@ -47,3 +48,13 @@ def check_flag(name: str, value: object) -> bool:
     if not isinstance(value, bool):
         raise InputError(f"{name} must be true or false, not {quote(value)}.")
     return value
+
+
+def require_extra(extra: str, purpose: str, *modules: str) -> None:
+    """Refuse, saying what to install, if one of an extra's modules is missing."""
+    for module in modules:
+        if importlib.util.find_spec(module) is None:
+            raise InputError(
+                f"{purpose} needs the {extra} extra ({module} is missing). Install solitaire-gym[{extra}]: "
+                f"in the project's folder, run  pip install '.[{extra}]'"
+            )

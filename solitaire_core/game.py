@@ -9,7 +9,7 @@ from typing import Any, Protocol, TypeAlias, cast
 import numpy as np
 
 from solitaire_core.errors import InputError, check_choice, check_whole
-from solitaire_core.jit import Array, Record, rule
+from solitaire_core.jit import PLAIN_PYTHON, Array, Record, record_dtype, rule
 from solitaire_core.layout import Field, Layout
 
 View: TypeAlias = dict[str, Any]
@@ -28,7 +28,11 @@ def state_dtype(*fields: tuple[Any, ...]) -> np.dtype[Any]:
         ("over", np.bool_),
         ("won", np.bool_),
     ]
-    return np.dtype([*common, *fields], align=True)
+    if PLAIN_PYTHON:  # Compiled code widens small integers before it computes with them, and NumPy does not.
+        fields = tuple(
+            (name, np.int64 if np.dtype(kind).kind == "i" else kind, *shape) for name, kind, *shape in fields
+        )
+    return record_dtype([*common, *fields])
 
 
 @rule
@@ -104,6 +108,8 @@ class Game:
     narrator_module: str | None = None
     stack_deck: Callable[[Record, Any], None] | None = None
     """Check a user's deck and put it in a started state, if the game takes one."""
+    shows_ending: Callable[[Array], Array] | None = None
+    """For an array of observation records, which may be of finished games. Without it, any that fits no state may."""
 
     def __post_init__(self) -> None:
         check_whole("num_actions", self.num_actions, 2, MAX_ACTIONS)

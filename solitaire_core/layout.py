@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from gymnasium.spaces import Box
 
-from solitaire_core.jit import rule
+from solitaire_core.jit import record_dtype, rule
 
 
 @dataclass(frozen=True)
@@ -24,10 +24,9 @@ class Layout:
     def __init__(self, *fields: Field) -> None:
         self.fields = fields
         self.size = sum(field.size for field in fields)
-        self.dtype = np.dtype(
-            [(field.name, np.float32, (field.size,) if field.size > 1 else ()) for field in fields],
-            align=True,
-        )
+        self.starts = {field.name: sum(each.size for each in fields[:place]) for place, field in enumerate(fields)}
+        self.units = np.repeat([field.unit for field in fields], [field.size for field in fields]).astype(np.float32)
+        self.dtype = record_dtype([(each.name, np.float32, (each.size,) if each.size > 1 else ()) for each in fields])
 
     def space(self) -> Box:
         sizes = [field.size for field in self.fields]
@@ -38,11 +37,9 @@ class Layout:
     def table(self) -> str:
         """The layout as a Markdown table."""
         rows = ["| Index | Field | Range | Divided by | Meaning |", "| --- | --- | --- | --- | --- |"]
-        start = 0
-        for field in self.fields:
+        for field, start in zip(self.fields, self.starts.values(), strict=True):
             index = f"{start}-{start + field.size - 1}" if field.size > 1 else str(start)
             rows.append(f"| {index} | `{field.name}` | {field.low} to {field.high} | {field.unit} | {field.meaning} |")
-            start += field.size
         return "\n".join(rows)
 
 

@@ -1,23 +1,26 @@
-"""Registers a game's ids with Gymnasium, and finds the rules behind an id."""
+"""Registers a game's ids with Gymnasium, and finds the game and the rule options behind an id."""
 
 import importlib
+import warnings
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cache
+from importlib.metadata import entry_points
 from typing import Any
 
 import gymnasium
-from gymnasium.envs.registration import load_env_creator
+from gymnasium.envs.registration import EnvSpec, load_env_creator
 
-from solitaire_core.errors import InputError, check_choice, quote
+from solitaire_core.arguments import ENV_ARGUMENTS
+from solitaire_core.errors import InputError, quote, unknown_name
 from solitaire_core.game import Game
 from solitaire_core.jit import Array
 
-_packages: dict[str, str] = {}
+_USUAL_STEP_LIMIT = 10_000  # For an id that is registered with none.
 
 
 def register_game(env_id: str, env: str, vector_env: str, *, max_episode_steps: int, **options: Any) -> None:
-    """Register an id. `env` and `vector_env` are entry points, `module:Class`."""
-    _packages[env_id] = env.partition(":")[0].removesuffix(".env")
+    """Register an id with Gymnasium. `env` and `vector_env` are entry points, `module:Class`."""
     # The env checks the order of calls itself, and each wrapper would add a fifth to the cost of a step.
     gymnasium.register(
         env_id,
@@ -31,12 +34,16 @@ def register_game(env_id: str, env: str, vector_env: str, *, max_episode_steps: 
 
 
 @dataclass(frozen=True)
-class Rules:
-    """An id with every rule option settled. It holds plain values only, so it can travel to a worker."""
+class Variant:
+    """An id with every rule option settled. It pickles, and needs no registry where it arrives."""
 
     env_id: str
     package: str
+    """What to import so that the id is registered."""
+    env_class: Any
     options: dict[str, Any]
+    own_options: dict[str, Any]
+    max_steps: int
 
     @property
     def qualified_id(self) -> str:
@@ -44,47 +51,88 @@ class Rules:
 
     @property
     def game(self) -> Game:
-        game: Game = load_env_creator(self._spec.entry_point).game  # type: ignore[union-attr]
+        game: Game = self.env_class.game
         return game
-
-    @property
-    def max_steps(self) -> int:
-        return int(self._spec.max_episode_steps)
 
     @property
     def changes(self) -> dict[str, Any]:
         """The options that differ from the id's own."""
-        own = {**self.game.default_options, **self._spec.kwargs}
-        return {name: value for name, value in self.options.items() if value != own[name]}
+        return {name: value for name, value in self.options.items() if value != self.own_options[name]}
 
     @property
-    def _spec(self) -> Any:
-        importlib.import_module(self.package)
-        return gymnasium.spec(self.env_id)
+    def installed_id(self) -> str:
+        """This id, or if a user registered it, an installed id of the same game."""
+        same = (each for each in installed_ids() if find_variant(each).game.name == self.game.name)
+        return self.env_id if self.env_id in installed_ids() else next(same, self.env_id)
 
     def blank_states(self, count: int = 1) -> Array:
         return self.game.blank_states(self.options, count)
+
+    def stored(self) -> dict[str, Any]:
+        """The keys by which a file names this variant. With `based_on`, it opens where a user's id is unknown."""
+        base = {} if self.installed_id == self.env_id else {"based_on": self.installed_id}
+        return {"env": self.env_id, **base, "options": self.options}
 
     def __str__(self) -> str:
         changes = ", ".join(f"{name}={value}" for name, value in self.changes.items())
         return f"{self.env_id} with {changes}" if changes else self.env_id
 
 
-def find_rules(env_id: str, options: Mapping[str, Any] | None = None) -> Rules:
-    """The checked rules of an id, which is written with or without its package."""
+@cache
+def installed_ids() -> tuple[str, ...]:
+    """Register the ids of every distribution that has entry points in the group `solitaire_gym.games`."""
+    points = entry_points(group="solitaire_gym.games")
+    for point in points:
+        try:
+            point.load()
+        except Exception as error:
+            warnings.warn(f"The installed game {point.name} does not load: {error!r}", stacklevel=2)
+    return tuple(sorted({point.name for point in points} & set(gymnasium.registry)))
+
+
+def find_variant(env_id: str, options: Mapping[str, Any] | None = None) -> Variant:
+    """The checked variant of an id, which is written with or without its package."""
     if not isinstance(env_id, str):
         raise InputError(f"An env id is text such as 'Scoundrel-v0', not {quote(env_id)}.")
+    if not isinstance(options, Mapping | None):
+        raise InputError(f"Rule options must be a dict, not {quote(options)}.")
     package, _, name = env_id.rpartition(":")
     if package:
         try:
             importlib.import_module(package)
         except (ImportError, TypeError) as error:
             raise InputError(f"Cannot import the package of {quote(env_id)}: {error}.") from error
-    check_choice("env id", name, _packages)
-    if not isinstance(options, Mapping | None):
-        raise InputError(f"Rule options must be a dict, not {quote(options)}.")
-    given = {**gymnasium.spec(name).kwargs, **(options or {})}
-    plain = {key: value.item() if hasattr(value, "item") else value for key, value in given.items()}
-    rules = Rules(name, _packages[name], plain)
-    rules.blank_states()
-    return Rules(name, _packages[name], {**rules.game.default_options, **plain})
+    if not _is_registered(name):
+        raise unknown_name("env id", name, installed_ids())
+    spec = gymnasium.registry[name]
+    env_class = _env_class(spec)
+    own = env_class.game.default_options | {key: spec.kwargs[key] for key in spec.kwargs if key not in ENV_ARGUMENTS}
+    plain = {
+        key: value.item() if hasattr(value, "item") else value for key, value in {**own, **(options or {})}.items()
+    }
+    env_class.game.blank_states(plain)
+    package = package or env_class.__module__.removesuffix(".env")
+    return Variant(name, package, env_class, plain, own, spec.max_episode_steps or _USUAL_STEP_LIMIT)
+
+
+def read_variant(stored: Mapping[str, Any]) -> Variant:
+    """The inverse of `Variant.stored`. A file may come from anyone, so it does not get to name a package to import."""
+    env_id, base = (str(stored.get(key)).rpartition(":")[2] for key in ("env", "based_on"))
+    if "based_on" in stored and not _is_registered(env_id):
+        return replace(find_variant(base, stored.get("options")), env_id=env_id)
+    return find_variant(env_id, stored.get("options"))
+
+
+def _is_registered(name: str) -> bool:
+    if name not in gymnasium.registry:
+        installed_ids()
+    return name in gymnasium.registry
+
+
+def _env_class(spec: EnvSpec) -> Any:
+    creator: Any = spec.entry_point
+    if isinstance(creator, str) and not creator.startswith("gymnasium."):
+        creator = load_env_creator(creator)
+    if not isinstance(getattr(creator, "game", None), Game):
+        raise InputError(f"{spec.id} is not registered on a solitaire env class. Try {', '.join(installed_ids())}.")
+    return creator

@@ -7,22 +7,18 @@ from typing import Any
 import numpy as np
 
 from solitaire_core.deals import GAMMA, below, check_seed, derive, mix, next_deal
+from solitaire_core.engine.steps import mask_record
 from solitaire_core.errors import InputError
 from solitaire_core.game import MAX_ACTIONS
-from solitaire_core.intrinsics import count_bits, lowest_bit, pick, read_bits
+from solitaire_core.intrinsics import count_bits, lowest_bit, read_bits
 from solitaire_core.jit import Array, bind, kernel, rule
-from solitaire_core.kernels import mask_record
-from solitaire_core.planning import check_keys
+from solitaire_core.states import check_keys
 
 
 @rule
 def random_member(members: int, key: Any) -> Any:
     """A uniform choice from a set that is not empty."""
-    passed = below(mix(key), count_bits(members))
-    # Sets are small: four steps without branches nearly always do.
-    for step in range(4):
-        members = pick(step < passed, members & (members - 1), members)
-    for _ in range(4, passed):
+    for _ in range(below(mix(key), count_bits(members))):
         members &= members - 1
     return lowest_bit(members)
 

@@ -2,17 +2,18 @@
 
 import time
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import gymnasium
 import numpy as np
 from gymnasium.vector import AutoresetMode
 
+from solitaire_core.arguments import check_reset_options
 from solitaire_core.deals import MAX_DEAL, check_seed
 from solitaire_core.errors import InputError
 from solitaire_core.jit import Array
-from solitaire_core.registry import find_rules
-from solitaire_core.table import check_reset_options
+from solitaire_core.registry import find_variant
 from solitaire_core.vector_env import SolitaireVectorEnv
 
 try:
@@ -33,8 +34,12 @@ class SolitaireVecEnv(VecEnv):
         for fixed in ("autoreset_mode", "copy", "vectorization_mode"):
             if fixed in arguments:
                 raise InputError(f"A Stable-Baselines3 VecEnv takes no {fixed}.")
-        qualified_id = find_rules(env_id).qualified_id
-        batch = gymnasium.make_vec(qualified_id, num_envs, autoreset_mode=AutoresetMode.SAME_STEP, **arguments)
+        variant = find_variant(env_id)
+        spec = gymnasium.spec(variant.env_id)  # A user's id may name no batch of its own.
+        spec = replace(
+            spec, vector_entry_point=spec.vector_entry_point or gymnasium.spec(variant.installed_id).vector_entry_point
+        )
+        batch = gymnasium.make_vec(spec, num_envs, autoreset_mode=AutoresetMode.SAME_STEP, **arguments)
         assert isinstance(batch, SolitaireVectorEnv)
         self._batch = batch
         self._returns, self._lengths = np.zeros(num_envs), np.zeros(num_envs, np.int64)

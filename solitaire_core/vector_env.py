@@ -10,27 +10,26 @@ from gymnasium.spaces import Box, Discrete
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
-from solitaire_core.batch import BLOCK, batch_kernels_of
-from solitaire_core.buffers import StepArrays, batch_info, fresh_info, stagings_for, step_array_maker
-from solitaire_core.deals import check_deal, next_deal
-from solitaire_core.display import Display
-from solitaire_core.env import SolitaireEnv
-from solitaire_core.errors import InputError, check_choice, check_flag, check_whole, quote
-from solitaire_core.game import Game, View
-from solitaire_core.jit import Array, bind
-from solitaire_core.kernels import DISABLED, NEXT_STEP, SAME_STEP
-from solitaire_core.table import (
+from solitaire_core.arguments import (
     MAX_BATCH,
     check_actions,
     check_arguments,
     check_reset_options,
-    deal_games,
     illegal_action,
     make_settings,
-    observe_games,
     out_of_range,
 )
-from solitaire_core.threads import Crew
+from solitaire_core.deals import check_deal, next_deal
+from solitaire_core.drawing.window import Display
+from solitaire_core.engine.batch import batch_kernels_of
+from solitaire_core.engine.buffers import batch_info, fresh_info, outputs_maker, same_step_info
+from solitaire_core.engine.rows import deal_games, observe_games
+from solitaire_core.engine.steps import DISABLED, NEXT_STEP, SAME_STEP
+from solitaire_core.engine.threads import MIN_ROWS_PER_THREAD, Threads
+from solitaire_core.env import SolitaireEnv
+from solitaire_core.errors import InputError, check_choice, check_flag, check_whole, quote
+from solitaire_core.game import Game, View
+from solitaire_core.jit import Array, bind
 
 MAX_THREADS = 256
 _AUTORESETS = {
@@ -71,7 +70,6 @@ class SolitaireVectorEnv(VectorEnv[Array, Array, Array]):
         self.autoreset_mode = autoreset_mode
         self._settings = make_settings(reward, on_illegal, _AUTORESETS[autoreset_mode], max_episode_steps)
         self._states = game.blank_states(options, self.num_envs)
-        self._ended_by_block = np.zeros(-(-self.num_envs // BLOCK), np.int64)  # Sets of rows that await a new deal.
         self._show_hidden_order = show_hidden_order
         self._same_step = autoreset_mode is AutoresetMode.SAME_STEP
         self._started = False
@@ -91,19 +89,17 @@ class SolitaireVectorEnv(VectorEnv[Array, Array, Array]):
         """Set up what a copy can't carry: machine code, threads, buffers and the window."""
         game = self._observed_game = self.game.with_hidden_order if self._show_hidden_order else self.game
         kernels = batch_kernels_of(game)
-        self._states, self._ended_by_block = self._states.copy(), self._ended_by_block.copy()
-        self._crew = Crew(self.num_threads, self.num_envs, len(self._ended_by_block))
-        self._arrays = step_array_maker(game, self.num_envs, self._same_step, self.copy)
+        self._states = self._states.copy()
+        threads = max(1, min(self.num_threads, self.num_envs // MIN_ROWS_PER_THREAD))
+        self._threads = Threads(threads, self.num_envs)
+        self._new_outputs = outputs_maker(game, self.num_envs, self._same_step, self.copy)
         given = self._states, np.zeros(1, np.int64), self._settings
-        stagings = stagings_for(game, self.num_envs, self._crew.size, BLOCK)
-        self._workspace = self._ended_by_block, self._crew.shares, stagings
-        filled = step_array_maker(game, 1, False, True)()
-        self._step = bind(kernels.step, *given, *self._workspace, *filled, 0)
-        self._check = bind(kernels.check, *given) if self._crew.size > 1 else None
+        self._check = bind(kernels.check, *given)
+        self._step = bind(kernels.step, *given, outputs_maker(game, 1, False, True)(), 0, 0)
         self._display = Display(game, self.render_mode, self.metadata["render_fps"])
 
     def __getstate__(self) -> dict[str, Any]:
-        attached = ("_observed_game", "_crew", "_workspace", "_arrays", "_step", "_check", "_display")
+        attached = ("_observed_game", "_threads", "_new_outputs", "_step", "_check", "_display")
         return {name: value for name, value in vars(self).items() if name not in attached}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
@@ -134,7 +130,6 @@ class SolitaireVectorEnv(VectorEnv[Array, Array, Array]):
         deal_games(self.game, dealt, deals[rows], {int(rows.searchsorted(row)): deck for row, deck in decks.items()})
 
         self._states.put(rows, dealt)
-        np.bitwise_and.at(self._ended_by_block, rows // BLOCK, ~(1 << rows % BLOCK))
         self._deck_deals = {row: number for row, number in self._deck_deals.items() if not chosen[row]}
         self._deck_deals.update((row, int(deals[row])) for row in decks)
         self._started = True
@@ -170,20 +165,14 @@ class SolitaireVectorEnv(VectorEnv[Array, Array, Array]):
     def step(self, actions: Array) -> tuple[Array, Array, Array, Array, dict[str, Any]]:
         self._check_started("step")
         checked = check_actions(actions, self.num_envs)
-        out = self._arrays()
-        arguments = self._states, checked, self._settings, *self._workspace, *out
-        if self._check is None:
-            refused = self._step(*arguments, 0)
-        elif (refused := self._check(self._states, checked, self._settings)) < 0:
-            self._crew.run(self._step, arguments)
-        if refused >= 0:
+        if (refused := self._check(self._states, checked, self._settings)) >= 0:
             raise self._refusal(refused, int(np.asarray(actions)[refused]))
-
-        observations, masks, rewards, scores, flags, _, _ = out
-        info = _same_step_info(out) if self._same_step else batch_info(masks, flags[2], scores, flags[3], True)
+        out = self._new_outputs()
+        self._threads.run(self._step, self._states, checked, self._settings, out)
         if self.render_mode == "human":
             self.render()
-        return observations, rewards, flags[0], flags[1], info
+        info = same_step_info(out) if self._same_step else batch_info(out.masks, out.won, out.scores, out.illegal, True)
+        return out.observations, out.rewards, out.terminated, out.truncated, info
 
     def _refusal(self, row: int, action: int) -> Exception:
         if not 0 <= action < self.game.num_actions:
@@ -241,7 +230,7 @@ class SolitaireVectorEnv(VectorEnv[Array, Array, Array]):
 
     def close_extras(self, **kwargs: Any) -> None:
         if hasattr(self, "_display"):  # Old Gymnasium versions also close an env whose arguments were refused.
-            self._crew.close()
+            self._threads.close()
             self._display.close()
 
     def _check_started(self, method: str) -> None:
@@ -256,19 +245,3 @@ def _batch_box(single: Box, count: int) -> Box:
     for name in ("low", "high", "bounded_below", "bounded_above"):
         setattr(batched, name, np.broadcast_to(getattr(single, name), shape))
     return batched
-
-
-def _same_step_info(out: StepArrays) -> dict[str, Any]:
-    """The kernel reports on the move played. Where that ended a game, the report belongs in `final_info`."""
-    _, masks, _, scores, (terminated, truncated, won, illegal), last_observations, last_masks = out
-    ended = terminated | truncated
-    info = fresh_info(masks, True)
-    info["illegal_action"] = illegal & ~ended
-    if ended.any():
-        rows = np.flatnonzero(ended)
-        final_observations = np.full(len(ended), None, object)
-        final_observations[rows] = np.fromiter(last_observations[rows], object, len(rows))
-        info["final_obs"], info["_final_obs"] = final_observations, ended
-        info["final_info"] = batch_info(last_masks * ended[:, None], won, scores, illegal & ended, ended)
-        info["_final_info"] = ended.copy()
-    return info

@@ -20,6 +20,7 @@ STORMY = Game(
     progress=rules.progress,
     observe=observation.observe,
     rebuild=observation.rebuild,
+    shows_ending=observation.shows_ending,
     hidden_order=observation.HIDDEN_ORDER,
     observe_hidden_order=observation.observe_hidden_order,
     configure=state.configure,

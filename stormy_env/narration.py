@@ -5,7 +5,7 @@ from solitaire_core.game import View
 from solitaire_core.jit import Array, kernel
 from stormy_env import events
 from stormy_env.observation import view
-from stormy_env.rules import move_and_report, outlook, place, reveal_and_report, trade
+from stormy_env.rules import move_and_report, pending_sheet, place, reveal_and_report, trade
 from stormy_env.state import DISCARD, GO_NEXT, KEEP, MAJOR_SUITS, MINOR_SUITS, NAMES, TRADE_MAJOR
 
 RULES = """\
@@ -33,7 +33,7 @@ def _sheet_after(states: Array, action: int, who: int) -> tuple[int, int, int]:
         place(states[0], action)
     elif action >= TRADE_MAJOR:
         trade(states[0], action)
-    return outlook(states[0], who)
+    return pending_sheet(states[0], who)
 
 
 def _count(number: int, thing: str) -> str:

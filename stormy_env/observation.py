@@ -8,17 +8,15 @@ import numpy as np
 from solitaire_core.deals import begin_shuffle
 from solitaire_core.game import View
 from solitaire_core.intrinsics import (
-    assign,
     count_bits,
     lowest_bit,
-    pick,
     scratch_copy,
     write_bits,
     write_scaled,
 )
 from solitaire_core.jit import Array, Record, rule
 from solitaire_core.layout import Field, Layout, whole
-from stormy_env.rules import affordable_trades, draw, lead, overflow
+from stormy_env.rules import affordable_trades, draw, lead
 from stormy_env.state import (
     CARD_NAMES,
     DECK_SIZE,
@@ -104,34 +102,33 @@ for _card, _who in np.argwhere(MAJOR_GAIN + MINOR_GAIN):
 
 @rule
 def observe(state: Record, seen: Record) -> None:
-    card = np.uint8(state.card)
     write_bits(seen.phase, 1 << state.phase)
     write_bits(seen.alive, state.alive)
     write_bits(seen.has_card, state.has_card)
     write_bits(seen.upkeep_due, state.upkeep_due)
-    write_bits(seen.trader, pick(state.phase == TRADE, 1 << state.trader, 0))
+    write_bits(seen.trader, 1 << state.trader if state.phase == TRADE else 0)
     write_scaled(seen.hour, state.hour, HOUR_UNIT)
     write_scaled(seen.major, state.major, KNOWLEDGE_UNIT)
     write_scaled(seen.minor, state.minor, KNOWLEDGE_UNIT)
     write_scaled(seen.held_major, state.held_major, KNOWLEDGE_UNIT)
     write_scaled(seen.held_minor, state.held_minor, KNOWLEDGE_UNIT)
-    write_scaled(seen.card_major, MAJOR_GAIN[card], KNOWLEDGE_UNIT)
-    write_scaled(seen.card_minor, MINOR_GAIN[card], KNOWLEDGE_UNIT)
+    write_scaled(seen.card_major, MAJOR_GAIN[state.card], KNOWLEDGE_UNIT)
+    write_scaled(seen.card_minor, MINOR_GAIN[state.card], KNOWLEDGE_UNIT)
     write_scaled(seen.battle_tokens, state.battle_tokens, TOKEN_UNIT)
     write_scaled(seen.in_deck, state.in_deck, 2)
-    seen.card_value = np.float32(VALUE[card]) / np.float32(KNOWLEDGE_UNIT)
-    seen.discards = np.float32(state.discards) / np.float32(HOUR_UNIT)
-    seen.dark_hour = np.float32(state.dark_hour) / np.float32(HOUR_UNIT)
-    seen.dark_tokens = np.float32(state.dark_tokens) / np.float32(DARK_UNIT)
+    seen.card_value = VALUE[state.card] / KNOWLEDGE_UNIT
+    seen.discards = state.discards / HOUR_UNIT
+    seen.dark_hour = state.dark_hour / HOUR_UNIT
+    seen.dark_tokens = state.dark_tokens / DARK_UNIT
     seen.awake = state.awake
-    seen.lead = np.float32(lead(state)) / np.float32(TOKEN_UNIT)
-    seen.round = np.float32(min(state.round, MAX_ROUND)) / np.float32(ROUND_UNIT)
+    seen.lead = lead(state) / TOKEN_UNIT
+    seen.round = min(state.round, MAX_ROUND) / ROUND_UNIT
 
 
 @rule
 def observe_hidden_order(state: Record, seen: Record) -> None:
     future = scratch_copy(state)
-    assign(seen.hidden_order, 0)
+    seen.hidden_order[:] = 0
     for place in range(DECK_SIZE - state.drawn):
         seen.hidden_order[place] = (1 + draw(future)) / 16
 
@@ -157,7 +154,7 @@ def rebuild(state: Record, seen: Record) -> Any:
     state.dark_tokens = whole(seen.dark_tokens, DARK_UNIT, 0, MAX_TOKENS)
     state.awake = seen.awake > 0
     state.card = JOKER if state.phase == PLACE else NO_CARD
-    fits = state.alive != 0
+    fits = state.alive != 0 and (state.awake or state.dark_hour == MIDNIGHT)
     for who in range(TEAM_SIZE):
         state.hour[who] = whole(seen.hour[who], HOUR_UNIT, 0, MIDNIGHT)
         state.major[who] = whole(seen.major[who], KNOWLEDGE_UNIT, 0, MAJOR_SLOTS)
@@ -165,7 +162,6 @@ def rebuild(state: Record, seen: Record) -> Any:
         state.held_major[who] = whole(seen.held_major[who], KNOWLEDGE_UNIT, 0, 4)
         state.held_minor[who] = whole(seen.held_minor[who], KNOWLEDGE_UNIT, 0, 4)
         state.battle_tokens[who] = whole(seen.battle_tokens[who], TOKEN_UNIT, 0, MAX_TOKENS)
-        state.movers |= (overflow(state, who, state.held_major[who], state.held_minor[who]) > 0) << who
         if seen.card_major[who] > 0:
             state.card = _HELD[who, whole(seen.card_major[who], KNOWLEDGE_UNIT, 0, 4), 0]
         fits &= (state.hour[who] > 0) == (state.alive >> who & 1) and state.hour[who] < state.dark_hour
@@ -227,3 +223,9 @@ def view(state: Record) -> View:
         "won": bool(state["won"]),
         "score": int(state["score"]),
     }
+
+
+def shows_ending(seen: Array) -> Any:
+    """Everyone is dead, or the Dark has fought and has no tokens."""
+    dark_is_spent = (np.rint(seen["awake"]) == 1) & (np.rint(seen["dark_tokens"] * DARK_UNIT) == 0)
+    return dark_is_spent | ~np.rint(seen["alive"]).any(axis=1)

@@ -10,7 +10,7 @@ from solitaire_core.jit import Array
 from stormy_env.state import MAJOR_SLOTS, MAJOR_SUITS, MIDNIGHT, MINOR_SLOTS, MINOR_SUITS, NAMES
 
 if TYPE_CHECKING:
-    from solitaire_core.canvas import Canvas
+    from solitaire_core.drawing.canvas import Canvas
 
 _NIGHT, _PANEL, _CHALK, _DARK, _GLOW = "#1b2033", "#272e48", "#5d678f", "#0b0710", "#b07cf0"
 _COLOURS = ("#d1495b", "#2a9d6f", "#2f7fc1", "#d9822b")
@@ -77,7 +77,7 @@ def text(view: View) -> str:
 
 
 def picture(view: View) -> Array:
-    from solitaire_core.canvas import GOLD, PALE, Canvas
+    from solitaire_core.drawing.canvas import GOLD, PALE, Canvas
 
     canvas = Canvas(_NIGHT)
     canvas.write(24, 29, "Dark and Stormy Night", 22, GOLD, bold=True)
@@ -113,7 +113,7 @@ def _draw_pawn(canvas: "Canvas", x: float, y: float, radius: float, who: int) ->
 
 
 def _draw_clock(canvas: "Canvas", view: View) -> None:
-    from solitaire_core.canvas import INK, PALE
+    from solitaire_core.drawing.canvas import INK, PALE
 
     dark = view["dark"]
     canvas.disc(_CLOCK_X, _CLOCK_Y, _CLOCK_RADIUS, "#e9e2cf", "#8d7b4f", 4)
@@ -139,7 +139,7 @@ def _draw_clock(canvas: "Canvas", view: View) -> None:
 
 
 def _draw_sheet(canvas: "Canvas", view: View, who: int, x: float, y: float) -> None:
-    from solitaire_core.canvas import GOLD, INK, PAPER, suit_colour
+    from solitaire_core.drawing.canvas import GOLD, INK, PAPER, suit_colour
 
     character = view["characters"][who]
     if character is None:

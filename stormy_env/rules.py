@@ -6,14 +6,16 @@ import numpy as np
 
 from solitaire_core.deals import begin_shuffle, shuffle_up
 from solitaire_core.game import finish
-from solitaire_core.intrinsics import assign, count_bits, find, lowest_bit, pick
+from solitaire_core.intrinsics import count_bits, lowest_bit
 from solitaire_core.jit import Record, routine, rule
 from stormy_env import events
 from stormy_env.events import Log, report
 from stormy_env.state import (
+    DECK_SIZE,
     DISCARD,
     DRAW,
     EVERYONE,
+    GIVE,
     GO_NEXT,
     JOKER,
     KEEP,
@@ -35,22 +37,11 @@ from stormy_env.state import (
     VALUE,
 )
 
-# The set of trades that can be paid for, by major and minor tokens.
-_TRADES = np.array(
-    [
-        [(major >= 2 and minor >= 1) << TRADE_MAJOR | (major >= 1 and minor >= 2) << TRADE_MINOR for minor in range(8)]
-        for major in range(8)
-    ],
-    np.int16,
-)
-
 
 @rule
 def start(state: Record) -> None:
-    assign(state.hour, 1)
-    assign(state.major, 0)
-    assign(state.minor, 0)
-    assign(state.battle_tokens, 0)
+    state.hour[:] = 1
+    state.major[:] = state.minor[:] = state.battle_tokens[:] = 0
     state.alive = EVERYONE
     state.dark_hour, state.dark_tokens, state.awake = MIDNIGHT, state.dark_start_tokens, False
     state.round = 0
@@ -61,24 +52,27 @@ def start(state: Record) -> None:
 def begin_round(state: Record) -> None:
     state.round += 1
     begin_shuffle(state, state.round)
-    assign(state.deck, NEW_DECK)
-    assign(state.in_deck, 2)
-    assign(state.held_major, 0)
-    assign(state.held_minor, 0)
-    state.drawn = state.discards = state.has_card = state.movers = state.upkeep_due = state.trader = 0
+    for place in range(DECK_SIZE):
+        state.deck[place] = NEW_DECK[place]
+    state.in_deck[:] = 2
+    state.held_major[:] = state.held_minor[:] = 0
+    state.drawn = state.discards = state.has_card = state.upkeep_due = state.trader = 0
     state.card, state.phase = NO_CARD, DRAW
 
 
 @rule
 def affordable_trades(state: Record, who: int) -> Any:
-    return _TRADES[state.major[who] & 7, state.minor[who] & 7]
+    major, minor = state.major[who], state.minor[who]
+    return ((major >= 2) & (minor >= 1)) << TRADE_MAJOR | ((major >= 1) & (minor >= 2)) << TRADE_MINOR
 
 
 @rule
 def legal_actions(state: Record) -> Any:
-    placings = TAKERS[np.uint8(state.card)] & state.alive & ~state.has_card | 1 << DISCARD
-    trades = affordable_trades(state, state.trader & 3) | 1 << KEEP
-    return pick(state.phase == PLACE, placings, pick(state.phase == TRADE, trades, state.upkeep_due << GO_NEXT))
+    if state.phase == PLACE:
+        return TAKERS[state.card] & state.alive & ~state.has_card | 1 << DISCARD
+    if state.phase == TRADE:
+        return affordable_trades(state, state.trader) | 1 << KEEP
+    return state.upkeep_due << GO_NEXT
 
 
 @rule
@@ -136,27 +130,48 @@ def turn_card(state: Record, log: Log) -> None:
 def draw(state: Record) -> Any:
     card = shuffle_up(state, state.deck, state.drawn)
     state.drawn += 1
-    state.in_deck[np.uint8(card)] -= 1
+    state.in_deck[card] -= 1
     return card
 
 
 @rule
 def place(state: Record, action: int) -> None:
-    """Give the card, or discard it. Both run the same lines, since a branch here is guessed wrong too often."""
-    card, given, who = np.uint8(state.card), action != DISCARD, action & 3
-    state.discards += pick(given, 0, VALUE[card])
-    major, minor = given * MAJOR_GAIN[card, who], given * MINOR_GAIN[card, who]
-    state.held_major[who] += major
-    state.held_minor[who] += minor
-    state.has_card |= given << who
-    state.movers |= (overflow(state, who, major, minor) > 0) << who
+    if action == DISCARD:
+        state.discards += VALUE[state.card]
+    else:
+        who = action - GIVE
+        state.held_major[who], state.held_minor[who] = MAJOR_GAIN[state.card, who], MINOR_GAIN[state.card, who]
+        state.has_card |= 1 << who
     state.card = NO_CARD
 
 
 @rule
-def overflow(state: Record, who: int, major: int, minor: int) -> Any:
-    """How many of these new tokens would find no slot. A card feeds one suit only."""
-    return max(0, state.major[who] + major - MAJOR_SLOTS, state.minor[who] + minor - MINOR_SLOTS)
+def overflow(major: Any, minor: Any) -> Any:
+    """How many of a character's knowledge tokens find no slot. A card feeds one suit only."""
+    return np.maximum(np.maximum(major - MAJOR_SLOTS, minor - MINOR_SLOTS), 0)
+
+
+@rule
+def card_is_coming(state: Record, who: int) -> Any:
+    """True until a character's upkeep has added this round's card."""
+    return state.phase == PLACE or state.phase == DRAW or state.upkeep_due >> who & 1 == 1
+
+
+@rule
+def pending_sheet(state: Record, who: int) -> tuple[int, int, int]:
+    """A character's major tokens, minor tokens and overflow, as they will be once its card has been added."""
+    coming = card_is_coming(state, who)
+    major, minor = state.major[who] + coming * state.held_major[who], state.minor[who] + coming * state.held_minor[who]
+    return min(major, MAJOR_SLOTS), min(minor, MINOR_SLOTS), overflow(major, minor)
+
+
+@rule
+def movers(state: Record) -> int:
+    """The set of characters whose card will overflow."""
+    found = 0
+    for who in range(TEAM_SIZE):
+        found |= (pending_sheet(state, who)[2] > 0) << who
+    return found
 
 
 @rule
@@ -172,11 +187,11 @@ def feed_the_dark(state: Record, log: Log) -> None:
 def finish_round(state: Record, log: Log) -> None:
     """Go on with the upkeep until the player has a choice. With none left, the Dark moves."""
     while state.upkeep_due and not state.over:
-        staying = state.upkeep_due & ~state.movers
+        staying = state.upkeep_due & ~movers(state)
         if not staying and count_bits(state.upkeep_due) > 1:
             state.phase = ORDER
             return
-        if keep_up(state, lowest_bit(pick(staying != 0, staying, state.upkeep_due)), log):
+        if keep_up(state, lowest_bit(staying or state.upkeep_due), log):
             return
     if not state.over and (state.awake or state.dark_tokens >= state.wake_at):
         wake(state, log)
@@ -189,11 +204,8 @@ def finish_round(state: Record, log: Log) -> None:
 @rule
 def keep_up(state: Record, who: int, log: Log) -> bool:
     """One character's upkeep. True if it stops for a choice of trade."""
-    who &= 3
+    major, minor, lost = pending_sheet(state, who)
     state.upkeep_due &= ~(1 << who)
-    lost = overflow(state, who, state.held_major[who], state.held_minor[who])
-    major = min(MAJOR_SLOTS, state.major[who] + state.held_major[who])
-    minor = min(MINOR_SLOTS, state.minor[who] + state.held_minor[who])
     report(log, events.LEARNS, who, major - state.major[who], minor - state.minor[who])
     state.major[who], state.minor[who] = major, minor
     if lost:
@@ -204,11 +216,26 @@ def keep_up(state: Record, who: int, log: Log) -> bool:
     return True
 
 
+@rule
+def hour_reached(state: Record, who: int, hours: int) -> Any:
+    """Where overflowing takes a character, before any bump: never past the Dark."""
+    return min(state.hour[who] + hours, state.dark_hour)
+
+
+@rule
+def standing_at(state: Record, hour: int) -> int:
+    """The set of characters at an hour."""
+    found = 0
+    for who in range(TEAM_SIZE):
+        found |= (state.hour[who] == hour) << who
+    return found
+
+
 @routine
 def walk(state: Record, who: int, hours: int, log: Log) -> None:
-    hour = min(state.hour[who] + hours, state.dark_hour)
+    hour = hour_reached(state, who, hours)
     report(log, events.OVERFLOWS, who, hours, hour)
-    while find(state.hour, hour):
+    while standing_at(state, hour):
         hour += 1
         report(log, events.BUMPED, who, hour, 0)
     state.hour[who] = hour
@@ -217,9 +244,9 @@ def walk(state: Record, who: int, hours: int, log: Log) -> None:
 
 @rule
 def trade(state: Record, action: int) -> None:
-    who, mostly_major = state.trader & 3, action == TRADE_MAJOR
-    state.major[who] -= 1 + mostly_major
-    state.minor[who] -= 2 - mostly_major
+    who = state.trader
+    state.major[who] -= 2 if action == TRADE_MAJOR else 1
+    state.minor[who] -= 1 if action == TRADE_MAJOR else 2
     state.battle_tokens[who] += 1
 
 
@@ -239,8 +266,8 @@ def move_the_dark(state: Record, log: Log) -> None:
 
 @rule
 def fight_battles(state: Record, log: Log) -> None:
-    while not state.over and find(state.hour, state.dark_hour):
-        battle(state, lowest_bit(find(state.hour, state.dark_hour)), log)
+    while not state.over and standing_at(state, state.dark_hour):
+        battle(state, lowest_bit(standing_at(state, state.dark_hour)), log)
 
 
 @routine
@@ -278,21 +305,6 @@ def lead(state: Record) -> Any:
 
 
 @rule
-def card_is_coming(state: Record, who: int) -> Any:
-    """1 until a character's upkeep has added this round's card, then 0."""
-    return (state.phase == PLACE) | (state.phase == DRAW) | (state.upkeep_due >> who & 1)
-
-
-@rule
-def outlook(state: Record, who: int) -> tuple[int, int, int]:
-    """A character's major tokens, minor tokens and overflow, as they will be once its card has been added."""
-    coming = card_is_coming(state, who)
-    major, minor = coming * state.held_major[who], coming * state.held_minor[who]
-    lost = overflow(state, who, major, minor)
-    return min(MAJOR_SLOTS, state.major[who] + major), min(MINOR_SLOTS, state.minor[who] + minor), lost
-
-
-@rule
 def forfeit_score(state: Record) -> Any:
     return -MAX_TOKENS
 
@@ -304,6 +316,6 @@ def progress(state: Record) -> Any:
         return state.score / 16
     knowledge = 0
     for who in range(TEAM_SIZE):
-        major, minor, _ = outlook(state, who)
+        major, minor, _ = pending_sheet(state, who)
         knowledge += major + minor
     return (lead(state) + knowledge / 4) / 16

@@ -47,10 +47,6 @@ TAKERS = ((MAJOR_GAIN + MINOR_GAIN > 0) @ (1 << np.arange(TEAM_SIZE))).astype(np
 """The set of characters who have a card's suit."""
 TAKERS[JOKER] = EVERYONE
 
-# Each character's minor suit is the next one's major, so passing every seat and suit on changes nothing.
-NEXT_SEAT = [MAJOR_SUITS.index(suit) for suit in MINOR_SUITS]
-NEXT_CARD = [*(_FACES.index((value, MINOR_SUITS[MAJOR_SUITS.index(suit)])) for value, suit in _FACES), JOKER]
-
 MAX_OPTION = 200
 MAX_DISCARDS = int(VALUE[NEW_DECK].sum())
 MAX_TOKENS = MAX_OPTION + (MIDNIGHT - 1) * MAX_DISCARDS
@@ -77,7 +73,6 @@ STATE = state_dtype(
     ("phase", np.int8),
     ("alive", np.int8),
     ("has_card", np.int8),
-    ("movers", np.int8),  # those whose card will overflow
     ("upkeep_due", np.int8),
     ("trader", np.int8),
     ("awake", np.bool_),

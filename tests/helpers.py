@@ -29,6 +29,11 @@ DECK = [rank + suit for suit in "CS" for rank in RANKS] + [rank + suit for suit 
 COMMAND = [sys.executable, "-m", "solitaire_experiments"]
 
 
+def shipped_file(env_id):
+    (path,) = (ROOT / "agents").rglob(f"{env_id.partition(':')[2]}.npz")
+    return path
+
+
 def play_out(env, deal, choose=None):
     """Yields the observation and info of every position of one game, the last included."""
     sampler = ActionSampler(deal)

@@ -1,6 +1,6 @@
-"""Players for both games, and Scoundrel's solver. Only the names here are public."""
+"""Players for any game that has a kit. The names here are public; so are those of `solver` and `kit`."""
 
-from solitaire_agents.base import Agent, UntrainedRulesWarning
+from solitaire_agents.agent import Agent, UntrainedRulesWarning
 from solitaire_agents.factory import make_agent
 
 __all__ = ["Agent", "UntrainedRulesWarning", "make_agent"]

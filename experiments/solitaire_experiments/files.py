@@ -1,23 +1,19 @@
 """Reading files as people save them, and writing ours so that a kill loses nothing."""
 
-import codecs
 import json
 import os
 import secrets
-import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+import charset_normalizer
+from filelock import FileLock, Timeout
+
 from solitaire_core.errors import InputError, quote
 
-_BYTE_ORDER_MARKS = {
-    codecs.BOM_UTF32_LE: "utf-32",
-    codecs.BOM_UTF32_BE: "utf-32",
-    codecs.BOM_UTF16_LE: "utf-16",
-    codecs.BOM_UTF16_BE: "utf-16",
-}
+_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "utf_32_le", "utf_32_be", "cp1252"]
 
 
 def read_text(path: Path, max_bytes: int) -> str:
@@ -29,18 +25,11 @@ def read_text(path: Path, max_bytes: int) -> str:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from error
     if len(data) > max_bytes:
         raise InputError(f"{path} is larger than the limit of {max_bytes:,} bytes.")
-    if data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
-        raise InputError(f"{path} is a workbook or an archive, not text. Save it as CSV or plain text.")
-    encoding = next((name for mark, name in _BYTE_ORDER_MARKS.items() if data.startswith(mark)), "utf-8-sig")
-    if encoding == "utf-8-sig" and b"\0" in data[:64]:
-        encoding = "utf-16-le" if data.index(b"\0") % 2 else "utf-16-be"
-    try:
-        text = data.decode(encoding)
-    except UnicodeDecodeError as error:
-        if encoding != "utf-8-sig":
-            raise InputError(f"{path} is cut off or is not text (at byte {error.start}).") from error
-        text = data.decode("cp1252", errors="replace")
-    return text.replace("\r\n", "\n").replace("\r", "\n")
+    readings = charset_normalizer.from_bytes(data, cp_isolation=_ENCODINGS, threshold=1)  # Tables are "messy" text.
+    text = min(readings, key=lambda reading: (reading.encoding != "utf_8", reading.chaos), default=None)
+    if text is None:
+        raise InputError(f"{path} is not text, or is cut off. Save a workbook as CSV, and any text as UTF-8.")
+    return str(text).replace("\r\n", "\n").replace("\r", "\n")
 
 
 def read_json(path: Path, kind: str, version: int, max_bytes: int = 2**24) -> dict[str, Any]:
@@ -99,18 +88,10 @@ def is_unused(folder: Path) -> bool:
 def sole_use_of(folder: Path) -> Iterator[None]:
     """Refuse a second process that wants to write into `folder`. The lock ends with the process, even at a kill."""
     try:
-        folder.mkdir(parents=True, exist_ok=True)
-        lock = (folder / ".lock").open("w")
+        lock = FileLock(folder / ".lock", blocking=False).acquire()
+    except Timeout as error:
+        raise InputError(f"Another process is writing into {folder}.") from error
     except OSError as error:
         raise InputError(f"Cannot write in {folder}: {error.strerror}.") from error
     with lock:
-        if sys.platform != "win32":
-            import fcntl
-
-            try:
-                fcntl.lockf(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            except (BlockingIOError, PermissionError) as error:
-                raise InputError(f"Another process is writing into {folder}.") from error
-            except OSError:  # Some network disks have no locks.
-                pass
         yield

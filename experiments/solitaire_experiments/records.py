@@ -5,12 +5,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import solitaire_agents.games  # noqa: F401 (registers the ids)
 from solitaire_core.cards import read_cards
 from solitaire_core.deals import check_deal
 from solitaire_core.errors import InputError, check_whole, quote
-from solitaire_core.planning import States, deal_states
-from solitaire_core.registry import Rules, find_rules
+from solitaire_core.registry import Variant, read_variant
+from solitaire_core.states import States, deal_states
 from solitaire_experiments.files import read_json, write_json
 
 RECORD_VERSION = 1
@@ -20,7 +19,7 @@ MAX_BYTES = 2**20
 
 @dataclass
 class GameRecord:
-    rules: Rules
+    variant: Variant
     deal: int | None
     deck: Any
     actions: list[int]
@@ -30,7 +29,7 @@ class GameRecord:
 
     def positions(self) -> Iterator[States]:
         """The opening position, then the one after each action. An illegal action forfeits, as in the env."""
-        position = deal_states(self.rules, [self.deal or 0], self.deck)
+        position = deal_states(self.variant, [self.deal or 0], self.deck)
         yield position
         for action in self.actions:
             position = position[0]
@@ -38,19 +37,14 @@ class GameRecord:
             yield position
 
     def __str__(self) -> str:
-        return f"{self.rules}, {'a given deck' if self.deal is None else f'deal {self.deal}'}"
+        return f"{self.variant}, {'a given deck' if self.deal is None else f'deal {self.deal}'}"
 
 
 def write_record(path: Path, record: GameRecord, durable: bool = True) -> None:
     # As text, a deal number survives readers that keep JSON numbers as doubles. Small ones are safe as they are.
     deal = record.deal if record.deal is None or record.deal < 2**53 else str(record.deal)
     start = {"deck": read_cards(record.deck)} if record.deal is None else {"deal": deal}
-    content = {
-        "env": record.rules.env_id,
-        "options": record.rules.options,
-        **start,
-        "actions": record.actions,
-    }
+    content = {**record.variant.stored(), **start, "actions": record.actions}
     content |= {"forfeit": True} if record.forfeit else {}
     write_json(path, "record", RECORD_VERSION, {**content, "player": record.player}, None, durable)
 
@@ -68,9 +62,7 @@ def _checked(content: dict[str, Any]) -> GameRecord:
     for key in ("env", "actions"):
         if key not in content:
             raise InputError(f'It has no "{key}".')
-    env_id, deal, deck, actions = (content.get(key) for key in ("env", "deal", "deck", "actions"))
-    # A record may come from anyone, so it does not get to name a package to import.
-    rules = find_rules(env_id.rpartition(":")[2] if isinstance(env_id, str) else content["env"], content.get("options"))
+    variant, (deal, deck, actions) = read_variant(content), map(content.get, ("deal", "deck", "actions"))
     if (deal is None) == (deck is None):
         raise InputError('It must have either a "deal" or a "deck".')
     if isinstance(deal, str) and deal.isdecimal() and len(deal) <= 20:
@@ -78,10 +70,10 @@ def _checked(content: dict[str, Any]) -> GameRecord:
     if not isinstance(actions, list) or len(actions) > MAX_ACTIONS:
         raise InputError(f'"actions" must be a list of at most {MAX_ACTIONS:,} numbers, not {quote(actions)}.')
     for number, action in enumerate(actions, 1):
-        check_whole(f"Move {number} (actions[{number - 1}])", action, 0, rules.game.num_actions - 1)
+        check_whole(f"Move {number} (actions[{number - 1}])", action, 0, variant.game.num_actions - 1)
     player, forfeit = content.get("player"), content.get("forfeit") is True
     deal = None if deal is None else check_deal(deal, '"deal"')
-    record = GameRecord(rules, deal, deck, actions, None if player is None else str(player), forfeit)
+    record = GameRecord(variant, deal, deck, actions, None if player is None else str(player), forfeit)
 
     for number, (action, position) in enumerate(zip(actions, record.positions(), strict=False), 1):
         where, legal = f"Move {number} (actions[{number - 1}])", position.observe()[1][0]

@@ -1,1 +1,1 @@
-"""What the agents know of Scoundrel."""
+"""Scoundrel's kit."""

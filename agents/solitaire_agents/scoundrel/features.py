@@ -4,12 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from scoundrel_env.env import SCOUNDREL
-from scoundrel_env.rules import cards_in_dungeon, room_is_done, weapon_reach
+from scoundrel_env.rules import cards_in_dungeon, weapon_reach
 from scoundrel_env.state import CARD_BIT, DECK_SIZE, KIND, MONSTER, NEW_DECK, NUM_KINDS, POTION, WEAPON
-from solitaire_agents.lookahead import Lookahead
-from solitaire_agents.network import FeatureBank, feature
-from solitaire_agents.scoundrel.rooms import list_outcomes
+from solitaire_agents.kit import FeatureBank, Features, feature
 from solitaire_core.intrinsics import count_bits
 from solitaire_core.jit import Record, rule
 
@@ -42,35 +39,35 @@ def context_of(after: Record) -> Any:
 
 
 @rule
-def context_features(after: Record, work: Record) -> None:
+def context_features(after: Record, inputs: Record) -> None:
     """The dungeon, which is the same however the room is played."""
     unseen = DECK_SIZE - after.drawn
     dungeon = after.unplayed & ~after.in_room
     for place in range(after.tail_size):
-        card, depth = after.tail[place] & 63, unseen + place
+        card, depth = after.tail[place], unseen + place
         if depth < _NEAR:
-            feature(work, KIND_AT_DEPTH + depth * NUM_KINDS + KIND[card], 1)
-        feature(work, ROLE_AT_DEPTH + depth * 3 + _ROLE[card], 1)
-        feature(work, VALUE_AT_DEPTH + depth * 3 + _ROLE[card], _CENTRED_VALUE[card])
+            feature(inputs, KIND_AT_DEPTH + depth * NUM_KINDS + KIND[card], 1)
+        feature(inputs, ROLE_AT_DEPTH + depth * 3 + _ROLE[card], 1)
+        feature(inputs, VALUE_AT_DEPTH + depth * 3 + _ROLE[card], _CENTRED_VALUE[card])
     for kind in range(NUM_KINDS):
-        feature(work, IN_DUNGEON + kind, count_bits(dungeon & _CARDS_OF_KIND[kind]) / 2)
-    feature(work, UNSEEN_COUNT + unseen, 1)
-    feature(work, DUNGEON_SIZE + cards_in_dungeon(after), 1)
-    feature(work, JUST_SKIPPED, after.just_skipped)
+        feature(inputs, IN_DUNGEON + kind, count_bits(dungeon & _CARDS_OF_KIND[kind]) / 2)
+    feature(inputs, UNSEEN_COUNT + unseen, 1)
+    feature(inputs, DUNGEON_SIZE + cards_in_dungeon(after), 1)
+    feature(inputs, JUST_SKIPPED, after.just_skipped)
 
 
 @rule
-def own_features(after: Record, work: Record) -> None:
-    reach, kept = min(14, weapon_reach(after)), after.room[0] & 63
-    feature(work, HEALTH_IS + min(after.health, _HIGH_HEALTH), 1)
-    feature(work, HEALTH, (after.health - 12) / 5)
-    feature(work, WEAPON_IS + after.weapon, 1)
-    feature(work, REACH_IS + reach, 1)
-    feature(work, WEAPON_POWER, min(after.weapon, reach) / 4)
-    feature(work, WEAPON_USE, after.weapon * count_bits(after.unseen & _MONSTERS_UP_TO[reach]) / 64)
-    feature(work, KEPT_KIND + KIND[kept], after.room_size)
-    feature(work, KEPT_BLOCKED, min(after.weapon, MONSTER[kept]) * (MONSTER[kept] <= reach) / 4)
-    feature(work, BALANCE, (after.health + after.potions_left - after.monsters_left / 3) / 8)
+def own_features(after: Record, inputs: Record) -> None:
+    reach, kept = weapon_reach(after), after.room[0]
+    feature(inputs, HEALTH_IS + min(after.health, _HIGH_HEALTH), 1)
+    feature(inputs, HEALTH, (after.health - 12) / 5)
+    feature(inputs, WEAPON_IS + after.weapon, 1)
+    feature(inputs, REACH_IS + reach, 1)
+    feature(inputs, WEAPON_POWER, min(after.weapon, reach) / 4)
+    feature(inputs, WEAPON_USE, after.weapon * count_bits(after.unseen & _MONSTERS_UP_TO[reach]) / 64)
+    feature(inputs, KEPT_KIND + KIND[kept], after.room_size)
+    feature(inputs, KEPT_BLOCKED, min(after.weapon, MONSTER[kept]) * (MONSTER[kept] <= reach) / 4)
+    feature(inputs, BALANCE, (after.health + after.potions_left - after.monsters_left / 3) / 8)
 
 
-LOOKAHEAD = Lookahead(SCOUNDREL, list_outcomes, room_is_done, _bank.size, context_of, context_features, own_features)
+FEATURES = Features(_bank.size, own_features, context_features, context_of)

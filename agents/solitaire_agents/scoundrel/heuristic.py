@@ -5,7 +5,7 @@ from typing import Any
 from scoundrel_env.rules import weapon_reach
 from scoundrel_env.state import MONSTER, NEW_DECK, WEAPON
 from solitaire_core.intrinsics import lowest_bit
-from solitaire_core.jit import Array, Record, rule
+from solitaire_core.jit import Record, rule
 
 # In points of health. experiments/tune_heuristic.py found them on deals outside the named sets.
 WEIGHTS = {
@@ -21,8 +21,8 @@ WEIGHTS = {
 
 
 @rule
-def worth(after: Record, all_weights: Array) -> Any:
-    weights, reach = all_weights[0], min(14, weapon_reach(after))
+def score(after: Record, weights: Record) -> Any:
+    reach = weapon_reach(after)
     total = after.health - weights.danger / (after.health + 3) - weights.skip * after.just_skipped
     total += weights.potion * after.potions_left + weights.sharpness * after.weapon**2 / 10 * reach / 14
     cards, monsters, absorbed = after.unplayed, 0, 0

@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from scoundrel_env.rules import cards_in_dungeon, legal_actions, move, reveal, room_is_done
+from scoundrel_env.rules import cards_due, cards_in_dungeon, legal_actions, move, reveal
 from scoundrel_env.state import KIND, ROOM_SIZE, SKIP
-from solitaire_agents.lookahead import MAX_CHOICES, Choices, extend_plan
+from solitaire_agents.planning.choices import MAX_CHOICES, Choices, extend_plan
 from solitaire_core.intrinsics import copy_record, lowest_bit, scratch_copy
 from solitaire_core.jit import Record, routine, rule
 
@@ -27,24 +27,24 @@ def at_least(one: int, other: int) -> Any:
 
 
 @rule
-def _mark(state: Record) -> Any:
+def _summary(state: Record) -> Any:
     """The kinds of card left in the room, above the strength."""
     kinds = state.room_size + 0
     for place in range(ROOM_SIZE - 1):
-        kinds = kinds << 5 | KIND[state.room[place] & 63]
+        kinds = kinds << 5 | KIND[state.room[place]]
     return kinds << STRENGTH_BITS | strength(state)
 
 
 @rule
 def _keep(state: Record, plan: int, choices: Choices, start: int, count: int) -> int:
     """Add an outcome to the `count` from `start` on, unless one beats it. Drop those it beats."""
-    mark = _mark(state)
+    summary = _summary(state)
     beaten, beats = False, 0
     for place in range(count):
-        other = choices.marks[np.uint64(start + place)]
-        comparable = (other ^ mark) >> STRENGTH_BITS == 0
-        beaten |= comparable & at_least(other, mark)
-        beats |= (comparable & at_least(mark, other)) << place
+        other = choices.summaries[np.uint64(start + place)]
+        comparable = (other ^ summary) >> STRENGTH_BITS == 0
+        beaten |= comparable & at_least(other, summary)
+        beats |= (comparable & at_least(summary, other)) << place
     if beaten:
         return count
     slot = start + count
@@ -54,20 +54,20 @@ def _keep(state: Record, plan: int, choices: Choices, start: int, count: int) ->
     else:
         count += 1
     copy_record(choices.afterstates[slot], state)
-    choices.plans[slot], choices.marks[slot] = plan, mark
+    choices.plans[slot], choices.summaries[slot] = plan, summary
     while beats:  # Rare: it beats several. The last outcome fills each further gap.
         count -= 1
         if not beats >> count & 1:
             gap, last = start + lowest_bit(beats), start + count
             copy_record(choices.afterstates[gap], choices.afterstates[last])
-            choices.plans[gap], choices.marks[gap] = choices.plans[last], choices.marks[last]
+            choices.plans[gap], choices.summaries[gap] = choices.plans[last], choices.summaries[last]
             beats &= beats - 1
         beats &= ~(1 << count)
     return count
 
 
 @routine
-def list_outcomes(state: Record, choices: Choices) -> int:
+def list_outcomes(state: Record, allowed: int, choices: Choices) -> int:
     """List the undominated ways to survive the room, then the skip. With neither, list one fatal move."""
     to_play = state.room_size - (cards_in_dungeon(state) > 0)
     # Each card played moves the outcomes to the other half of the list. They end in the first.
@@ -78,7 +78,7 @@ def list_outcomes(state: Record, choices: Choices) -> int:
     for played in range(to_play):
         target, kept = MAX_CHOICES - source, 0
         for place in range(source, source + count):
-            actions = legal_actions(choices.afterstates[place]) & ~(1 << SKIP)
+            actions = legal_actions(choices.afterstates[place]) & ~(1 << SKIP) & (-1 if played else allowed)
             while actions:
                 action = lowest_bit(actions)
                 actions &= actions - 1
@@ -91,9 +91,10 @@ def list_outcomes(state: Record, choices: Choices) -> int:
     if cards_in_dungeon(state) == 1 and not state.play_last_room:
         for place in range(count):
             reveal(choices.afterstates[place])  # Dealing the last room wins, whatever it holds.
-    may_skip = legal_actions(state) >> SKIP & 1
+    first_actions = legal_actions(state) & allowed
+    may_skip = first_actions >> SKIP & 1
     if may_skip or count == 0:
-        action = SKIP if may_skip else lowest_bit(legal_actions(state))
+        action = SKIP if may_skip else lowest_bit(first_actions)
         copy_record(choices.afterstates[count], state)
         choices.plans[count] = 0
         _play_out(choices, count, action)
@@ -108,6 +109,6 @@ def _play_out(choices: Choices, place: int, action: int) -> None:
     for played in range(ROOM_SIZE):
         move(state, action)
         choices.plans[place] = extend_plan(choices.plans[place], played, action)
-        if state.over or room_is_done(state):
+        if state.over or cards_due(state):
             return
         action = lowest_bit(legal_actions(state))

@@ -3,14 +3,15 @@
 Once every card left is known, the solver's search is fair play, and takes over.
 """
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from scoundrel_env.env import SCOUNDREL
 from scoundrel_env.rules import reveal
 from scoundrel_env.state import DECK_SIZE, ROOM_SIZE
-from solitaire_agents.lookahead import (
+from solitaire_agents.planning.choices import (
+    ANY_ACTION,
     MAX_CHOICES,
     Choices,
     at_level,
@@ -19,10 +20,11 @@ from solitaire_agents.lookahead import (
     new_choices,
     one_action_left,
 )
-from solitaire_agents.network import WORKSPACE, one_record
-from solitaire_agents.scoundrel.features import LOOKAHEAD
-from solitaire_agents.scoundrel.proof import WINNABLE, Prover, new_prover, prove
+from solitaire_agents.scoundrel.features import FEATURES
 from solitaire_agents.scoundrel.rooms import list_outcomes
+from solitaire_agents.scoundrel.solver import WINNABLE, Prover, new_prover, prove
+from solitaire_agents.value.greedy import evaluator
+from solitaire_agents.value.network import Network, new_workspaces
 from solitaire_core.deals import mix, shuffle_up
 from solitaire_core.intrinsics import copy_record, lowest_bit, scratch_copy
 from solitaire_core.jit import Array, Record, kernel, routine, rule
@@ -37,7 +39,15 @@ _SETTLED = 0.002  # A choice that cannot gain more than this is not worth more d
 _PRIOR_DEALS = 16
 _EXACT_WITHIN = ROOM_SIZE + 1
 _NO_LIMIT = 2**62
-_weigh = LOOKAHEAD.weigh
+_evaluate_choices = evaluator(FEATURES)
+
+
+class Tally(NamedTuple):
+    """The results of the deals tried so far, by choice."""
+
+    latest: Array
+    sums: Array
+    products: Array  # the sums of the products of two choices' results
 
 
 @rule
@@ -47,18 +57,18 @@ def _all_known(state: Record) -> Any:
 
 
 @routine
-def _worth_of_deal(after: Record, choices: Choices, prover: Prover, weights: Record, work: Record) -> Any:
-    """Deal the next room and return its worth. With few cards unseen, play on until the worth is exact."""
+def _value_of_deal(after: Record, choices: Choices, prover: Prover, network: Network, work: Record) -> Any:
+    """Deal the next room and return its value. With few cards unseen, play on until the value is exact."""
     state = scratch_copy(after)
     rooms_left = 1 if DECK_SIZE - state.drawn > _EXACT_WITHIN else DECK_SIZE
     while not state.over:
         reveal(state)
         if _all_known(state):
-            return 1.0 * (prove(state, prover, _NO_LIMIT) == WINNABLE)
-        best = _weigh(choices, list_outcomes(state, choices), weights, work)
+            return 1.0 * (prove(state, ANY_ACTION, prover, _NO_LIMIT) == WINNABLE)
+        best = _evaluate_choices(choices, list_outcomes(state, ANY_ACTION, choices), network, work)
         rooms_left -= 1
         if not rooms_left:
-            return choices.worths[best]
+            return choices.values[best]
         copy_record(state, choices.afterstates[best])
     return 1.0 * state.won
 
@@ -82,9 +92,9 @@ def _race(
     levels: Choices,
     running: int,
     budget: int,
-    tally: Array,
+    tally: Tally,
     prover: Prover,
-    weights: Record,
+    network: Network,
     work: Record,
 ) -> int:
     """Try the same deals on every running choice, dropping those that fall behind. Returns the best."""
@@ -92,12 +102,8 @@ def _race(
     count, order = 0, scratch_copy(state)
     while running >> count:
         count += 1
-    # tally[a, b] sums the products of two choices' results, and the last column each one's results.
-    # The last row holds their results on the latest deal.
-    for one in range(count):
-        tally[one, -1] = 0
-        for other in range(count):
-            tally[one, other] = 0
+    tally.sums[:count] = 0
+    tally.products[:count, :count] = 0
     best = lowest_bit(running)
     for sample in range(1, budget + 1):
         _redeal(state, sample - 1, order.deck)
@@ -107,10 +113,11 @@ def _race(
                 after.stacked = True
                 for place in range(state.drawn, DECK_SIZE):
                     after.deck[place] = order.deck[place]
-                tally[-1, one] = result = _worth_of_deal(after, below, prover, weights, work)
-                tally[one, -1] += result
+                tally.latest[one] = result = _value_of_deal(after, below, prover, network, work)
+                tally.sums[one] += result
                 for other in range(one + 1):
-                    tally[other, one] = tally[one, other] = tally[one, other] + result * tally[-1, other]
+                    tally.products[one, other] += result * tally.latest[other]
+                    tally.products[other, one] = tally.products[one, other]
         if sample % _BATCH and sample < budget:
             continue
         for one in range(count):
@@ -118,8 +125,8 @@ def _race(
                 best = one
         for one in range(count):
             behind = _mean(tally, choices, best, sample) - _mean(tally, choices, one, sample)
-            squares = (tally[one, one] - 2 * tally[one, best] + tally[best, best]) / sample
-            variance = squares - ((tally[best, -1] - tally[one, -1]) / sample) ** 2
+            squares = (tally.products[one, one] - 2 * tally.products[one, best] + tally.products[best, best]) / sample
+            variance = squares - ((tally.sums[best] - tally.sums[one]) / sample) ** 2
             if one != best and _CONFIDENCE * np.sqrt(max(0.0, variance) / sample) - behind < _SETTLED:
                 running &= ~(1 << one)
         if one_action_left(choices, running):
@@ -128,38 +135,39 @@ def _race(
 
 
 @rule
-def _mean(tally: Array, choices: Choices, place: int, samples: int) -> Any:
+def _mean(tally: Tally, choices: Choices, place: int, samples: int) -> Any:
     """The average result, with the network's own estimate counted as a few deals."""
-    return (tally[place, -1] + _PRIOR_DEALS * choices.worths[place]) / (samples + _PRIOR_DEALS)
+    return (tally.sums[place] + _PRIOR_DEALS * choices.values[place]) / (samples + _PRIOR_DEALS)
 
 
 @kernel
 def _choose(
     states: Array,
+    allowed: Array,
     levels: Choices,
     budget: int,
-    tally: Array,
+    tally: Tally,
     prover: Prover,
-    weights: Array,
+    network: Network,
     work: Array,
     actions: Array,
 ) -> None:
     choices = at_level(levels, 0)
     for row in range(len(states)):
         state = states[row]
-        if _all_known(state) and prove(state, prover, _NO_LIMIT) == WINNABLE:
+        if _all_known(state) and prove(state, allowed[row], prover, _NO_LIMIT) == WINNABLE:
             actions[row] = first_action(prover.levels.plans[0, prover.tried[0]])
             continue
-        count = list_outcomes(state, choices)
-        best = _weigh(choices, count, weights[0], work[0])
+        count = list_outcomes(state, allowed[row], choices)
+        best = _evaluate_choices(choices, count, network, work[0])
         running = contenders(choices, count, best, _MARGIN)
         if not _all_known(state) and not one_action_left(choices, running):
-            best = _race(state, levels, running, budget, tally, prover, weights[0], work[0])
+            best = _race(state, levels, running, budget, tally, prover, network, work[0])
         actions[row] = first_action(choices.plans[best])
 
 
-def choose(states: Array, weights: Array, budget: int) -> Array:
+def choose(states: Array, allowed: Array, network: Network, budget: int) -> Array:
     actions, levels = np.zeros(len(states), np.int64), new_choices(SCOUNDREL, 2)
-    tally = np.zeros((MAX_CHOICES + 1, MAX_CHOICES + 1))
-    _choose(states, levels, budget, tally, new_prover(14), weights, one_record(WORKSPACE), actions)
+    tally = Tally(np.zeros(MAX_CHOICES), np.zeros(MAX_CHOICES), np.zeros((MAX_CHOICES, MAX_CHOICES)))
+    _choose(states, allowed, levels, budget, tally, new_prover(14), network, new_workspaces(), actions)
     return actions

@@ -1,1 +1,1 @@
-"""What the agents know of Stormy."""
+"""Stormy's kit."""

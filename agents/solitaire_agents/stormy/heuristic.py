@@ -3,8 +3,8 @@
 from typing import Any
 
 from solitaire_core.intrinsics import count_bits
-from solitaire_core.jit import Array, Record, rule
-from stormy_env.rules import lead, outlook
+from solitaire_core.jit import Record, rule
+from stormy_env.rules import lead, pending_sheet
 from stormy_env.state import DRAW, JOKER, TAKERS, TEAM_SIZE
 
 # In battle tokens. experiments/tune_heuristic.py found them on deals outside the named sets.
@@ -22,11 +22,11 @@ _LIFE = 3.5
 
 
 @rule
-def worth(after: Record, all_weights: Array) -> Any:
-    weights, total = all_weights[0], 1.0 * lead(after)
+def score(after: Record, weights: Record) -> Any:
+    total = 1.0 * lead(after)
     for who in range(TEAM_SIZE):
         if after.alive >> who & 1:
-            major, minor, lost = outlook(after, who)
+            major, minor, lost = pending_sheet(after, who)
             total += _LIFE - weights.hour * (after.hour[who] + lost)
             total += weights.major * major - weights.crowded_major * major**2
             total += weights.minor * minor - weights.crowded_minor * minor**2

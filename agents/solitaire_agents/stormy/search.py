@@ -7,19 +7,21 @@ from typing import Any
 
 import numpy as np
 
-from solitaire_agents.lookahead import (
-    TIE_BREAK,
+from solitaire_agents.planning.choices import (
+    ANY_ACTION,
     Choices,
     at_level,
     contenders,
-    final_worth,
+    final_value,
     first_action,
     new_choices,
     one_action_left,
+    single_moves,
 )
-from solitaire_agents.network import WORKSPACE, one_record
-from solitaire_agents.stormy.features import LOOKAHEAD, list_moves
-from solitaire_core.intrinsics import assign, copy_record, lowest_bit, scratch_copy
+from solitaire_agents.stormy.features import FEATURES
+from solitaire_agents.value.greedy import TIE_BREAK, chooser, evaluator
+from solitaire_agents.value.network import Network, new_workspaces
+from solitaire_core.intrinsics import copy_record, lowest_bit, scratch_copy
 from solitaire_core.jit import Array, Record, kernel, routine
 from stormy_env.env import STORMY
 from stormy_env.rules import turn_card
@@ -33,12 +35,12 @@ _FIRST_MARGIN, _LATER_MARGIN = 0.025, 0.002
 _DEEPENING = 20  # About one more draw.
 _DECIDED = 0.002  # Games this close to won or lost are not searched.
 _STACK_SIZE = 4096
-_weigh, _guided_choice = LOOKAHEAD.weigh, LOOKAHEAD.guided_choice
+_list_moves, _evaluate_choices, _guided_choice = single_moves(STORMY), evaluator(FEATURES), chooser(STORMY)
 
 
 @routine
-def _expected_worth(
-    after: Record, choices: Choices, budget: int, stack: Array, chances: Array, weights: Record, work: Record
+def _expected_value(
+    after: Record, choices: Choices, budget: int, stack: Array, chances: Array, network: Network, work: Record
 ) -> Any:
     """Sum the network's estimates over the ends of all lines from `after`, each by its probability."""
     copy_record(stack[0], after)
@@ -48,46 +50,47 @@ def _expected_worth(
         size -= 1
         state, chance = scratch_copy(stack[size]), chances[size]
         if state.over:
-            total += chance * final_worth(state)
+            total += chance * final_value(state)
         elif state.phase == DRAW:
             for card in range(NUM_FACES):
                 if state.in_deck[card]:
                     copy_record(stack[size], state)
-                    assign(stack[size].deck, card)  # Whatever the shuffle picks, it is this card.
+                    stack[size].deck[:] = card  # Whatever the shuffle picks, it is this card.
                     turn_card(stack[size], None)
                     chances[size] = chance * state.in_deck[card] / (DECK_SIZE - state.drawn)
                     size += 1
         else:
-            count = list_moves(state, choices)
+            count = _list_moves(state, ANY_ACTION, choices)
             goes_on = chance * budget >= 1 and size < _STACK_SIZE - 2 * NUM_FACES
-            best = 0 if goes_on and count == 1 else _weigh(choices, count, weights, work)
+            best = 0 if goes_on and count == 1 else _evaluate_choices(choices, count, network, work)
             if goes_on:
                 copy_record(stack[size], choices.afterstates[best])
                 size += 1
             else:
-                total += chance * choices.worths[best]
+                total += chance * choices.values[best]
     return total
 
 
 @kernel
 def _choose(
     states: Array,
+    allowed: Array,
     levels: Choices,
     budget: int,
     stack: Array,
     chances: Array,
-    weights: Array,
+    network: Network,
     work: Array,
     actions: Array,
 ) -> None:
     choices, below = at_level(levels, 0), at_level(levels, 1)
     for row in range(len(states)):
-        count = list_moves(states[row], choices)
-        _weigh(choices, count, weights[0], work[0])
+        count = _list_moves(states[row], allowed[row], choices)
+        _evaluate_choices(choices, count, network, work[0])
         best = _guided_choice(choices, count, TIE_BREAK)
         # First one draw ahead for every plausible choice, then further for those that are still close.
         running, reach, margin = (1 << count) - 1, 1, _FIRST_MARGIN
-        while _DECIDED < choices.worths[best] < 1 - _DECIDED:
+        while _DECIDED < choices.values[best] < 1 - _DECIDED:
             running &= contenders(choices, count, best, margin)
             if one_action_left(choices, running):
                 break
@@ -95,25 +98,26 @@ def _choose(
             for place in range(count):
                 if running >> place & 1:
                     after = choices.afterstates[place]
-                    worth = _expected_worth(after, below, reach, stack, chances, weights[0], work[0])
-                    choices.worths[place] = worth
-                    best = place if worth > choices.worths[best] else best
+                    value = _expected_value(after, below, reach, stack, chances, network, work[0])
+                    choices.values[place] = value
+                    best = place if value > choices.values[best] else best
             if reach == budget:
                 break
             reach, margin = min(budget, reach * _DEEPENING), _LATER_MARGIN
         actions[row] = first_action(choices.plans[best])
 
 
-def choose(states: Array, weights: Array, budget: int) -> Array:
+def choose(states: Array, allowed: Array, network: Network, budget: int) -> Array:
     actions, stack = np.zeros(len(states), np.int64), np.zeros(_STACK_SIZE, STORMY.state)
     _choose(
         states,
+        allowed,
         new_choices(STORMY, 2),
         budget,
         stack,
         np.zeros(_STACK_SIZE),
-        weights,
-        one_record(WORKSPACE),
+        network,
+        new_workspaces(),
         actions,
     )
     return actions

@@ -2,10 +2,11 @@
 
 import os
 import sys
+from pathlib import Path
 
 import typer
 
-from solitaire_experiments.cli import measure, study, watch
+from solitaire_experiments.cli import bench, leaderboard, play, replay, seeds, solve, speed, sweep, train
 
 app = typer.Typer(
     help="Train, benchmark, solve and play two solitaire card games: Scoundrel, and Dark and Stormy Night.",
@@ -16,15 +17,15 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 for command in (
-    measure.bench,
-    study.train,
-    measure.solve,
-    watch.play,
-    watch.replay,
-    study.sweep,
-    measure.speed,
-    study.leaderboard,
-    measure.seeds,
+    bench.bench,
+    train.train,
+    solve.solve,
+    play.play,
+    replay.replay,
+    sweep.sweep,
+    speed.speed,
+    leaderboard.leaderboard,
+    seeds.seeds,
 ):
     app.command()(command)
 
@@ -35,11 +36,12 @@ def main() -> None:
             stream.reconfigure(errors="replace")
     # We do no large matrix products, and BLAS's idle threads would only compete with our workers.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    sys.path.append(str(Path.cwd()))  # A game's package or a policy's module may be in the current folder.
     try:
         app(prog_name="solitaire-gym")
     except (ValueError, OSError, MemoryError) as error:
         from solitaire_core.errors import InputError
-        from solitaire_experiments.console import tell
+        from solitaire_experiments.reports.terminal import tell
 
         if isinstance(error, ValueError) and not isinstance(error, InputError):
             raise

@@ -1,24 +1,28 @@
 """Arguments that several commands take."""
 
 import json
+from importlib.metadata import entry_points
 from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
 if TYPE_CHECKING:
-    from solitaire_core.registry import Rules
+    from solitaire_core.registry import Variant
 
-_ENV_HELP = "Scoundrel-v0, ScoundrelClassic-v0 or Stormy-v0."
+_ENV_HELP = f"{', '.join(sorted(entry_points(group='solitaire_gym.games').names))}, or MODULE:ID for one of your own."
 DEALS_HELP = "dev, test, hard, a range START:STOP, or a file of deal numbers."
 
 Env = Annotated[str, Option(metavar="ID", help=_ENV_HELP)]
 OptionalEnv = Annotated[str | None, Option(metavar="ID", help=_ENV_HELP)]
 RuleOptions = Annotated[list[str] | None, Option("--option", metavar="NAME=VALUE", help="A rule option. Repeatable.")]
-Deck = Annotated[str | None, Option(metavar="CARDS", help="Scoundrel's 44 cards, top first, or a file of them.")]
+Deck = Annotated[
+    str | None, Option(metavar="CARDS", help="The cards, top first, or a file of them, for a game that takes a deck.")
+]
 Workers = Annotated[int | None, Option(help="Processes to use. By default all cores, if the job is long enough.")]
 Ray = Annotated[
     str | None, Option(metavar="ADDRESS", help="Run on the Ray cluster there. 'local' starts a private one.")
 ]
+AsJson = Annotated[bool, Option("--json", help="Print JSON instead of a table.")]
 Chunk = Annotated[int | None, Option(min=1, max=65_536, help="Deals in one task. It never changes a result.")]
 
 _WORDS = {"true": True, "false": False, "none": None, "null": None}
@@ -42,24 +46,10 @@ def read_assignments(flag: str, assignments: list[str] | None) -> dict[str, Any]
     return values
 
 
-def load_games() -> None:
-    """Register the ids, and from here on tell the user of any compiling."""
-    import scoundrel_env  # noqa: F401
-    import stormy_env  # noqa: F401
-    from solitaire_experiments.console import announce_compiling
+def load_variant(env: str, options: list[str] | None) -> "Variant":
+    from solitaire_core.registry import find_variant
 
-    announce_compiling()
-
-
-def load_rules(env: str, options: list[str] | None) -> "Rules":
-    import sys
-    from pathlib import Path
-
-    from solitaire_core.registry import find_rules
-
-    load_games()
-    sys.path.append(str(Path.cwd()))  # A third game's package may be in the current folder.
-    return find_rules(env, read_assignments("--option", options))
+    return find_variant(env, read_assignments("--option", options))
 
 
 def read_deck_argument(deck: str | None) -> str | None:

@@ -5,10 +5,11 @@ import time
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
+from solitaire_core.engine.threads import MIN_ROWS_PER_THREAD
 from solitaire_core.errors import check_whole
-from solitaire_core.registry import Rules
-from solitaire_core.threads import MIN_ROWS_PER_THREAD
-from solitaire_experiments.console import print_table, progress
+from solitaire_core.registry import Variant
+from solitaire_experiments.reports.progress import progress
+from solitaire_experiments.reports.terminal import print_table
 from solitaire_experiments.speed import contenders
 from solitaire_experiments.speed.contenders import Laps
 from solitaire_experiments.speed.startup import measure_startup
@@ -26,17 +27,17 @@ class Line(NamedTuple):
     threads: int = 1
 
 
-def _lines(all_rules: Sequence[Rules], sizes: Sequence[int]) -> Iterator[tuple[Line, Laps]]:
+def _lines(variants: Sequence[Variant], sizes: Sequence[int]) -> Iterator[tuple[Line, Laps]]:
     yield Line(_BLACKJACK, "single"), contenders.single(_BLACKJACK)
-    for rules in all_rules:
-        yield Line(rules.env_id, "single"), contenders.single(rules.env_id)
+    for variant in variants:
+        yield Line(variant.env_id, "single"), contenders.single(variant.env_id)
     if contenders.is_installed("pyspiel"):
         yield Line("OpenSpiel solitaire", "single"), contenders.open_spiel_solitaire()
     for size in sizes:
         yield Line(_CARTPOLE, "batch", size), contenders.batch(_CARTPOLE, size)
         if size == _PEER_SIZE and contenders.is_installed("pgx"):
             yield Line("Pgx Leduc hold'em", "batch", size), contenders.pgx_leduc(size)
-        for env_id in (rules.env_id for rules in all_rules):
+        for env_id in (variant.env_id for variant in variants):
             yield Line(env_id, "batch", size), contenders.batch(env_id, size)
             yield Line(env_id, "batch", size, 2), contenders.batch(env_id, size, num_threads=2)
             if size >= _PEER_SIZE:
@@ -55,8 +56,8 @@ def _rate(laps: Laps, seconds: float) -> float:
     return moves / timed
 
 
-def measure_speed(all_rules: Sequence[Rules], sizes: Sequence[int], seconds: float, startup: bool) -> dict[str, Any]:
-    lines = dict(_lines(all_rules, [check_whole("--size", size, 1, MAX_SIZE) for size in sizes]))
+def measure_speed(variants: Sequence[Variant], sizes: Sequence[int], seconds: float, startup: bool) -> dict[str, Any]:
+    lines = dict(_lines(variants, [check_whole("--size", size, 1, MAX_SIZE) for size in sizes]))
     rates: dict[Line, list[float]] = {line: [] for line in lines}
     with progress("Timing", (1 + _TURNS) * len(lines)) as advance:
         for line, laps in lines.items():
@@ -90,9 +91,9 @@ def measure_speed(all_rules: Sequence[Rules], sizes: Sequence[int], seconds: flo
     return {
         "version": SPEED_VERSION,
         "lines": results,
-        "state_bytes": {rules.env_id: rules.game.state.itemsize for rules in all_rules},
-        "observation_bytes": {rules.env_id: rules.game.layout.dtype.itemsize for rules in all_rules},
-        "startup": [measure_startup(rules) for rules in all_rules] if startup else [],
+        "state_bytes": {variant.env_id: variant.game.state.itemsize for variant in variants},
+        "observation_bytes": {variant.env_id: variant.game.layout.dtype.itemsize for variant in variants},
+        "startup": [measure_startup(variant) for variant in variants] if startup else [],
     }
 
 

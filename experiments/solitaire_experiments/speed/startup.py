@@ -9,7 +9,7 @@ import time
 from pathlib import Path
 from typing import Any
 
-from solitaire_core.registry import Rules
+from solitaire_core.registry import Variant
 
 _REPEATS = 5
 _TRIVIAL = "import gymnasium, numba\n\n@numba.njit(cache=True)\ndef add_one(x):\n    return x + 1\n\nadd_one(1)\n"
@@ -23,8 +23,8 @@ envs.step(envs.reset(seed=0)[1]["action_mask"].argmax(axis=1))
 """
 
 
-def measure_startup(rules: Rules) -> dict[str, Any]:
-    one_env, batch = _ONE_ENV.format(rules.qualified_id), _BATCH.format(rules.qualified_id)
+def measure_startup(variant: Variant) -> dict[str, Any]:
+    one_env, batch = _ONE_ENV.format(variant.qualified_id), _BATCH.format(variant.qualified_id)
     scripts = {"both": one_env + batch, "trivial": _TRIVIAL, "one_env": one_env, "batch": batch}
     with tempfile.TemporaryDirectory() as folder:
 
@@ -41,7 +41,7 @@ def measure_startup(rules: Rules) -> dict[str, Any]:
         rounds = [[seconds(name) for name in ("trivial", "one_env", "batch")] for _ in range(_REPEATS)]
     trivial, warm_env, warm_batch = map(statistics.median, zip(*rounds, strict=True))
     return {
-        "env": rules.env_id,
+        "env": variant.env_id,
         "first_compile_seconds": first_compile,
         "trivial_kernel_seconds": trivial,
         "one_env_ratio": warm_env / trivial,

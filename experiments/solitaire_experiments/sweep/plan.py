@@ -12,16 +12,17 @@ from pathlib import Path
 from typing import Any
 
 from solitaire_agents.factory import BUILT_IN, is_model_file, takes_budget
-from solitaire_agents.games import module_for
+from solitaire_agents.kit import kit_of
+from solitaire_agents.learner import Recipe
 from solitaire_agents.solver import DEFAULT_MAX_NODES, check_solvable
 from solitaire_core.deals import check_deal
 from solitaire_core.errors import InputError, check_choice, check_flag, check_whole, quote
-from solitaire_core.registry import Rules, find_rules
-from solitaire_experiments.deal_sets import NAMES, DealSet, find_deals
+from solitaire_core.registry import Variant, find_variant
+from solitaire_experiments.evaluation.deal_sets import NAMES, DealSet, find_deals
 from solitaire_experiments.files import read_text
-from solitaire_experiments.parcels import Parcel, pack_agent
-from solitaire_experiments.training.run import training_class
-from solitaire_experiments.training.settings import ALGORITHMS, Recipe, make_recipe, setting_names
+from solitaire_experiments.parallel.packing import PackedAgent, pack_agent
+from solitaire_experiments.training.run import learner_class
+from solitaire_experiments.training.settings import ALGORITHMS, make_recipe, setting_names
 
 SWEEP_VERSION = 1
 MAX_CELLS = 10_000
@@ -35,9 +36,9 @@ class Cell:
 
     settings: dict[str, Any]
     """What the cell is, as plain values."""
-    rules: Rules
+    variant: Variant
     deals: DealSet
-    parcel: Parcel | None = None
+    packed: PackedAgent | None = None
     recipe: Recipe | None = None
 
     @cached_property
@@ -45,7 +46,7 @@ class Cell:
         return _digest(json.dumps(self.settings, sort_keys=True).encode())
 
     def __str__(self) -> str:
-        return f"{self.settings['agent']} on {self.rules}, seed {self.settings['seed']}"
+        return f"{self.settings['agent']} on {self.variant}, seed {self.settings['seed']}"
 
 
 @dataclass(frozen=True)
@@ -157,9 +158,9 @@ class _Grid:
 
         for point in _combinations(self._axes):
             for options in _combinations(self._options):
-                yield from self._cells_at(point, find_rules(point["env"], options))
+                yield from self._cells_at(point, find_variant(point["env"], options))
 
-    def _cells_at(self, point: dict[str, Any], rules: Rules) -> Iterator[Cell]:
+    def _cells_at(self, point: dict[str, Any], variant: Variant) -> Iterator[Cell]:
         agent, seed, deals = (
             point["agent"],
             check_deal(point["seed"], "seed"),
@@ -167,38 +168,37 @@ class _Grid:
         )
         numbers = deals.numbers
         settings: dict[str, Any] = {
-            "env": rules.env_id,
-            "options": rules.options,
+            "env": variant.env_id,
+            "options": variant.options,
             "agent": agent,
             "seed": seed,
             "deals": deals.name,
             "deals_digest": _digest(repr(numbers).encode() if isinstance(numbers, range) else numbers.tobytes()),
         }
         if check_flag("habits", point["habits"]):
-            if rules.game.name != "Stormy":
-                raise InputError(f"habits are counted for Stormy only, not {rules.env_id}.")
+            kit = kit_of(variant.game)
+            kit.need(kit.statistics, "play statistics for habits")
             settings["habits"] = True
         if agent == SOLVER:
             max_nodes = check_whole("max_nodes", point["max_nodes"], 1, 2**62)
-            yield Cell({**settings, "seed": 0, "max_nodes": max_nodes}, check_solvable(rules), deals)
+            check_solvable(variant.game, variant.env_id)
+            yield Cell({**settings, "seed": 0, "max_nodes": max_nodes}, variant, deals)
         elif agent in ALGORITHMS:
-            training_class(agent)
-            if agent == "td":
-                module_for(rules, "features")
+            learner_class(agent)
             own = {name: values for name, values in self._train.items() if name in ("steps", *setting_names(agent))}
             for changes in _combinations(own):
-                recipe = make_recipe(rules, agent, changes.pop("steps"), seed, changes)
+                recipe = make_recipe(variant, agent, changes.pop("steps"), seed, changes)
                 yield Cell(
                     {**settings, "train": {"steps": recipe.steps, **recipe.settings}},
-                    rules,
+                    variant,
                     deals,
                     recipe=recipe,
                 )
         else:
             budget = point["budget"] if takes_budget(agent) else None
-            parcel = pack_agent(self._beside_file(agent), rules, seed, budget, self._travels)
+            packed = pack_agent(self._beside_file(agent), variant, seed, budget, self._travels)
             if budget is not None:
                 settings["budget"] = budget
             if is_model_file(agent):
-                settings["model_digest"] = _digest(parcel.content or b"")
-            yield Cell(settings, rules, deals, parcel)
+                settings["model_digest"] = _digest(packed.content or b"")
+            yield Cell(settings, variant, deals, packed)

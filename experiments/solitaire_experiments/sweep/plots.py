@@ -9,7 +9,7 @@ from matplotlib.ticker import PercentFormatter
 from scipy.stats import bootstrap
 
 from solitaire_core.jit import Array
-from solitaire_experiments.charts import label, learning_axes, new_figure, save
+from solitaire_experiments.reports.charts import label, learning_axes, new_figure, save
 from solitaire_experiments.sweep.plan import Cell
 
 MAX_BARS, MAX_CURVES = 60, 10
@@ -32,7 +32,7 @@ def draw_plots(
     """Draw them, and return the report's paragraphs that show them."""
     by_env: dict[str, Groups] = defaultdict(lambda: defaultdict(list))
     for cell in cells:
-        by_env[cell.rules.env_id][labels[cell.key]].append({**results[cell.key], "agent": cell.settings["agent"]})
+        by_env[cell.variant.env_id][labels[cell.key]].append({**results[cell.key], "agent": cell.settings["agent"]})
     agents = list(dict.fromkeys(cell.settings["agent"] for cell in cells))
     page = [
         "With several seeds, a bar or a line is their mean, and its interval is a 95% bootstrap over seeds. "
@@ -41,7 +41,7 @@ def draw_plots(
     for env_id, groups in by_env.items():
         page.append(f"## {env_id}")
         stem = env_id.replace("/", "-")
-        deals = ", ".join(dict.fromkeys(cell.deals.name for cell in cells if cell.rules.env_id == env_id))
+        deals = ", ".join(dict.fromkeys(cell.deals.name for cell in cells if cell.variant.env_id == env_id))
         for number, part in enumerate(_parts(groups, MAX_BARS), 1):
             _draw_bars(folder / f"{stem}-win-rates-{number}.png", env_id, deals, part, agents)
             page.append(f"![Win rates by setting]({stem}-win-rates-{number}.png)")

@@ -8,8 +8,9 @@ from collections import defaultdict
 from pathlib import Path
 from typing import Any
 
-from solitaire_experiments.console import markdown_table, markdown_text, plain
 from solitaire_experiments.files import write_atomically
+from solitaire_experiments.reports.markdown import markdown_table, markdown_text
+from solitaire_experiments.reports.terminal import plain
 from solitaire_experiments.stats import percent
 from solitaire_experiments.sweep.plan import SOLVER, SWEEP_VERSION, Cell, Plan
 
@@ -33,7 +34,7 @@ def cell_labels(cells: list[Cell]) -> dict[str, str]:
     for cell in cells:
         agent = cell.settings["agent"]
         words = [f"{agent} (sees every card)" if agent == SOLVER else agent]
-        words += [f"{name}={value}" for name, value in cell.rules.changes.items()]
+        words += [f"{name}={value}" for name, value in cell.variant.changes.items()]
         for name, value in flat_settings(cell.settings).items():
             varies = len(values[name, agent if name.startswith("train.") else ""]) > 1
             if (
@@ -88,7 +89,7 @@ def write_report(plan: Plan, results: Results, failures: dict[str, str], folder:
         result = results[cell.key]
         notes = [result.get("caveat"), f"{result['unknown']:,} unknown." if "unknown" in result else None]
         score = f"{result['mean_score']:.1f}" if "mean_score" in result else ""
-        names = (cell.rules.env_id, labels[cell.key], cell.settings["seed"], cell.deals.name)
+        names = (cell.variant.env_id, labels[cell.key], cell.settings["seed"], cell.deals.name)
         won = percent(result["win_rate"], result["ci95"], 2)
         return [
             *map(markdown_text, names),

@@ -4,12 +4,13 @@ from pathlib import Path
 from typing import Any
 
 from solitaire_core.errors import InputError
-from solitaire_experiments.console import plain, progress, tell
 from solitaire_experiments.files import is_unused, read_json, sole_use_of, write_atomically, write_json
+from solitaire_experiments.parallel import open_pool
+from solitaire_experiments.reports.progress import progress
+from solitaire_experiments.reports.terminal import plain, tell
 from solitaire_experiments.sweep.cell import run_cell
 from solitaire_experiments.sweep.plan import SWEEP_VERSION, Cell, Plan, read_plan
 from solitaire_experiments.sweep.report import flat_settings, write_report
-from solitaire_experiments.workers import open_pool
 
 
 def _cell_file(folder: Path, cell: Cell) -> Path:

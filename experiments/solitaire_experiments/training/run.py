@@ -8,17 +8,17 @@ from collections.abc import Callable
 from contextlib import closing, suppress
 from importlib import metadata
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any
 
-from solitaire_agents import Agent
-from solitaire_agents.ppo_model import require_train_extra
-from solitaire_core.errors import InputError
-from solitaire_experiments.console import progress
-from solitaire_experiments.deal_sets import find_deals
-from solitaire_experiments.evaluation import play_deals
+from solitaire_agents.learner import Learner, Recipe
+from solitaire_agents.value.td import TDLearner
+from solitaire_core.errors import InputError, require_extra
+from solitaire_experiments.evaluation.deal_sets import find_deals
+from solitaire_experiments.evaluation.games import play_deals
 from solitaire_experiments.files import is_unused, read_json, sole_use_of, write_atomically, write_json
+from solitaire_experiments.reports.progress import progress
 from solitaire_experiments.stats import wilson
-from solitaire_experiments.training.settings import Recipe, make_recipe
+from solitaire_experiments.training.settings import make_recipe
 
 RUN_VERSION = 1
 CHECKPOINT_SECONDS = 30
@@ -27,43 +27,22 @@ _PACKAGES = ("solitaire-gym", "gymnasium", "numpy", "numba", "torch", "stable-ba
 Curve = list[dict[str, Any]]
 
 
-class Training(Protocol):
-    suffix: str
-
-    @property
-    def steps(self) -> int: ...
-
-    def restore(self, checkpoint: Path) -> dict[str, Any]:
-        """Go on from a checkpoint, and return the notes that it was packed with."""
-
-    def learn_a_little(self) -> float:
-        """Train for about a second at most. Returns the win rate of the games played meanwhile."""
-
-    def agent(self) -> Agent: ...
-
-    def pack(self, notes: dict[str, Any], for_resuming: bool) -> bytes: ...
-
-    def close(self) -> None: ...
-
-
-def training_class(algo: str) -> Callable[[Recipe, Path], Training]:
+def learner_class(algo: str) -> Callable[[Recipe, Path], Learner]:
     if algo == "td":
-        from solitaire_experiments.training.td import TDTraining
+        return TDLearner
+    require_extra("train", "Training with PPO", "sb3_contrib", "tensorboard", "matplotlib")
+    from solitaire_agents.ppo.learner import PPOLearner
 
-        return TDTraining
-    require_train_extra("Training with PPO", "sb3_contrib", "tensorboard", "matplotlib")
-    from solitaire_experiments.training.ppo import PPOTraining
-
-    return PPOTraining
+    return PPOLearner
 
 
 def command_of(recipe: Recipe) -> str:
     """A command that makes this run again."""
-    defaults = make_recipe(recipe.rules, recipe.algo, 1, 0, {}).settings
-    words = ["solitaire-gym", "train", "--algo", recipe.algo, "--env", recipe.rules.env_id]
+    defaults = make_recipe(recipe.variant, recipe.algo, 1, 0, {}).settings
+    words = ["solitaire-gym", "train", "--algo", recipe.algo, "--env", recipe.variant.env_id]
     words += ["--steps", str(recipe.steps), "--seed", str(recipe.seed)]
     changed = {name: value for name, value in recipe.settings.items() if value != defaults[name]}
-    for flag, values in (("--option", recipe.rules.changes), ("--set", changed)):
+    for flag, values in (("--option", recipe.variant.changes), ("--set", changed)):
         for name, value in values.items():
             words += [flag, f"{name}={json.dumps(value)}"]
     return shlex.join([*words, "--out", "DIR"])
@@ -109,42 +88,42 @@ def _check_folder(recipe: Recipe, folder: Path, resume: bool) -> None:
 
 def train(recipe: Recipe, folder: Path, resume: bool = False) -> tuple[Path, Curve]:
     """Train to the end. Returns the file of the best model, and the evaluations on `dev`."""
-    make_training = training_class(recipe.algo)
+    make_learner = learner_class(recipe.algo)
     _check_folder(recipe, folder, resume)
     with sole_use_of(folder):
         if not (folder / "run.json").exists():
             about = {**recipe.as_json(), "command": command_of(recipe), "versions": versions()}
             write_json(folder / "run.json", "run", RUN_VERSION, about)
-        with closing(make_training(recipe, folder)) as training:
-            return folder / f"model{training.suffix}", _Run(recipe, folder, training).finish()
+        with closing(make_learner(recipe, folder)) as learner:
+            return folder / f"model{learner.suffix}", _Run(recipe, folder, learner).finish()
 
 
 class _Run:
-    def __init__(self, recipe: Recipe, folder: Path, training: Training) -> None:
-        self._recipe, self._folder, self._training = recipe, folder, training
-        self._checkpoint = folder / f"checkpoint{training.suffix}"
-        notes = training.restore(self._checkpoint) if self._checkpoint.exists() else {}
+    def __init__(self, recipe: Recipe, folder: Path, learner: Learner) -> None:
+        self._recipe, self._folder, self._learner = recipe, folder, learner
+        self._checkpoint = folder / f"checkpoint{learner.suffix}"
+        notes = learner.restore(self._checkpoint) if self._checkpoint.exists() else {}
         self._curve: Curve = notes.get("curve", [])
         self._clock_offset = notes.get("cpu_seconds", 0) - time.process_time()
         self._deals = find_deals("dev").part(0, recipe.settings["eval_deals"])
 
     def finish(self) -> Curve:
-        training, total = self._training, self._recipe.steps
-        if self._curve and self._curve[-1]["steps"] == training.steps:
+        learner, total = self._learner, self._recipe.steps
+        if self._curve and self._curve[-1]["steps"] == learner.steps:
             self._publish()  # The last process may have died between the checkpoint and these files.
         saved_at = time.monotonic()
-        with progress(f"Training on {self._recipe.rules}", total, training.steps) as advance:
-            while (before := training.steps) < total:
-                win_rate = training.learn_a_little()
-                evaluates = self._stage(training.steps) > self._stage(before)
+        with progress(f"Training on {self._recipe.variant}", total, learner.steps) as advance:
+            while (before := learner.steps) < total:
+                win_rate = learner.learn_a_little()
+                evaluates = self._stage(learner.steps) > self._stage(before)
                 if evaluates:
                     self._evaluate()
                 if evaluates or time.monotonic() > saved_at + CHECKPOINT_SECONDS:
-                    write_atomically(self._checkpoint, training.pack({**self._notes(), "curve": self._curve}, True))
+                    write_atomically(self._checkpoint, learner.pack({**self._notes(), "curve": self._curve}, True))
                     saved_at = time.monotonic()
                 if evaluates:
                     self._publish()
-                advance(training.steps - before, f"winning {win_rate:.0%} of its games")
+                advance(learner.steps - before, f"winning {win_rate:.0%} of its games")
         return self._curve
 
     def _stage(self, steps: int) -> int:
@@ -157,19 +136,19 @@ class _Run:
             "command": command_of(recipe),
             "seed": recipe.seed,
             "settings": recipe.settings,
-            "steps": self._training.steps,
+            "steps": self._learner.steps,
             "cpu_seconds": round(self._clock_offset + time.process_time(), 1),
         }
 
     def _evaluate(self) -> None:
-        outcomes = play_deals(self._training.agent(), self._recipe.rules, self._deals)
+        outcomes = play_deals(self._learner.agent(), self._recipe.variant, self._deals)
         wins, games = int(outcomes.won.sum()), len(self._deals)
-        point = {"steps": self._training.steps, "games": games, "wins": wins, "win_rate": wins / games}
+        point = {"steps": self._learner.steps, "games": games, "wins": wins, "win_rate": wins / games}
         self._curve.append({**point, "ci95": wilson(wins, games), "mean_score": float(outcomes.scores.mean())})
 
     def _publish(self) -> None:
         if best_point(self._curve) is self._curve[-1]:
-            write_atomically(self._folder / f"model{self._training.suffix}", self._training.pack(self._notes(), False))
+            write_atomically(self._folder / f"model{self._learner.suffix}", self._learner.pack(self._notes(), False))
         write_json(self._folder / "curve.json", "curve", RUN_VERSION, {"deals": "dev", "points": self._curve})
 
 

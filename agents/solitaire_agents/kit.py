@@ -1,0 +1,97 @@
+"""A kit is all that the agents know of one game. docs/adding-a-game.md walks through it."""
+
+from collections import Counter
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from functools import cache
+from importlib.metadata import entry_points
+from pathlib import Path
+from typing import Any, Protocol, TypeVar
+
+from solitaire_agents.planning.choices import ListChoices, single_moves
+from solitaire_agents.planning.features import FeatureBank, Features, feature
+from solitaire_agents.planning.heuristic import Heuristic
+from solitaire_agents.symmetry import Symmetry
+from solitaire_core.errors import InputError
+from solitaire_core.game import Game
+from solitaire_core.jit import Array
+
+__all__ = ["FeatureBank", "Features", "Heuristic", "Kit", "Symmetry", "feature"]
+
+Part = TypeVar("Part")
+
+
+@dataclass(frozen=True)
+class Solution:
+    """What the solver, which sees every card, has found."""
+
+    verdict: str
+    """`winnable`, `unwinnable`, or `unknown` if the node budget ran out."""
+    actions: list[int]
+    """A line that wins from the position given; empty unless the verdict is `winnable`."""
+    nodes: int
+    """The positions that the search looked at."""
+
+
+@dataclass(frozen=True)
+class Search:
+    choose: Callable[[Array, Array, Any, int], Array]
+    """An action for each state, from the states, their sets of allowed actions, a network and a budget."""
+    default_budget: int
+
+
+class PlayStatistics(Protocol):
+    """Counts how an agent plays some games, which are numbered from 0."""
+
+    def watch(self, games: Array, observations: Array, masks: Array, actions: Array) -> None:
+        """Take note of one move in each of these games."""
+
+    def totals(self) -> Counter[str]:
+        """Sums over all the games, which are reported divided by their number."""
+
+
+@dataclass(frozen=True, eq=False)
+class Kit:
+    """What the agents know of a game. Each part is optional, and opens up some agent or command."""
+
+    game: Game
+    features: Features | None = None
+    """For `train --algo td`, and to play the models that it makes."""
+    weights: Path | None = None
+    """For `value`: a folder of such models, each named for the id that it was trained on."""
+    training: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
+    """By algorithm, the training settings that differ from the usual ones."""
+    heuristic: Heuristic | None = None
+    """For `heuristic`."""
+    symmetry: Symmetry | None = None
+    """Both learners share weights across it."""
+    choices: ListChoices | None = None
+    search: Search | None = None
+    statistics: Callable[[int], PlayStatistics] | None = None
+    solver: Callable[[Array, int], Solution] | None = None
+
+    @property
+    def list_choices(self) -> ListChoices:
+        return self.choices or single_moves(self.game)
+
+    @property
+    def baselines(self) -> list[str]:
+        """The quick agents that can play the game."""
+        has_weights = self.weights is not None and any(self.weights.glob("*.npz"))
+        return ["random", *["heuristic"] * bool(self.heuristic), *["value"] * has_weights]
+
+    def need(self, part: Part | None, name: str) -> Part:
+        if part is None:
+            raise InputError(f"{self.game.name} has no {name}: no installed kit gives it one.")
+        return part
+
+
+@cache
+def kit_of(game: Game) -> Kit:
+    """The kit whose entry point in the group `solitaire_gym.kits` has the game's name, or an empty one."""
+    for point in entry_points(group="solitaire_gym.kits", name=game.name):
+        kit = point.load()
+        if not isinstance(kit, Kit) or kit.game.state != game.state:
+            raise InputError(f"The entry point {point.value} is not a Kit for {game.name}.")
+        return kit
+    return Kit(game)

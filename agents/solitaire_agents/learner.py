@@ -1,0 +1,42 @@
+"""What a training run asks of a learner."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Protocol
+
+from solitaire_agents.agent import Agent
+from solitaire_core.registry import Variant
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """Everything that decides what a run learns."""
+
+    variant: Variant
+    algo: str
+    steps: int
+    seed: int
+    settings: dict[str, Any]
+
+    def as_json(self) -> dict[str, Any]:
+        own = {"algo": self.algo, "steps": self.steps, "seed": self.seed, "settings": self.settings}
+        return {**self.variant.stored(), **own}
+
+
+class Learner(Protocol):
+    suffix: str
+
+    @property
+    def steps(self) -> int: ...
+
+    def restore(self, checkpoint: Path) -> dict[str, Any]:
+        """Go on from a checkpoint, and return the notes that it was packed with."""
+
+    def learn_a_little(self) -> float:
+        """Train for about a second at most. Returns the win rate of the games played meanwhile."""
+
+    def agent(self) -> Agent: ...
+
+    def pack(self, notes: dict[str, Any], for_resuming: bool) -> bytes: ...
+
+    def close(self) -> None: ...

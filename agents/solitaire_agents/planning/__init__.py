@@ -1,0 +1,1 @@
+"""What planning agents share: choices and their afterstates, features, and greedy play."""

@@ -1,0 +1,34 @@
+"""The base of the agents that plan on states rebuilt from their observations."""
+
+from abc import abstractmethod
+
+import numpy as np
+
+from solitaire_agents.agent import Agent
+from solitaire_core.errors import InputError
+from solitaire_core.jit import Array
+from solitaire_core.states import rebuild_states
+
+
+class Planner(Agent):
+    def _choose(self, observations: Array, masks: Array, keys: Array) -> Array:
+        live, states, allowed = self._positions(observations, masks, keys)
+        actions = np.zeros(len(masks), np.int64)
+        actions[live] = self._plan(states, allowed)
+        return actions
+
+    def _positions(self, observations: Array, masks: Array, keys: Array) -> tuple[Array, Array, Array]:
+        """Which rows are games in progress, their states, and the sets of actions that mask and rules both allow."""
+        bits = np.zeros((len(masks), 8), np.uint8)
+        bits[:, : -(-self._num_actions // 8)] = np.packbits(masks, axis=1, bitorder="little")
+        given = bits.view("<i8")[:, 0]
+        # A finished game's mask is all ones, and a batch that resets on the next step ignores its action.
+        states, live = rebuild_states(self._variant, observations, keys, given == (1 << self._num_actions) - 1)
+        allowed = given & states["legal"]
+        for row in np.flatnonzero(live & (allowed == 0))[:1]:
+            raise InputError(f"The mask in row {row} allows no legal action.")
+        return (live, states, allowed) if live.all() else (live, states.compress(live), allowed[live])
+
+    @abstractmethod
+    def _plan(self, states: Array, allowed: Array) -> Array:
+        """An action for each state, out of its set. A state's `deal` is made from its key, and seeds any sampling."""

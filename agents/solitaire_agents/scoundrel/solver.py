@@ -1,0 +1,188 @@
+"""The solver's search. IT SEES THE WHOLE DECK, unless every card left is known already.
+
+It goes depth first, a room at a time, and passes over a position only when it is sure to be lost:
+- another way to play the same room beats it outright (`rooms.list_outcomes`);
+- the same cards lay in the same order before, and a player at least as strong lost from there;
+- health and all the potions left cannot cover the least damage that the monsters left must do.
+"""
+
+import threading
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from scoundrel_env.env import SCOUNDREL
+from scoundrel_env.rules import cards_in_dungeon, reveal, weapon_reach
+from scoundrel_env.state import CARD_BIT, MAX_TAIL, MONSTER, ROOM_SIZE, WEAPON
+from solitaire_agents.kit import Solution
+from solitaire_agents.planning.choices import ANY_ACTION, Choices, actions_of, at_level, new_choices
+from solitaire_agents.scoundrel.rooms import at_least, list_outcomes, strength
+from solitaire_core.deals import mix
+from solitaire_core.intrinsics import count_bits, lowest_bit, scratch_copy
+from solitaire_core.jit import Array, Record, kernel, routine, rule
+
+UNWINNABLE, WINNABLE, UNKNOWN = range(3)
+VERDICTS = ("unwinnable", "winnable", "unknown")
+MAX_DEPTH = 32  # Fifteen rooms, and a skip before each.
+
+_KEY_WORDS, _LOSSES_KEPT = 4, 7
+ENTRY = np.dtype([("key", np.uint64, (_KEY_WORDS,)), ("search", np.int32), ("lost", np.int32, (_LOSSES_KEPT,))])
+"""The strengths that lost from one order of the cards. The key is that order in full, so a hash is never trusted."""
+
+_COUNTERS = np.dtype([("search", np.int64), ("nodes", np.int64), ("win_depth", np.int64)])
+_TABLE_BITS = 21  # 128 MiB, which is all the memory that a search takes.
+_per_thread = threading.local()
+
+_MONSTERS_OVER = np.array([CARD_BIT[value < MONSTER].sum() for value in range(15)])
+_WEAPONS = int(CARD_BIT[WEAPON > 0].sum())
+_WEAPON_VALUE_OFFSET = (_WEAPONS & -_WEAPONS).bit_length() - 1 - 2
+
+
+class Prover(NamedTuple):
+    levels: Choices
+    left: Array  # at each depth, the set of choices not yet tried
+    tried: Array  # at each depth, the choice being tried
+    table: Array
+    counters: Array  # one record of _COUNTERS
+
+
+def new_prover(table_bits: int) -> Prover:
+    left, tried = np.zeros((2, MAX_DEPTH), np.int64)
+    return Prover(
+        new_choices(SCOUNDREL, MAX_DEPTH), left, tried, np.zeros(2**table_bits, ENTRY), np.zeros(1, _COUNTERS)
+    )
+
+
+@rule
+def is_hopeless(after: Record) -> Any:
+    """Whether the monsters must kill, even if every potion heals and the best weapon left takes them all."""
+    cards = after.unplayed
+    weapons, best_to_come = cards & _WEAPONS, 0
+    while weapons:
+        best_to_come = lowest_bit(weapons) - _WEAPON_VALUE_OFFSET
+        weapons &= weapons - 1
+    # Count damage in layers: each monster over `value` does one more point, unless a weapon absorbs it.
+    least_damage, out_of_reach = 0, _MONSTERS_OVER[weapon_reach(after)]
+    for value in range(best_to_come, 14):
+        least_damage += count_bits(cards & _MONSTERS_OVER[value] & (out_of_reach if value < after.weapon else -1))
+    if not after.play_last_room:
+        least_damage -= 2 * (14 - best_to_come)
+    return after.health + after.potions_left <= least_damage
+
+
+@rule
+def promise(after: Record) -> Any:
+    """A guess at which choice to try first. It affects speed only."""
+    weapon = after.weapon * (0.3 + weapon_reach(after) / 9)
+    return after.health + weapon - 0.5 * after.monsters_left + 0.7 * after.potions_left - 2.5 * after.just_skipped
+
+
+@rule
+def _key(after: Record) -> tuple[Any, Any, Any, Any]:
+    """Within one deal, these fix every card left and its place."""
+    first = second = third = np.uint64(0)
+    for place in range(8):
+        first |= np.uint64(np.uint8(after.tail[place])) << np.uint64(8 * place)
+        second |= np.uint64(np.uint8(after.tail[8 + place])) << np.uint64(8 * place)
+        third |= np.uint64(np.uint8(after.tail[16 + place])) << np.uint64(8 * place)
+    rest = after.drawn << 8 | after.room[0] & 255  # The room is empty just after a skip.
+    for place in range(MAX_TAIL, MAX_TAIL + ROOM_SIZE):
+        rest = rest << 8 | after.tail[place] & 255
+    return first, second, third, np.uint64(rest)
+
+
+@rule
+def _lost_before(after: Record, prover: Prover) -> bool:
+    """Whether a position at least as good has been tried. If not, note this one.
+
+    Noting it now is safe: the search ends if it wins, and it cannot meet the same cards further down.
+    """
+    key = _key(after)
+    entry = prover.table[mix(mix(key[0] ^ mix(key[3])) + key[1] + mix(key[2])) & np.uint64(len(prover.table) - 1)]
+    known = entry.search == prover.counters[0].search
+    for word in range(_KEY_WORDS):
+        known &= entry.key[word] == key[word]
+        entry.key[word] = key[word]
+    if not known:
+        entry.search = prover.counters[0].search
+        entry.lost[:] = 0
+    own = strength(after)
+    slot = prover.counters[0].nodes % _LOSSES_KEPT
+    for place in range(_LOSSES_KEPT):
+        if at_least(entry.lost[place], own):
+            return True
+        if at_least(own, entry.lost[place]):
+            slot = place
+    entry.lost[slot] = own
+    return False
+
+
+@rule
+def _expand(state: Record, allowed: int, prover: Prover, depth: int) -> None:
+    choices = at_level(prover.levels, depth)
+    count = list_outcomes(state, allowed, choices)
+    for place in range(count):
+        after = choices.afterstates[place]
+        choices.values[place] = 1e6 + after.score if after.won else promise(after)
+    prover.left[depth] = (1 << count) - 1
+    prover.counters[0].nodes += 1
+
+
+@rule
+def _take_most_promising(prover: Prover, depth: int) -> int:
+    values, left = prover.levels.values[depth], prover.left[depth]
+    best = lowest_bit(left)
+    while left:
+        if values[lowest_bit(left)] > values[best]:
+            best = lowest_bit(left)
+        left &= left - 1
+    prover.left[depth] ^= 1 << best
+    prover.tried[depth] = best
+    return int(best)
+
+
+@routine
+def prove(state: Record, allowed: int, prover: Prover, max_nodes: int) -> int:
+    """Settle a game whose next action is one of `allowed`. After a win, the plans of `prover.tried` spell the line."""
+    if prover.counters[0].search == np.iinfo(np.int32).max:
+        prover.counters[0].search = 0
+        for entry in prover.table:
+            entry.search = 0
+    prover.counters[0].search += 1
+    prover.counters[0].nodes = 0
+    depth = 0
+    _expand(state, allowed, prover, depth)
+    while depth >= 0:
+        if not prover.left[depth]:
+            depth -= 1
+            continue
+        after = prover.levels.afterstates[depth, _take_most_promising(prover, depth)]
+        if after.won:
+            prover.counters[0].win_depth = depth
+            return WINNABLE
+        if after.over or is_hopeless(after) or (cards_in_dungeon(after) > 1 and _lost_before(after, prover)):
+            continue
+        if prover.counters[0].nodes >= max_nodes:
+            return UNKNOWN
+        room = scratch_copy(after)
+        reveal(room)
+        depth += 1
+        _expand(room, ANY_ACTION, prover, depth)
+    return UNWINNABLE
+
+
+@kernel
+def _prove_first(states: Array, prover: Prover, max_nodes: int) -> int:
+    return prove(states[0], ANY_ACTION, prover, max_nodes)
+
+
+def solve(states: Array, max_nodes: int) -> Solution:
+    if not hasattr(_per_thread, "prover"):
+        _per_thread.prover = new_prover(_TABLE_BITS)
+    prover = _per_thread.prover
+    verdict = _prove_first(states, prover, max_nodes)
+    depths = np.arange(prover.counters["win_depth"][0] + 1 if verdict == WINNABLE else 0)
+    line = [
+        action for plan in prover.levels.plans[depths, prover.tried[depths]].tolist() for action in actions_of(plan)
+    ]
+    return Solution(VERDICTS[verdict], line, int(prover.counters["nodes"][0]))

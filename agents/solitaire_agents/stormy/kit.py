@@ -1,0 +1,30 @@
+"""What the agents know of Stormy."""
+
+from pathlib import Path
+
+from solitaire_agents.kit import Heuristic, Kit, Search
+from solitaire_agents.stormy import heuristic, search
+from solitaire_agents.stormy.features import FEATURES
+from solitaire_agents.stormy.statistics import StormyStatistics
+from solitaire_agents.stormy.symmetry import SYMMETRY
+from stormy_env.env import STORMY
+
+KIT = Kit(
+    STORMY,
+    features=FEATURES,
+    weights=Path(__file__).parent / "weights",
+    training={
+        "ppo": {"gae_lambda": 0.8, "net_arch": [192, 96]},
+        "td": {
+            "learning_rate": 2e-3,
+            "exploration": 0.0,
+            "td_lambda": 0.4,
+            "guided_steps": 10_000_000,
+            "least_guidance": 0.005,
+        },
+    },
+    heuristic=Heuristic(heuristic.score, heuristic.WEIGHTS),
+    symmetry=SYMMETRY,
+    search=Search(search.choose, search.DEFAULT_BUDGET),
+    statistics=StormyStatistics,
+)

@@ -1,0 +1,1 @@
+"""The value network: its agents, its learner and its file."""

@@ -1,0 +1,63 @@
+"""`solitaire-gym solve`: the solver, which sees the whole deck, over a set of deals."""
+
+import json
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import asdict
+from typing import Any
+
+from solitaire_agents.solver import DEFAULT_MAX_NODES, Solution, check_solvable, solve_state
+from solitaire_core.registry import Variant
+from solitaire_core.states import deal_states, state_array
+from solitaire_experiments.evaluation.deal_sets import DealSet
+from solitaire_experiments.parallel.pools import Pool
+from solitaire_experiments.records import GameRecord
+from solitaire_experiments.reports.progress import progress
+from solitaire_experiments.stats import wilson
+
+CHUNK = 100
+SOLUTION_VERSION = 1
+
+
+def _solve_chunk(shared: tuple[Variant, int], task: tuple[int, DealSet]) -> list[tuple[int, Solution]]:
+    (variant, max_nodes), deals = shared, task[1].array()
+    states = state_array(deal_states(variant, deals))
+    return [
+        (deal, solve_state(variant.game, states[row : row + 1], max_nodes)) for row, deal in enumerate(deals.tolist())
+    ]
+
+
+def solve_deals(
+    variant: Variant, deals: DealSet, pool: Pool, max_nodes: int, chunk: int = CHUNK
+) -> Iterator[tuple[int, Solution]]:
+    """Each deal with its solution, in the set's order."""
+    with progress(f"Solving {variant}", len(deals)) as advance:
+        for solved in pool.run(_solve_chunk, (variant, max_nodes), deals.parts(chunk), -(-len(deals) // chunk)):
+            yield from solved
+            advance(len(solved))
+
+
+def solve_record(record: GameRecord, max_nodes: int = DEFAULT_MAX_NODES) -> Solution:
+    """Solve a recorded game from where it stands."""
+    check_solvable(record.variant.game, record.variant.env_id)
+    *_, position = record.positions()
+    return solve_state(record.variant.game, state_array(position), max_nodes)
+
+
+def winnability(verdicts: Counter[str]) -> dict[str, Any]:
+    """The share that can be won. Unknown deals count as lost for the lower bound, and as won for the upper."""
+    total, winnable, unknown = verdicts.total(), verdicts["winnable"], verdicts["unknown"]
+    interval = [wilson(winnable, total)[0], wilson(winnable + unknown, total)[1]]
+    return {
+        "games": total,
+        "wins": winnable,
+        "unknown": unknown,
+        "win_rate": winnable / total,
+        "ci95": interval,
+    }
+
+
+def solution_line(deal: int | None, solution: Solution, as_json: bool) -> str:
+    if as_json:
+        return json.dumps({"deal": deal, **asdict(solution), "version": SOLUTION_VERSION})
+    return " ".join(map(str, ["deck" if deal is None else deal, solution.verdict, *solution.actions]))

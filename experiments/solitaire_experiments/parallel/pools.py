@@ -1,0 +1,127 @@
+"""Runs the same tasks in this process, on the local cores, or on a Ray cluster."""
+
+import gc
+import itertools
+import os
+import signal
+import sys
+import threading
+import time
+import warnings
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import Any, Protocol, TypeVar
+
+import joblib
+
+from solitaire_core.errors import InputError
+
+Result = TypeVar("Result")
+
+_WORTH_STARTING_SECONDS = 3.0  # About three times what a worker takes to start.
+
+
+class Pool(Protocol):
+    def run(self, function: Callable[..., Result], shared: Any, tasks: Iterable[Any], count: int) -> Iterator[Result]:
+        """Yield `function(shared, task)` for each of the `count` tasks, in order."""
+
+    def run_each(self, function: Callable[..., Result], tasks: list[Any]) -> Iterator[tuple[int, Result | Exception]]:
+        """Yield the place of each task and `function(task)`, as they finish. One that fails stops no other."""
+
+
+@dataclass(frozen=True)
+class LocalPool:
+    """With `workers=None`, it starts processes only once the first tasks have shown that the job is long."""
+
+    workers: int | None = None
+
+    @property
+    def _size(self) -> int:
+        return self.workers or int(joblib.cpu_count())
+
+    def run(self, function: Callable[..., Result], shared: Any, tasks: Iterable[Any], count: int) -> Iterator[Result]:
+        tasks, done = iter(tasks), 0
+        while done < count and (self.workers is None or self._size == 1):
+            began = time.perf_counter()
+            result = function(shared, next(tasks))
+            seconds, done = time.perf_counter() - began, done + 1
+            yield result
+            # The first task also loads the kernels, so its time says little.
+            if self._size > 1 and done > 1 and seconds * (count - done) > _WORTH_STARTING_SECONDS:
+                break
+        if done < count:
+            calls = (joblib.delayed(_run_in_worker)(function, shared, task) for task in tasks)
+            yield from self._parallel(calls, "generator")
+
+    def run_each(self, function: Callable[..., Result], tasks: list[Any]) -> Iterator[tuple[int, Result | Exception]]:
+        waiting = dict(enumerate(tasks))
+        if self._size == 1 or (len(tasks) == 1 and self.workers is None):
+            yield from (_attempt(function, place, task) for place, task in waiting.items())
+            return
+        # A worker that dies takes the whole pool down. The tasks left then run one at a time, to find the culprit.
+        for together in itertools.chain([list(waiting)], ([place] for place in range(len(tasks)))):
+            places = [place for place in together if place in waiting]
+            try:
+                calls = [joblib.delayed(_attempt)(function, place, waiting[place]) for place in places]
+                for place, outcome in self._parallel(calls, "generator_unordered") if calls else ():
+                    del waiting[place]
+                    yield place, outcome
+            except WorkerDied as error:
+                if len(places) == 1:
+                    del waiting[places[0]]
+                    yield places[0], error
+
+    def _parallel(self, calls: Iterable[Any], order: str) -> Iterator[Any]:
+        from joblib.externals.loky.process_executor import BrokenProcessPool
+
+        with joblib.parallel_config(
+            "loky", inner_max_num_threads=1, initializer=_follow, initargs=(os.getpid(), Path.cwd())
+        ):
+            results = joblib.Parallel(self._size, return_as=order, batch_size=1, max_nbytes=None)(calls)
+        try:
+            yield from results
+        except BrokenProcessPool as error:
+            raise WorkerDied("A worker process died. It may have run out of memory, or been killed.") from error
+        finally:
+            with warnings.catch_warnings(action="ignore"):  # joblib warns of the tasks that Ctrl-C cancels.
+                results.close()
+
+
+class WorkerDied(InputError):
+    pass
+
+
+def _run_in_worker(function: Callable[..., Result], shared: Any, task: Any) -> Result:
+    result = function(shared, task)
+    _freeze_once()
+    return result
+
+
+@cache
+def _freeze_once() -> None:
+    """joblib's workers collect garbage every second. Going through Numba's objects each time would cost 5%."""
+    gc.collect()
+    gc.freeze()
+
+
+def _attempt(function: Callable[..., Result], place: int, task: Any) -> tuple[int, Result | Exception]:
+    try:
+        return place, function(task)
+    except Exception as error:
+        return place, error
+
+
+def _follow(parent: int, folder: Path) -> None:
+    """In a worker: share the parent's folder, leave Ctrl-C to the parent, and end if the parent is killed."""
+
+    def watch() -> None:
+        while os.getppid() == parent:
+            time.sleep(0.5)
+        os._exit(1)
+
+    os.chdir(folder)
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    if sys.platform != "win32":
+        threading.Thread(target=watch, daemon=True).start()

@@ -1,0 +1,1 @@
+"""Games for people: played in the terminal, or replayed from a record."""

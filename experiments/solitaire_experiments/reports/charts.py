@@ -1,0 +1,60 @@
+"""What all the charts share. Needs Matplotlib, from the `train` extra."""
+
+import io
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from matplotlib.figure import Figure
+from matplotlib.ticker import EngFormatter, PercentFormatter
+
+from solitaire_experiments.files import write_atomically
+from solitaire_experiments.reports.terminal import plain
+
+
+def label(text: object) -> str:
+    """A user's text, which Matplotlib must neither typeset as maths nor hide for its leading underscore."""
+    return "\u200b" * str(text).startswith("_") + plain(text).replace("$", r"\$")
+
+
+def new_figure(width: float, height: float, panels: int = 1) -> tuple[Figure, list[Any]]:
+    figure = Figure((width, height), dpi=130, layout="constrained")
+    all_axes = list(figure.subplots(1, panels, squeeze=False)[0])
+    for axes in all_axes:
+        axes.spines[["top", "right"]].set_visible(False)
+        axes.grid(alpha=0.25)
+        axes.set_axisbelow(True)
+    return figure, all_axes
+
+
+def learning_axes(axes: Any, title: str) -> None:
+    axes.set(title=label(title), xlabel="Training steps", ylabel="Win rate on dev")
+    axes.set_xlim(left=0)
+    axes.set_ylim(0, 1)
+    axes.xaxis.set_major_formatter(EngFormatter(sep=""))
+    axes.yaxis.set_major_formatter(PercentFormatter(1))
+
+
+def save(figure: Figure, path: Path) -> None:
+    buffer = io.BytesIO()
+    figure.savefig(buffer, format="png")
+    write_atomically(path, buffer.getvalue())
+
+
+def draw_run(path: Path, title: str, curve: list[dict[str, Any]], baselines: Mapping[str, float]) -> None:
+    """One run's learning curve, beside the baselines' win rates on the same deals."""
+    figure, (axes,) = new_figure(7, 4.2)
+    steps = [point["steps"] for point in curve]
+    axes.plot(
+        steps,
+        [point["win_rate"] for point in curve],
+        marker="o",
+        markersize=3,
+        label="this run (95% interval)",
+    )
+    axes.fill_between(steps, *zip(*(point["ci95"] for point in curve), strict=True), alpha=0.25)
+    for place, (name, win_rate) in enumerate(baselines.items(), 1):
+        axes.axhline(win_rate, color=f"C{place}", linestyle="--", label=f"{name}: {win_rate:.1%}", clip_on=False)
+    learning_axes(axes, title)
+    axes.legend(loc="lower right")
+    save(figure, path)

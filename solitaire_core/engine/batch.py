@@ -1,0 +1,69 @@
+"""The compiled step of a whole batch, with its resets."""
+
+from collections.abc import Callable
+from functools import cache
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from solitaire_core.deals import next_deal
+from solitaire_core.engine.buffers import StepOutputs
+from solitaire_core.engine.steps import DISABLED, RAISE, SAME_STEP, steps_of
+from solitaire_core.game import Game
+from solitaire_core.jit import Array, Record, kernel, rule
+
+
+class BatchKernels(NamedTuple):
+    step: Callable[..., Any]
+    check: Callable[..., Any]
+
+
+@rule
+def has_ended(state: Record, max_steps: int) -> Any:
+    return state.over | (state.steps >= max_steps)
+
+
+@cache
+def batch_kernels_of(game: Game) -> BatchKernels:
+    _, deal_afresh, attempt, potential, write_observation = steps_of(game)
+    legal_actions, reveal, num_actions = game.legal_actions, game.reveal, game.num_actions
+
+    def first_refusal(states: Array, actions: Array, all_settings: Array) -> int:
+        """The first row whose action must be refused, or -1."""
+        settings, highest = all_settings[0], np.uint64(0)  # Unsigned, so that a negative action counts as too high.
+        for row in range(len(actions)):
+            highest = max(highest, np.uint64(actions[row]))
+        if highest < np.uint64(num_actions) and settings.on_illegal != RAISE and settings.autoreset != DISABLED:
+            return -1
+        for row in range(len(actions)):
+            if not 0 <= actions[row] < num_actions:
+                return row
+            if has_ended(states[row], settings.max_steps):
+                if settings.autoreset == DISABLED:
+                    return row
+            elif settings.on_illegal == RAISE and not legal_actions(states[row]) >> actions[row] & 1:
+                return row
+        return -1
+
+    def step_rows(states: Array, actions: Array, settings: Array, out: StepOutputs, first: int, stop: int) -> None:
+        reward, on_illegal, max_steps = settings[0].reward, settings[0].on_illegal, settings[0].max_steps
+        same_step = settings[0].autoreset == SAME_STEP
+        for row in range(np.uint64(first), np.uint64(stop)):
+            state = states[row]
+            if has_ended(state, max_steps):
+                deal_afresh(state, next_deal(state.deal))
+                out.rewards[row], out.illegal[row] = 0, False
+            else:
+                before = potential(state, reward)
+                out.illegal[row] = attempt(state, actions[row], state.legal, on_illegal)
+                reveal(state)
+                state.steps += 1
+                out.rewards[row] = potential(state, reward) - before
+            out.terminated[row], out.truncated[row] = state.over, state.steps >= max_steps
+            out.won[row], out.scores[row] = state.won, state.score
+            if same_step and has_ended(state, max_steps):
+                write_observation(state, out.final_observations, out.final_masks, row)
+                deal_afresh(state, next_deal(state.deal))
+            write_observation(state, out.observations, out.masks, row)
+
+    return BatchKernels(kernel(step_rows), kernel(first_refusal))

@@ -1,0 +1,86 @@
+import json
+import shlex
+
+import numpy as np
+import pytest
+
+from helpers import SCOUNDREL, STORMY, python, refusal, succeeds
+from solitaire_agents.value.td import TDLearner
+from solitaire_agents.value.weights_file import load_model
+
+pytestmark = pytest.mark.xdist_group("training")
+TD = shlex.split(
+    f"train --algo td --env {STORMY} --steps 30000 --set positions_per_round=2048 --set batch_size=512"
+    " --set evaluations=4 --set eval_deals=50"
+)
+
+
+def test_td_learns_scoundrel(here):
+    settings = "--set positions_per_round=8192 --set batch_size=1024 --set evaluations=1 --set eval_deals=300"
+    succeeds(*f"train --algo td --env {SCOUNDREL} --steps 1500000 {settings} --out run".split())
+    (result,) = json.loads(
+        succeeds("bench", "--env", SCOUNDREL, "--agent", "run/model.npz", "--deals", "20000:20500", "--json")
+    )
+    assert result["win_rate"] > 0.3
+
+
+def test_a_stopped_td_run_resumes_to_the_same_weights(here, monkeypatch):
+    succeeds(*TD, "--out", "whole")
+    learn = TDLearner.learn_a_little
+
+    def interrupted(self):
+        if self.steps > 18_000:
+            raise OSError("the machine went down")
+        return learn(self)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(TDLearner, "learn_a_little", interrupted)
+        refusal(*TD, "--out", "parts")
+    assert 0 < load_model(here / "parts" / "checkpoint.npz").made_by["steps"] < 30_000
+    succeeds(*TD, "--out", "parts", "--resume")
+    whole, parts = (load_model(here / name / "checkpoint.npz").network for name in ("whole", "parts"))
+    assert all(map(np.array_equal, whole, parts))
+    assert (here / "whole" / "curve.json").read_text() == (here / "parts" / "curve.json").read_text()
+
+
+def test_a_run_records_itself_keeps_its_best_and_is_never_overwritten(here):
+    succeeds(*TD, "--out", "run")
+    about, points = (json.loads((here / "run" / name).read_text()) for name in ("run.json", "curve.json"))
+    assert (about["version"], about["settings"]["batch_size"], about["versions"]["numpy"]) == (
+        1,
+        512,
+        np.__version__,
+    )
+    (result,) = json.loads(succeeds("bench", "--env", STORMY, "--agent", "run/model.npz", "--deals", "0:50", "--json"))
+    assert result["wins"] == max(point["wins"] for point in points["points"])
+
+    before = (here / "run" / "model.npz").read_bytes()
+    assert "already holds a run" in refusal(*TD, "--out", "run")
+    assert "seed is 0 there, not 1" in refusal(*TD, "--out", "run", "--resume", "--seed", 1)
+    assert "holds no run" in refusal(*TD, "--out", ".")
+    assert (here / "run" / "model.npz").read_bytes() == before
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["--set", "learnin_rate=0.1"], "Did you mean 'learning_rate'"),
+        (["--set", "gamma=2"], "from 0 to 1"),
+        (["--set", "batch_size=100000"], "more than a round"),
+        (["--steps", "0"], "steps must be"),
+        (["--algo", "dqn"], "Unknown algorithm"),
+    ],
+)
+def test_a_wrong_setting_makes_no_folder(here, arguments, message):
+    assert message in refusal("train", "--env", SCOUNDREL, "--out", "run", *arguments)
+    assert not (here / "run").exists()
+
+
+def test_ppo_without_its_extra_says_what_to_install(here):
+    code = """
+import sys, helpers
+sys.modules["sb3_contrib"] = None
+print(helpers.refusal("train", "--env", "Stormy-v0", "--out", "run"))
+"""
+    assert "solitaire-gym[train]" in python(code, here)
+    assert not (here / "run").exists()
