@@ -1,8 +1,8 @@
 """Scoundrel as Gymnasium environments."""
 
-from scoundrel_env import observation, rules, state
+from scoundrel_env import observation, rules, state, view
 from solitaire_core.env import SolitaireEnv
-from solitaire_core.game import Game
+from solitaire_core.game import Chance, Game
 from solitaire_core.vector_env import SolitaireVectorEnv
 
 SCOUNDREL = Game(
@@ -24,9 +24,16 @@ SCOUNDREL = Game(
     hidden_order=observation.HIDDEN_ORDER,
     observe_hidden_order=observation.observe_hidden_order,
     configure=state.configure,
-    view=observation.view,
+    view=view.view,
+    read_view=view.read_view,
+    action_names=state.ACTION_NAMES,
+    other_observations=observation.OTHER_OBSERVATIONS,
     renderer_module="scoundrel_env.render",
     narrator_module="scoundrel_env.narration",
+    chance=Chance(tuple(state.CARDS_BY_NAME), rules.count_next, rules.turn),
+    markup_module="scoundrel_env.markup",
+    difficulties={"easy": {"start_health": 30, "max_health": None}, "hard": {"start_health": 10}},
+    credit="By Zach Gage and Kurt Bieg (2011).",
     stack_deck=state.stack_deck,
 )
 

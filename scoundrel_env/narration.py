@@ -17,6 +17,19 @@ A room shows four cards. Play three, and the fourth stays for the next room.
   Potions (H)      heal by their value, but only the first one in each room.
 You may skip a full room, but never two in a row. It goes under the dungeon."""
 
+SYNONYMS = {
+    r"\bbare[ -]?hand(ed|s)?\b|\bunarmed\b|\bfists?\b|\bwithout (the |a |my )?weapon\b": "barehanded",
+    r"\b(with|using|use) (the |my |a |your )?(weapon|sword|[0-9]+( of diamonds)?)\b|\barmed\b": "with weapon",
+    r"\b(attack|kill|slay)\b": "fight",
+    r"\b(pick up|wield|grab)\b": "equip",
+    r"\b(flee|run away|run)\b": "skip",
+    r"\bpotion\b": "drink",
+}
+
+
+def remembered(view: View) -> str:
+    return f"The unseen cards, in no known order: {' '.join(view['unseen']) or 'none'}"
+
 
 def question(view: View) -> str:
     return "What do you do?"
@@ -38,8 +51,8 @@ def describe(state: Array, action: int) -> str:
     return f"Drink the {name}: heal {change or 'nothing'}" + (" (health is capped)" if change < value_of(card) else "")
 
 
-def narrate(state: Array, action: int) -> list[str]:
-    before, after, dealt = views_of_move(SCOUNDREL, state, action)
+def narrate(state: Array, action: int, cards: list[int] | None = None) -> list[str]:
+    before, after, dealt = views_of_move(SCOUNDREL, state, action, cards)
     lines = []
     if after["health"] != before["health"]:
         lines.append(f"Health goes from {before['health']} to {after['health']}.")

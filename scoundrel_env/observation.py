@@ -1,4 +1,4 @@
-"""What a Scoundrel player knows: as numbers, as plain values, and turned back into a state."""
+"""What a Scoundrel player knows: as numbers, and turned back into a state."""
 
 from typing import Any
 
@@ -10,7 +10,6 @@ from scoundrel_env.state import (
     ALL_POTIONS,
     ALL_WEAPONS,
     CARD_BIT,
-    CARD_NAMES,
     DECK_SIZE,
     FRESH,
     MAX_HEALTH,
@@ -19,15 +18,12 @@ from scoundrel_env.state import (
     MONSTER_KINDS,
     NEW_DECK,
     NO_CAP,
-    NO_CARD,
-    NO_WEAPON,
     NUM_KINDS,
     POTION,
     ROOM_SIZE,
     SPADES,
     WEAPON,
 )
-from solitaire_core.game import View
 from solitaire_core.intrinsics import count_bits, scratch_copy, write_bits, write_counts, write_scaled
 from solitaire_core.jit import Array, Record, rule
 from solitaire_core.layout import Field, Layout, whole
@@ -56,31 +52,65 @@ LAYOUT = Layout(
     ),
     Field("unplayed", DECK_SIZE, "the card is not yet played: clubs 2-A, spades 2-A, diamonds 2-10, hearts 2-10"),
 )
+_REMEMBERED = ("monsters_left", "weapons_left", "potions_left", "skipped", "unplayed")
+_TABLE = Layout(
+    *(field for field in LAYOUT.fields if field.name not in _REMEMBERED),
+    Field("cards_in_dungeon", 1, "cards in the dungeon", high=DECK_SIZE, unit=TOTAL_UNIT),
+)
+_WITH_OPTIONS = Layout(
+    *LAYOUT.fields,
+    Field("weapon_hits_equal", 1, "the rule option"),
+    Field("max_health", 1, "the rule option; 0 without a cap", high=NO_CAP, unit=TOTAL_UNIT),
+    Field("start_health", 1, "the rule option", high=100, unit=TOTAL_UNIT),
+    Field("play_last_room", 1, "the rule option"),
+)
 HIDDEN_ORDER = Field("hidden_order", DECK_SIZE - ROOM_SIZE, "the unseen cards, top first, as card codes", **_CODES)
 
 
 @rule
-def observe(state: Record, seen: Record) -> None:
+def _observe_hero_and_room(state: Record, seen: Record) -> None:
     seen.health = state.health / VALUE_UNIT
     seen.weapon = state.weapon / VALUE_UNIT
     seen.last_slain = state.last_slain / VALUE_UNIT
     seen.potion_used = state.potion_used
     seen.just_skipped = state.just_skipped
     seen.room_size = state.room_size / 2
+    write_counts(seen.room_counts, state.in_room >> SPADES, state.in_room & MONSTER_KINDS)  # clubs join spades
+    write_scaled(seen.room, state.room, CARD_UNIT)
+
+
+@rule
+def observe(state: Record, seen: Record) -> None:
+    _observe_hero_and_room(state, seen)
     seen.monsters_left = state.monsters_left / MONSTERS_UNIT
     seen.weapons_left = state.weapons_left / TOTAL_UNIT
     seen.potions_left = state.potions_left / TOTAL_UNIT
-    write_counts(seen.room_counts, state.in_room >> SPADES, state.in_room & MONSTER_KINDS)  # clubs join spades
-    write_scaled(seen.room, state.room, CARD_UNIT)
     write_scaled(seen.skipped, state.tail, CARD_UNIT)
     write_bits(seen.unplayed, state.unplayed)
+
+
+@rule
+def observe_table(state: Record, seen: Record) -> None:
+    _observe_hero_and_room(state, seen)
+    seen.cards_in_dungeon = cards_in_dungeon(state) / TOTAL_UNIT
+
+
+@rule
+def observe_with_options(state: Record, seen: Record) -> None:
+    observe(state, seen)
+    seen.weapon_hits_equal, seen.play_last_room = state.weapon_hits_equal, state.play_last_room
+    seen.max_health = 0 if state.max_health == NO_CAP else state.max_health / TOTAL_UNIT
+    seen.start_health = state.start_health / TOTAL_UNIT
+
+
+OTHER_OBSERVATIONS = {"with_options": (_WITH_OPTIONS, observe_with_options), "table": (_TABLE, observe_table)}
 
 
 @rule
 def observe_hidden_order(state: Record, seen: Record) -> None:
     future = scratch_copy(state)
     seen.hidden_order[:] = 0
-    for place in range(DECK_SIZE - state.drawn):
+    for place in range(min(len(seen.hidden_order), DECK_SIZE - state.drawn)):
         seen.hidden_order[place] = unseen_card(future, state.drawn + place) / CARD_UNIT
 
 
@@ -123,43 +153,30 @@ def rebuild(state: Record, seen: Record) -> Any:
     state.unseen = state.unplayed & ~known
 
     dungeon = cards_in_dungeon(state)
-    in_last_room = dungeon == 0 and 1 <= state.room_size <= 2 and state.play_last_room
-    rooms_played = (DECK_SIZE - ROOM_SIZE - dungeon) // 3
-    most_skips = rooms_played + (state.just_skipped or state.room_size < ROOM_SIZE)
+    state.dealing = cards_are_due(state.room_size, dungeon)
     return (
         0 < state.health <= state.max_health
-        and (in_last_room or (dungeon % 3 == 1 and state.room_size >= 2))
         and count_bits(state.unplayed) == dungeon + state.room_size
         and count_bits(state.unplayed & known) == state.room_size + state.tail_size
-        and dungeon <= DECK_SIZE - ROOM_SIZE
-        and state.tail_size <= ROOM_SIZE * most_skips
+        and counts_fit(state.room_size, dungeon, state.tail_size, state.just_skipped, state.play_last_room)
     )
 
 
-def _names(cards: Array) -> list[str]:
-    return [CARD_NAMES[card] for card in cards.tolist() if card != NO_CARD]
+@rule
+def cards_are_due(room: int, dungeon: int) -> bool:
+    """Between rooms, a whole number of threes has been played."""
+    return dungeon > 0 and room < ROOM_SIZE and (DECK_SIZE - room - dungeon) % 3 == 0
 
 
-def view(state: Record) -> View:
-    last_slain, cap = int(state["last_slain"]), int(state["max_health"])
-    skipped = _names(state["tail"])
-    unseen = _names(NEW_DECK[CARD_BIT[NEW_DECK] & state["unseen"] != 0])
-    return {
-        "health": int(state["health"]),
-        "max_health": None if cap == NO_CAP else cap,
-        "weapon": int(state["weapon"]) or None,
-        "last_slain": None if last_slain in (NO_WEAPON, FRESH) else last_slain,
-        "weapon_hits_equal": bool(state["weapon_hits_equal"]),
-        "room": _names(state["room"]),
-        "cards_in_dungeon": len(unseen) + len(skipped),
-        "skipped": skipped,
-        "unseen": unseen,
-        "potion_used": bool(state["potion_used"]),
-        "just_skipped": bool(state["just_skipped"]),
-        "over": bool(state["over"]),
-        "won": bool(state["won"]),
-        "score": int(state["score"]),
-    }
+@rule
+def counts_fit(room: int, dungeon: int, skipped: int, just_skipped: bool, play_last_room: bool) -> bool:
+    """Whether a game in progress can have this many cards in its room, in its dungeon, and skipped."""
+    played = DECK_SIZE - room - dungeon
+    if skipped > ROOM_SIZE * (played // 3 + (just_skipped or played % 3 > 0)):
+        return False
+    if cards_are_due(room, dungeon):
+        return room > 0 or just_skipped or played == 0
+    return (dungeon % 3 == 1 and room >= 2) or (dungeon == 0 and 1 <= room <= 2 and play_last_room)
 
 
 def shows_ending(seen: Array) -> Any:

@@ -28,20 +28,20 @@ def reach_words(view: View) -> str:
     return f"takes monsters {'up to' if view['weapon_hits_equal'] else 'under'} {view['last_slain']}"
 
 
-def _health_words(view: View) -> str:
+def health_words(view: View) -> str:
     return str(view["health"]) + ("" if view["max_health"] is None else f" of {view['max_health']}")
 
 
-def _room_notes(view: View) -> str:
+def room_notes(view: View) -> str:
     notes = {"a potion was drunk here": view["potion_used"], "just skipped, so no skip": view["just_skipped"]}
     return "" if view["over"] else ", ".join(note for note, holds in notes.items() if holds)
 
 
 def text(view: View) -> str:
-    room, notes = view["room"], _room_notes(view)
+    room, notes = view["room"], room_notes(view)
     condition = "fresh" if view["last_slain"] is None else f"last slew a {view['last_slain']}"
     weapon = "none" if view["weapon"] is None else f"{view['weapon']}, {condition}: {reach_words(view)}"
-    lines = [f"Health   {_health_words(view)}", f"Weapon   {weapon}"]
+    lines = [f"Health   {health_words(view)}", f"Weapon   {weapon}"]
     if room:
         edge = " " * 9 + " ".join(["+------------+"] * len(room))
         names, roles = (" ".join(f"|{each:^12}|" for each in row) for row in (room, map(role_of, room)))
@@ -65,7 +65,7 @@ def picture(view: View) -> Array:
     canvas.pile(24, 84, 124, view["cards_in_dungeon"], _CHALK)
     canvas.write(86, 282, f"{len(view['unseen'])} unseen", 17, PALE, "mm")
 
-    notes = _room_notes(view)
+    notes = room_notes(view)
     canvas.write(226, 68, f"Room ({notes})" if notes else "Room", 16, PALE)
     for place in range(4):
         x = 226 + 142 * place
@@ -93,7 +93,7 @@ def _draw_hero(canvas: "Canvas", view: View) -> None:
     canvas.box(24, 306, 326, 116, _DARK_FELT)
     canvas.suit(72, 352, 25, "H", "#e5484d")
     canvas.write(114, 330, "Health", 16, PALE)
-    canvas.write(114, 361, _health_words(view), 34, bold=True)
+    canvas.write(114, 361, health_words(view), 34, bold=True)
     full = view["max_health"] or max(20, view["health"])
     canvas.meter(44, 394, 286, view["health"] / full, "#e5484d", _FELT)
 

@@ -27,10 +27,10 @@ from scoundrel_env.state import (
     WEAPON,
     WITH_WEAPON,
 )
-from solitaire_core.deals import begin_shuffle, shuffle_up
+from solitaire_core.deals import begin_shuffle, shuffle_up, swap_up
 from solitaire_core.game import finish
 from solitaire_core.intrinsics import remove_at
-from solitaire_core.jit import Record, rule
+from solitaire_core.jit import Array, Record, rule
 
 
 @rule
@@ -150,6 +150,26 @@ def cards_due(state: Record) -> Any:
 def reveal(state: Record) -> None:
     while cards_due(state):
         deal(state, take_top_card(state))
+
+
+@rule
+def count_next(state: Record, copies: Array) -> None:
+    """Any unseen card may come next. With none left, the first skipped card must."""
+    possible = state.unseen or CARD_BIT[state.tail[0]]
+    for index in range(DECK_SIZE):
+        copies[index] = possible >> index & 1
+
+
+@rule
+def turn(state: Record, index: int) -> None:
+    if state.drawn == DECK_SIZE:
+        take_top_card(state)
+    else:
+        if not state.stacked:
+            shuffle_up(state, state.deck, state.drawn)
+        swap_up(state.deck, state.drawn, NEW_DECK[index])
+        state.drawn += 1
+    deal(state, NEW_DECK[index])
 
 
 @rule

@@ -12,7 +12,12 @@ from solitaire_core.jit import Array, Record
 
 # Actions. Each of the first four is the start of a run, by value from 2 up.
 BAREHANDED, WITH_WEAPON, EQUIP, DRINK, SKIP = 0, 13, 26, 35, 44
-NUM_ACTIONS = 45
+ACTION_NAMES = (
+    *(f"fight {value} {means}" for means in ("barehanded", "with weapon") for value in range(2, 15)),
+    *(f"{verb} {value}" for verb in ("equip", "drink") for value in range(2, 11)),
+    "skip",
+)
+NUM_ACTIONS = len(ACTION_NAMES)
 
 ROOM_SIZE = 4
 MAX_TAIL = 24  # By the sixth skip, the unseen cards have all but run out. A skip adds four until the deal.

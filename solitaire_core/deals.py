@@ -41,8 +41,14 @@ def below(bits: Any, bound: int) -> Any:
 
 
 @rule
+def shuffle_seed(deal: Any, round_number: int) -> Any:
+    return mix(mix(deal) + np.uint64(round_number))
+
+
+@rule
 def begin_shuffle(state: Record, round_number: int) -> None:
-    state.shuffle = mix(mix(state.deal) + np.uint64(round_number))
+    """Start the shuffle of this round of the state's deal."""
+    state.shuffle = shuffle_seed(state.deal, round_number)
 
 
 @rule
@@ -53,6 +59,21 @@ def shuffle_up(state: Record, cards: Array, place: int) -> Any:
     card = cards[other]
     cards[other], cards[place] = cards[place], card
     return card
+
+
+@rule
+def bring_up(state: Record, cards: Array, place: int, card: int) -> None:
+    """Like `shuffle_up`, but `card` comes. If it would have come anyway, the shuffle goes on just the same."""
+    shuffle_up(state, cards, place)
+    swap_up(cards, place, card)
+
+
+@rule
+def swap_up(cards: Array, place: int, card: int) -> None:
+    other = place
+    while cards[other] != card:
+        other += 1
+    cards[other], cards[place] = cards[place], card
 
 
 def derive(seed: int, *parts: Any) -> Array:

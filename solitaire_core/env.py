@@ -1,7 +1,6 @@
 """One game as a Gymnasium environment."""
 
 import operator
-import secrets
 from typing import Any, ClassVar
 
 import gymnasium
@@ -15,20 +14,47 @@ from solitaire_core.arguments import (
     check_reset_options,
     illegal_action,
     make_settings,
+    observed_game,
+    plain_value,
 )
-from solitaire_core.deals import check_deal
+from solitaire_core.deals import check_deal, next_deal
 from solitaire_core.drawing.window import Display
 from solitaire_core.engine.rows import deal_games, kernels_of, observe_games
 from solitaire_core.errors import InputError, quote
-from solitaire_core.game import Game, View
+from solitaire_core.game import MAX_ACTIONS, Game, View
 from solitaire_core.jit import Array, bind
+from solitaire_core.seeding import DealSeeding
 
 
-class SolitaireEnv(gymnasium.Env[Array, Any]):
+class _NoMove(int):
+    """An action that is illegal in every position of every game."""
+
+
+NO_MOVE = _NoMove(MAX_ACTIONS)
+
+
+def _rule_option(name: str) -> property:
+    def set_option(env: "SolitaireEnv", value: Any) -> None:
+        options = {**getattr(env, "_options", {}), name: plain_value(value)}
+        env.game.blank_states(options)
+        env._options, env._has_new_rules = options, True
+
+    return property(
+        lambda env: env._options[name], set_option, doc="A rule option. A new value holds from the next game."
+    )
+
+
+class SolitaireEnv(DealSeeding, gymnasium.Env[Array, Any]):
     """A game's env is a subclass that sets `game`. docs/environments.md describes the arguments."""
 
     game: ClassVar[Game]
     metadata = {"render_modes": list(RENDER_MODES), "render_fps": 2}  # noqa: RUF012
+
+    def __init_subclass__(cls) -> None:
+        super().__init_subclass__()
+        for name in cls.game.default_options if hasattr(cls, "game") else ():
+            if not hasattr(cls, name):
+                setattr(cls, name, _rule_option(name))
 
     def __init__(
         self,
@@ -37,15 +63,18 @@ class SolitaireEnv(gymnasium.Env[Array, Any]):
         on_illegal: str = "forfeit",
         render_mode: str | None = None,
         show_hidden_order: bool = False,
+        observation: str = "full",
         **options: Any,
     ) -> None:
-        game = check_arguments(self.game, render_mode, show_hidden_order, options)
+        check_arguments(self.game, render_mode, options)
+        game = observed_game(self.game, observation, show_hidden_order)
         self._settings = make_settings(reward, on_illegal)
-        self._states = game.blank_states(options)
-        self._show_hidden_order = show_hidden_order
+        self._options = {**game.default_options, **{name: plain_value(value) for name, value in options.items()}}
+        self._states = game.blank_states(self._options)
+        self._observed_as = observation, show_hidden_order
         self._raises = on_illegal == "raise"
         self._num_actions = game.num_actions
-        self._started = self._playing = self._has_stream = self._from_deck = False
+        self._started = self._playing = self._has_stream = self._is_set_up = self._has_new_rules = False
         self.render_mode = render_mode
         self.observation_space = game.layout.space()
         self.action_space = Discrete(game.num_actions)
@@ -55,7 +84,7 @@ class SolitaireEnv(gymnasium.Env[Array, Any]):
 
     def _attach(self) -> None:
         """Set up what a copy can't carry: machine code, the window, and arrays that are surely writable."""
-        game = self._observed_game = self.game.with_hidden_order if self._show_hidden_order else self.game
+        game = self._observed_game = observed_game(self.game, *self._observed_as)
         kernels = kernels_of(game)
         self._observation, self._mask = self._observation.copy(), self._mask.copy()
         self._states = self._states.copy()
@@ -73,9 +102,9 @@ class SolitaireEnv(gymnasium.Env[Array, Any]):
         self._attach()
 
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Array, dict[str, Any]]:
-        if seed is None and options is None and self._has_stream:
+        if seed is None and options is None and self._has_stream and not self._has_new_rules:
             self._reset(self._states, True, self._observation, self._mask)
-            self._from_deck = False
+            self._is_set_up = False
         else:
             self._reset_as_asked(seed, options)
         self._started = self._playing = True
@@ -86,31 +115,37 @@ class SolitaireEnv(gymnasium.Env[Array, Any]):
 
     def _reset_as_asked(self, seed: int | None, options: dict[str, Any] | None) -> None:
         seed = None if seed is None else check_deal(seed, "seed")
-        deal, deck = check_reset_options(options)
-        deal = seed if deal is None else deal
-        if deck is not None:
-            # A deck has no number, so the stream of deals goes on from the last one that had.
-            states = self._states.copy()
-            deals = states["deal"].copy() if deal is None else np.array([deal], np.uint64)
-            deal_games(self.game, states, deals, {0: deck})
+        deal, setup = check_reset_options(options)
+        # A deck has no number, so the stream of deals goes on from the last one that had.
+        keeps_stream = seed is None and setup is not None and setup.kind == "deck"
+        if (deal := seed if deal is None else deal) is not None:
+            deals = np.array([deal], np.uint64)
+        elif keeps_stream:
+            deals = self._states["deal"].copy()
+        else:
+            deals = next_deal(self._states["deal"]) if self._has_stream else self._first_deals(1)
+        if setup is None and not self._has_new_rules:
+            self._states["deal"] = deals
+            self._reset(self._states, False, self._observation, self._mask)
+        else:
+            states = self.game.blank_states(self._options)
+            deal_games(self.game, states, deals, {} if setup is None else {0: setup})
             self._states[:] = states
             self._observation[:], self._mask[:] = observe_games(self._observed_game, states)
-        else:
-            if deal is None and not self._has_stream:
-                deal = secrets.randbits(64)
-            if deal is not None:
-                self._states["deal"] = deal
-            self._reset(self._states, deal is None, self._observation, self._mask)
-        self._has_stream |= deal is not None
-        self._from_deck = deck is not None
-        super().reset(seed=seed)
+        self._has_stream |= not keeps_stream
+        self._is_set_up, self._has_new_rules = setup is not None, False
+        if seed is not None:
+            self._seed_generator(seed)
+
+    def _restart_streams(self) -> None:
+        self._has_stream = False
 
     def step(self, action: int) -> tuple[Array, float, bool, bool, dict[str, Any]]:
         try:
             number = operator.index(action)
         except TypeError:
             number = -1
-        if not 0 <= number < self._num_actions or type(action) is bool:
+        if (not 0 <= number < self._num_actions and action is not NO_MOVE) or type(action) is bool:
             raise InputError(f"An action is an integer from 0 to {self._num_actions - 1}, not {quote(action)}.")
         if not self._playing:
             self._check_started("step")
@@ -144,8 +179,8 @@ class SolitaireEnv(gymnasium.Env[Array, Any]):
 
     @property
     def deal(self) -> int | None:
-        """The deal being played: None before the first reset, and for a deck given card by card."""
-        return int(self._states["deal"][0]) if self._started and not self._from_deck else None
+        """The deal being played: None before the first reset, and for a given deck or position."""
+        return int(self._states["deal"][0]) if self._started and not self._is_set_up else None
 
     def render(self) -> Any:
         self._check_started("render")

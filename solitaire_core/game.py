@@ -2,8 +2,8 @@
 
 import importlib
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
-from functools import cached_property
+from dataclasses import dataclass, field, replace
+from functools import cache, cached_property
 from typing import Any, Protocol, TypeAlias, cast
 
 import numpy as np
@@ -13,6 +13,8 @@ from solitaire_core.jit import PLAIN_PYTHON, Array, Record, record_dtype, rule
 from solitaire_core.layout import Field, Layout
 
 View: TypeAlias = dict[str, Any]
+Button: TypeAlias = Callable[[int, str], str]
+"""From an action and a label in HTML: that move's button, or nothing if it is not legal."""
 
 MAX_ACTIONS = 63  # The legal actions are the bits of an int64.
 
@@ -22,7 +24,7 @@ def state_dtype(*fields: tuple[Any, ...]) -> np.dtype[Any]:
     common = [
         ("deal", np.uint64),
         ("shuffle", np.uint64),  # the generator of the shuffle in progress
-        ("legal", np.int64),  # the legal actions as last shown, so that the batch works them out only once
+        ("legal", np.int64),  # the legal actions as last observed, so that the batch works them out only once
         ("steps", np.int32),  # counted by the batch, for truncation
         ("score", np.int16),
         ("over", np.bool_),
@@ -48,7 +50,10 @@ def verdict_words(view: View) -> str:
 
 
 class Narrator(Protocol):
-    """A module that puts a game into words, for `play` and `replay`. It learns what a move does by playing it."""
+    """A module that puts a game into words, for `play` and `replay`. It learns what a move does by playing it.
+
+    It may also have `remembered(view)`, for prompts, and `SYNONYMS`, patterns to replace in an answer.
+    """
 
     RULES: str
 
@@ -58,8 +63,8 @@ class Narrator(Protocol):
     def describe(self, state: Array, action: int) -> str:
         """A legal move and its sure effect, from an array of one state. It gives away no unseen card."""
 
-    def narrate(self, state: Array, action: int) -> list[str]:
-        """All that followed from the move."""
+    def narrate(self, state: Array, action: int, cards: list[int] | None = None) -> list[str]:
+        """All that followed from the move. A game with `chance` may get `cards`, turned in place of its own."""
 
 
 class Renderer(Protocol):
@@ -70,8 +75,21 @@ class Renderer(Protocol):
     def picture(self, view: View) -> Array: ...
 
 
+@dataclass(frozen=True)
+class Chance:
+    """A game's chance nodes, one card at a time. A game that has them needs an exact `cards_due`."""
+
+    card_names: tuple[str, ...]
+    count_next: Callable[[Record, Array], None]
+    """A rule: where a card is due, fill a row of zeros with the copies of each that the player knows may come."""
+    turn: Callable[[Record, int], None]
+    """A rule: turn that one card, which is due and may come. `bring_up` takes it out of the shuffle."""
+
+
 @dataclass(frozen=True, eq=False)
 class Game:
+    """All that the core knows of a game: its rules, and how it is observed and shown."""
+
     name: str
     state: np.dtype[Any]
     layout: Layout
@@ -110,9 +128,25 @@ class Game:
     """Check a user's deck and put it in a started state, if the game takes one."""
     shows_ending: Callable[[Array], Array] | None = None
     """For an array of observation records, which may be of finished games. Without it, any that fits no state may."""
+    chance: Chance | None = None
+    """For `next_cards` and `turn`, luck-adjusted win rates and OpenSpiel."""
+    markup_module: str | None = None
+    """For the browser: a module with `board(view, button)`, which returns HTML, and the path of its `STYLE`."""
+    difficulties: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
+    """The rule options for "easy" and "hard"."""
+    credit: str = ""
+    action_names: tuple[str, ...] | None = None
+    read_view: Callable[[Record, Any], None] | None = None
+    """The inverse of `view`: set a started state from a `solitaire_core.views.ViewReader`, or raise `InputError`."""
+    other_observations: Mapping[str, tuple[Layout, Callable[[Record, Record], None]]] = field(default_factory=dict)
+    """The layout and the `observe` for each value of the env's `observation` but "full"."""
 
     def __post_init__(self) -> None:
         check_whole("num_actions", self.num_actions, 2, MAX_ACTIONS)
+
+    @property
+    def names_of_actions(self) -> tuple[str, ...]:
+        return self.action_names or tuple(f"action {action}" for action in range(self.num_actions))
 
     @property
     def renderer(self) -> Renderer:
@@ -136,6 +170,10 @@ class Game:
 
         return replace(self, layout=Layout(*self.layout.fields, self.hidden_order), observe=observe)
 
+    def observed_as(self, observation: object) -> "Game":
+        """The same game with one of its other observations."""
+        return _observed_as(self, check_choice("observation", observation, ["full", *self.other_observations]))
+
     def blank_states(self, options: Mapping[str, Any], count: int = 1) -> Array:
         """States that hold checked rule options and no game yet."""
         for name in options:
@@ -143,3 +181,11 @@ class Game:
         blank = np.zeros(1, self.state)
         self.configure(blank[0], {**self.default_options, **options})
         return np.tile(blank.view(np.uint8), count).view(self.state)
+
+
+@cache
+def _observed_as(game: Game, observation: str) -> Game:
+    if observation == "full":
+        return game
+    layout, observe = game.other_observations[observation]
+    return replace(game, layout=layout, observe=observe)

@@ -88,3 +88,8 @@ def scratch_copy(record: Record) -> Record:
 def as_record(array: Array, row: int, dtype: Any) -> Record:
     """One row of a contiguous array, seen as a record of `dtype`, which is a row long."""
     return array.reshape(-1).view(dtype)[row]
+
+
+@_compiles_to(instructions.heed_ctrl_c)
+def heed_ctrl_c() -> None:
+    """Raise `KeyboardInterrupt` if Ctrl-C has been pressed, as Python does between lines. It takes the GIL."""

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from gymnasium.spaces import Box
 
-from solitaire_core.jit import record_dtype, rule
+from solitaire_core.jit import Array, record_dtype, rule
 
 
 @dataclass(frozen=True)
@@ -21,6 +21,8 @@ class Field:
 
 
 class Layout:
+    """The fields of an observation, in order."""
+
     def __init__(self, *fields: Field) -> None:
         self.fields = fields
         self.size = sum(field.size for field in fields)
@@ -33,6 +35,12 @@ class Layout:
         low = np.repeat([field.low / field.unit for field in self.fields], sizes).astype(np.float32)
         high = np.repeat([field.high / field.unit for field in self.fields], sizes).astype(np.float32)
         return Box(low, high, dtype=np.float32)
+
+    def named(self, observations: Array) -> dict[str, Array]:
+        """Each field of some observations, as whole numbers."""
+        numbers = np.rint(observations * self.units).astype(np.int64)
+        places = zip(self.fields, self.starts.values(), strict=True)
+        return {field.name: numbers[:, slice(at, at + field.size) if field.size > 1 else at] for field, at in places}
 
     def table(self) -> str:
         """The layout as a Markdown table."""

@@ -11,7 +11,7 @@ from typing import Any
 import gymnasium
 from gymnasium.envs.registration import EnvSpec, load_env_creator
 
-from solitaire_core.arguments import ENV_ARGUMENTS
+from solitaire_core.arguments import ENV_ARGUMENTS, plain_value
 from solitaire_core.errors import InputError, quote, unknown_name
 from solitaire_core.game import Game
 from solitaire_core.jit import Array
@@ -44,6 +44,7 @@ class Variant:
     options: dict[str, Any]
     own_options: dict[str, Any]
     max_steps: int
+    observation: str
 
     @property
     def qualified_id(self) -> str:
@@ -51,7 +52,7 @@ class Variant:
 
     @property
     def game(self) -> Game:
-        game: Game = self.env_class.game
+        game: Game = self.env_class.game.observed_as(self.observation)
         return game
 
     @property
@@ -71,7 +72,8 @@ class Variant:
     def stored(self) -> dict[str, Any]:
         """The keys by which a file names this variant. With `based_on`, it opens where a user's id is unknown."""
         base = {} if self.installed_id == self.env_id else {"based_on": self.installed_id}
-        return {"env": self.env_id, **base, "options": self.options}
+        observation = {} if self.observation == "full" else {"observation": self.observation}
+        return {"env": self.env_id, **base, "options": self.options, **observation}
 
     def __str__(self) -> str:
         changes = ", ".join(f"{name}={value}" for name, value in self.changes.items())
@@ -90,7 +92,7 @@ def installed_ids() -> tuple[str, ...]:
     return tuple(sorted({point.name for point in points} & set(gymnasium.registry)))
 
 
-def find_variant(env_id: str, options: Mapping[str, Any] | None = None) -> Variant:
+def find_variant(env_id: str, options: Mapping[str, Any] | None = None, observation: str | None = None) -> Variant:
     """The checked variant of an id, which is written with or without its package."""
     if not isinstance(env_id, str):
         raise InputError(f"An env id is text such as 'Scoundrel-v0', not {quote(env_id)}.")
@@ -106,21 +108,23 @@ def find_variant(env_id: str, options: Mapping[str, Any] | None = None) -> Varia
         raise unknown_name("env id", name, installed_ids())
     spec = gymnasium.registry[name]
     env_class = _env_class(spec)
-    own = env_class.game.default_options | {key: spec.kwargs[key] for key in spec.kwargs if key not in ENV_ARGUMENTS}
-    plain = {
-        key: value.item() if hasattr(value, "item") else value for key, value in {**own, **(options or {})}.items()
+    own = dict(env_class.game.default_options) | {
+        key: spec.kwargs[key] for key in spec.kwargs if key not in ENV_ARGUMENTS
     }
+    plain = {key: plain_value(value) for key, value in {**own, **(options or {})}.items()}
     env_class.game.blank_states(plain)
+    observation = observation or spec.kwargs.get("observation", "full")
+    env_class.game.observed_as(observation)
     package = package or env_class.__module__.removesuffix(".env")
-    return Variant(name, package, env_class, plain, own, spec.max_episode_steps or _USUAL_STEP_LIMIT)
+    return Variant(name, package, env_class, plain, own, spec.max_episode_steps or _USUAL_STEP_LIMIT, observation)
 
 
 def read_variant(stored: Mapping[str, Any]) -> Variant:
     """The inverse of `Variant.stored`. A file may come from anyone, so it does not get to name a package to import."""
     env_id, base = (str(stored.get(key)).rpartition(":")[2] for key in ("env", "based_on"))
     if "based_on" in stored and not _is_registered(env_id):
-        return replace(find_variant(base, stored.get("options")), env_id=env_id)
-    return find_variant(env_id, stored.get("options"))
+        return replace(find_variant(base, stored.get("options"), stored.get("observation", "full")), env_id=env_id)
+    return find_variant(env_id, stored.get("options"), stored.get("observation", "full"))
 
 
 def _is_registered(name: str) -> bool:

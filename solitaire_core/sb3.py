@@ -45,6 +45,7 @@ class SolitaireVecEnv(VecEnv):
         self._returns, self._lengths = np.zeros(num_envs), np.zeros(num_envs, np.int64)
         self._began = time.time()
         super().__init__(num_envs, batch.single_observation_space, batch.single_action_space)
+        self.metadata = {**self.metadata, "render_fps": batch.metadata["render_fps"]}
 
     def seed(self, seed: int | None = None) -> Sequence[int | None]:
         """At the next reset, game i plays deal `seed + i`."""
@@ -57,8 +58,8 @@ class SolitaireVecEnv(VecEnv):
             raise InputError(f"Expected {self.num_envs} dicts of options, one a game, not {len(self._options)}.")
         asked = [check_reset_options(options) for options in self._options]
         seeds = [seed if deal is None else deal for seed, (deal, _) in zip(self._seeds, asked, strict=True)]
-        decks = {row: deck for row, (_, deck) in enumerate(asked) if deck is not None}
-        observations, info = self._batch._deal(np.ones(self.num_envs, np.bool_), seeds, None, decks)
+        setups = {row: setup for row, (_, setup) in enumerate(asked) if setup is not None}
+        observations, info = self._batch._deal(np.ones(self.num_envs, np.bool_), seeds, None, setups)
         self._reset_seeds()
         self._reset_options()
         self._returns[:], self._lengths[:] = 0, 0
@@ -103,9 +104,22 @@ class SolitaireVecEnv(VecEnv):
         return self.env_method(attr_name, indices=indices)
 
     def set_attr(self, attr_name: str, value: Any, indices: VecEnvIndices = None) -> None:
-        raise AttributeError(f"Cannot set {attr_name!r}: the games in a batch have no attributes of their own.")
+        """Set a rule option, to one value or to one for each of `indices`. It holds from each game's next deal."""
+        if indices is not None and attr_name in self._batch.game.default_options:
+            rows, values = list(self._get_indices(indices)), list(self._batch.get_attr(attr_name))
+            if np.ndim(value) and len(value) != len(rows):
+                raise InputError(
+                    f"{attr_name} takes one value, or one for each of {len(rows)} games, not {len(value)}."
+                )
+            for place, row in enumerate(rows):
+                values[row] = value[place] if np.ndim(value) else value
+            value = values
+        self._batch.set_attr(attr_name, value)
 
     def env_method(self, method_name: str, *args: Any, indices: VecEnvIndices = None, **kwargs: Any) -> list[Any]:
+        if method_name == "set_wrapper_attr":  # How Stable-Baselines3's own VecEnvs reach an attribute under wrappers.
+            self.set_attr(args[0], args[1], indices)
+            return [True for _ in self._get_indices(indices)]
         results = self._batch.call(method_name, *args, **kwargs)
         return list(results) if indices is None else [results[row] for row in self._get_indices(indices)]
 

@@ -1,6 +1,6 @@
 """Many games as one Gymnasium vector environment: one state array, and one compiled call a step."""
 
-import os
+import copy as copying
 from collections.abc import Sequence
 from typing import Any, ClassVar
 
@@ -17,19 +17,22 @@ from solitaire_core.arguments import (
     check_reset_options,
     illegal_action,
     make_settings,
+    observed_game,
     out_of_range,
 )
 from solitaire_core.deals import check_deal, next_deal
 from solitaire_core.drawing.window import Display
-from solitaire_core.engine.batch import batch_kernels_of
+from solitaire_core.engine.batch import Upcoming, batch_kernels_of
 from solitaire_core.engine.buffers import batch_info, fresh_info, outputs_maker, same_step_info
-from solitaire_core.engine.rows import deal_games, observe_games
+from solitaire_core.engine.rows import Setup, deal_games, observe_games
 from solitaire_core.engine.steps import DISABLED, NEXT_STEP, SAME_STEP
-from solitaire_core.engine.threads import MIN_ROWS_PER_THREAD, Threads
+from solitaire_core.engine.threads import MIN_ROWS_PER_THREAD, SoleUse, Threads
 from solitaire_core.env import SolitaireEnv
-from solitaire_core.errors import InputError, check_choice, check_flag, check_whole, quote
+from solitaire_core.errors import InputError, check_choice, check_flag, check_whole, quote, unknown_name
 from solitaire_core.game import Game, View
 from solitaire_core.jit import Array, bind
+from solitaire_core.row_options import RowOptions
+from solitaire_core.seeding import DealSeeding
 
 MAX_THREADS = 256
 _AUTORESETS = {
@@ -39,7 +42,7 @@ _AUTORESETS = {
 }
 
 
-class SolitaireVectorEnv(VectorEnv[Array, Array, Array]):
+class SolitaireVectorEnv(DealSeeding, VectorEnv[Array, Array, Array]):
     """A game's batch is a subclass that sets `game`. docs/environments.md describes the arguments."""
 
     game: ClassVar[Game]
@@ -53,14 +56,15 @@ class SolitaireVectorEnv(VectorEnv[Array, Array, Array]):
         on_illegal: str = "forfeit",
         render_mode: str | None = None,
         show_hidden_order: bool = False,
+        observation: str = "full",
         autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
         max_episode_steps: int | None = None,
         num_threads: int = 1,
         copy: bool = True,
         **options: Any,
     ) -> None:
-        own = ("autoreset_mode", "max_episode_steps", "num_threads", "copy")
-        game = check_arguments(self.game, render_mode, show_hidden_order, options, *own)
+        check_arguments(self.game, render_mode, options, "autoreset_mode", "max_episode_steps", "num_threads", "copy")
+        game = observed_game(self.game, observation, show_hidden_order)
         self.num_envs = check_whole("num_envs", num_envs, 1, MAX_BATCH)
         self.num_threads = check_whole("num_threads", num_threads, 1, MAX_THREADS)
         self.copy = check_flag("copy", copy)
@@ -69,13 +73,13 @@ class SolitaireVectorEnv(VectorEnv[Array, Array, Array]):
             autoreset_mode = AutoresetMode(check_choice("autoreset_mode", autoreset_mode, names))
         self.autoreset_mode = autoreset_mode
         self._settings = make_settings(reward, on_illegal, _AUTORESETS[autoreset_mode], max_episode_steps)
-        self._states = game.blank_states(options, self.num_envs)
-        self._show_hidden_order = show_hidden_order
+        self._options = RowOptions(game, self.num_envs, options)
+        self._states = self._options.blank_states(game)
+        self._upcoming = Upcoming(self._states[:0], np.zeros(0, np.uint64), np.zeros(0, np.bool_))
+        self._observed_as = observation, show_hidden_order
         self._same_step = autoreset_mode is AutoresetMode.SAME_STEP
         self._started = False
-        # No stream has a number yet, so each begins at one from the system's entropy.
-        self._states["deal"] = np.frombuffer(os.urandom(8 * self.num_envs), np.uint64)
-        self._deck_deals: dict[int, int] = {}
+        self._set_up_deals: dict[int, int] = {}
 
         self.metadata = {**self.metadata, "autoreset_mode": autoreset_mode}
         self.render_mode = render_mode
@@ -87,19 +91,20 @@ class SolitaireVectorEnv(VectorEnv[Array, Array, Array]):
 
     def _attach(self) -> None:
         """Set up what a copy can't carry: machine code, threads, buffers and the window."""
-        game = self._observed_game = self.game.with_hidden_order if self._show_hidden_order else self.game
+        game = self._observed_game = observed_game(self.game, *self._observed_as)
         kernels = batch_kernels_of(game)
-        self._states = self._states.copy()
+        self._states, self._upcoming = self._states.copy(), Upcoming(*(each.copy() for each in self._upcoming))
+        self._in_use = SoleUse()
         threads = max(1, min(self.num_threads, self.num_envs // MIN_ROWS_PER_THREAD))
         self._threads = Threads(threads, self.num_envs)
         self._new_outputs = outputs_maker(game, self.num_envs, self._same_step, self.copy)
         given = self._states, np.zeros(1, np.int64), self._settings
         self._check = bind(kernels.check, *given)
-        self._step = bind(kernels.step, *given, outputs_maker(game, 1, False, True)(), 0, 0)
+        self._step = bind(kernels.step, *given, self._upcoming, outputs_maker(game, 1, False, True)(), 0, 0)
         self._display = Display(game, self.render_mode, self.metadata["render_fps"])
 
     def __getstate__(self) -> dict[str, Any]:
-        attached = ("_observed_game", "_threads", "_new_outputs", "_step", "_check", "_display")
+        attached = ("_observed_game", "_in_use", "_threads", "_new_outputs", "_step", "_check", "_display")
         return {name: value for name, value in vars(self).items() if name not in attached}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
@@ -109,36 +114,53 @@ class SolitaireVectorEnv(VectorEnv[Array, Array, Array]):
     def reset(
         self, *, seed: int | Sequence[int | None] | Array | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Array, dict[str, Any]]:
-        deal, deck = check_reset_options(options, "reset_mask")
+        deal, setup = check_reset_options(options, "reset_mask")
         chosen = self._check_reset_mask((options or {}).get("reset_mask"))
-        decks = {} if deck is None else dict.fromkeys(np.flatnonzero(chosen).tolist(), deck)
-        result = self._deal(chosen, seed, deal, decks)
-        if isinstance(seed, int):
-            super().reset(seed=seed)
+        setups = {} if setup is None else dict.fromkeys(np.flatnonzero(chosen).tolist(), setup)
+        result = self._deal(chosen, seed, deal, setups)
+        if isinstance(seed, int | np.integer):
+            self._seed_generator(int(seed))
         return result
 
-    def _deal(self, chosen: Array, seed: Any, deal: int | None, decks: dict[int, Any]) -> tuple[Array, dict[str, Any]]:
-        """Start new games in the chosen rows, some of them from decks. If anything is refused, nothing changes."""
-        # A deck has no number, so the row's stream of deals goes on from the last one that had.
-        deals = next_deal(self._states["deal"])
-        deals[list(decks)] = self._states["deal"][list(decks)]
-        deals = self._seeded(seed, deals)
-        if deal is not None:
-            deals[:] = deal
-        rows = np.flatnonzero(chosen)
-        dealt = self._states.take(rows)
-        deal_games(self.game, dealt, deals[rows], {int(rows.searchsorted(row)): deck for row, deck in decks.items()})
+    def _deal(
+        self, chosen: Array, seed: Any, deal: int | None, setups: dict[int, Setup]
+    ) -> tuple[Array, dict[str, Any]]:
+        """Start new games in the chosen rows, some from decks or positions. If anything is refused, nothing changes."""
+        with self._in_use:
+            if not self._started and not len(self._upcoming.deals):
+                self._restart_streams()
+            rules, drawn, is_drawn = self._upcoming
+            deals = next_deal(self._states["deal"])
+            # A deck has no number, so the row's stream of deals goes on from the last one that had.
+            decks = [row for row, setup in setups.items() if setup.kind == "deck"]
+            deals[decks] = self._states["deal"][decks]
+            deals = self._seeded(seed, np.where(is_drawn, drawn, deals) if len(drawn) else deals)
+            if deal is not None:
+                deals[:] = deal
+            rows = np.flatnonzero(chosen)
+            dealt = (rules if len(rules) else self._states).take(rows)
+            deal_games(self.game, dealt, deals[rows], {int(rows.searchsorted(row)): setups[row] for row in setups})
 
-        self._states.put(rows, dealt)
-        self._deck_deals = {row: number for row, number in self._deck_deals.items() if not chosen[row]}
-        self._deck_deals.update((row, int(deals[row])) for row in decks)
-        self._started = True
+            self._states.put(rows, dealt)
+            if len(drawn):
+                still_drawn = is_drawn & ~chosen
+                self._upcoming = Upcoming(
+                    rules, *(each if still_drawn.any() else each[:0].copy() for each in (drawn, still_drawn))
+                )
+            self._set_up_deals = {row: number for row, number in self._set_up_deals.items() if not chosen[row]}
+            self._set_up_deals.update((row, int(deals[row])) for row in setups)
+            self._started = True
+            observations, masks = observe_games(self._observed_game, self._states)
         if self.render_mode == "human":
             self.render()
-        observations, masks = observe_games(self._observed_game, self._states)
         info = fresh_info(masks, chosen)
         info["_action_mask"][:] = True
         return observations, info
+
+    def _restart_streams(self) -> None:
+        self._upcoming = Upcoming(
+            self._upcoming.rules, self._first_deals(self.num_envs), np.ones(self.num_envs, np.bool_)
+        )
 
     def _check_reset_mask(self, mask: object) -> Array:
         if mask is None:
@@ -165,10 +187,12 @@ class SolitaireVectorEnv(VectorEnv[Array, Array, Array]):
     def step(self, actions: Array) -> tuple[Array, Array, Array, Array, dict[str, Any]]:
         self._check_started("step")
         checked = check_actions(actions, self.num_envs)
-        if (refused := self._check(self._states, checked, self._settings)) >= 0:
+        with self._in_use:
+            if (refused := self._check(self._states, checked, self._settings)) < 0:
+                out = self._new_outputs()
+                self._threads.run(self._step, self._states, checked, self._settings, self._upcoming, out)
+        if refused >= 0:
             raise self._refusal(refused, int(np.asarray(actions)[refused]))
-        out = self._new_outputs()
-        self._threads.run(self._step, self._states, checked, self._settings, out)
         if self.render_mode == "human":
             self.render()
         info = same_step_info(out) if self._same_step else batch_info(out.masks, out.won, out.scores, out.illegal, True)
@@ -188,7 +212,8 @@ class SolitaireVectorEnv(VectorEnv[Array, Array, Array]):
     def action_masks(self) -> Array:
         """The legal actions as bools, one row a game."""
         self._check_started("action_masks")
-        return observe_games(self._observed_game, self._states)[1].view(np.bool_)
+        with self._in_use:
+            return observe_games(self._observed_game, self._states)[1].view(np.bool_)
 
     def view(self, row: int) -> View:
         """The whole public state of one game, as plain JSON values."""
@@ -197,11 +222,11 @@ class SolitaireVectorEnv(VectorEnv[Array, Array, Array]):
 
     @property
     def deals(self) -> tuple[int | None, ...]:
-        """The deal in each row: None before the first reset, and for a deck given card by card."""
+        """The deal in each row: None before the first reset, and for a given deck or position."""
         if not self._started:
             return (None,) * self.num_envs
         deals = self._states["deal"].tolist()
-        return tuple(None if self._deck_deals.get(row) == deal else deal for row, deal in enumerate(deals))
+        return tuple(None if self._set_up_deals.get(row) == deal else deal for row, deal in enumerate(deals))
 
     def call(self, name: str, *args: Any, **kwargs: Any) -> tuple[Any, ...]:
         """What each game's own env would give for `name`, as in `SyncVectorEnv.call`."""
@@ -213,6 +238,8 @@ class SolitaireVectorEnv(VectorEnv[Array, Array, Array]):
             return self.deals
         if name == "render":
             return self.render(*args, **kwargs)
+        if name in self.game.default_options:
+            return self._options.get(name)
         if name in ("observation_space", "action_space"):
             return (getattr(self, f"single_{name}"),) * self.num_envs
         if name in ("render_mode", "metadata", "spec", "game"):
@@ -221,6 +248,15 @@ class SolitaireVectorEnv(VectorEnv[Array, Array, Array]):
 
     def get_attr(self, name: str) -> tuple[Any, ...]:
         return self.call(name)
+
+    def set_attr(self, name: str, values: Any) -> None:
+        """Set a rule option, to one value or to one for each row. It holds from each row's next game."""
+        if name not in self.game.default_options:
+            raise AttributeError(str(unknown_name("rule option", name, self.game.default_options)))
+        options = copying.copy(self._options)
+        options.set(name, values)
+        with self._in_use:
+            self._upcoming, self._options = self._upcoming._replace(rules=options.blank_states(self.game)), options
 
     def render(self) -> tuple[Any, ...]:
         """One frame a game. In `human` mode only the first game is shown."""

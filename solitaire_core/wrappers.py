@@ -1,4 +1,4 @@
-"""Puts the action mask in the observation, for libraries that look for it there."""
+"""Wrappers: the action mask in the observation, and the game as text."""
 
 from typing import Any
 
@@ -10,8 +10,9 @@ from gymnasium.vector import VectorEnv, VectorWrapper
 from gymnasium.vector.utils import batch_space
 
 from solitaire_core.errors import InputError, check_choice, quote
+from solitaire_core.text.env import TextEnv
 
-__all__ = ["mask_in_observation"]
+__all__ = ["as_text", "mask_in_observation"]
 
 # The observation's key, the mask's key and the mask's type.
 _LIBRARIES = {
@@ -19,6 +20,15 @@ _LIBRARIES = {
     "tianshou": ("obs", "mask", "bool"),
     "torchrl": ("observation", "action_mask", "bool"),
 }
+
+
+def as_text(env: gymnasium.Env[Any, Any], judge: Any = None) -> gymnasium.Env[str, str]:
+    """Wrap a single env so that it observes a prompt and takes an answer in words.
+
+    `info` gains `legal_moves`, `unreadable` and `prompt_version`. With a `judge`, such as the `value` agent, the
+    reward is minus the chance to win that the move gave up.
+    """
+    return TextEnv(env, judge)
 
 
 def mask_in_observation(

@@ -1,9 +1,9 @@
 """Stormy as Gymnasium environments."""
 
 from solitaire_core.env import SolitaireEnv
-from solitaire_core.game import Game
+from solitaire_core.game import Chance, Game
 from solitaire_core.vector_env import SolitaireVectorEnv
-from stormy_env import observation, rules, state
+from stormy_env import observation, rules, state, view
 
 STORMY = Game(
     name="Stormy",
@@ -24,7 +24,14 @@ STORMY = Game(
     hidden_order=observation.HIDDEN_ORDER,
     observe_hidden_order=observation.observe_hidden_order,
     configure=state.configure,
-    view=observation.view,
+    view=view.view,
+    read_view=view.read_view,
+    action_names=state.ACTION_NAMES,
+    other_observations=observation.OTHER_OBSERVATIONS,
+    chance=Chance(state.CARD_NAMES, rules.count_next, rules.turn),
+    markup_module="stormy_env.markup",
+    difficulties={"easy": {"wake_at": 100}, "hard": {"dark_start_tokens": 15}},
+    credit="Dark and Stormy Night comes from its designer's post on the Board Game Designers Forum.",
     renderer_module="stormy_env.render",
     narrator_module="stormy_env.narration",
 )

@@ -1,12 +1,14 @@
 """Stormy's moves in words, from the events that the rules report and the views around a move."""
 
+import numpy as np
+
 from solitaire_core.cards import SUIT_WORDS, card_words
 from solitaire_core.game import View
 from solitaire_core.jit import Array, kernel
 from stormy_env import events
-from stormy_env.observation import view
-from stormy_env.rules import move_and_report, pending_sheet, place, reveal_and_report, trade
+from stormy_env.rules import move_and_report, pending_sheet, place, reveal_and_report, trade, turn_and_report
 from stormy_env.state import DISCARD, GO_NEXT, KEEP, MAJOR_SUITS, MINOR_SUITS, NAMES, TRADE_MAJOR
+from stormy_env.view import view
 
 RULES = """\
 Four investigators must beat the Dark. To do so the team needs more battle
@@ -19,11 +21,21 @@ Knowledge that finds no free slot is lost, and moves its owner toward the Dark.
 Once the Dark has enough tokens it wakes, and comes an hour nearer each round.
 In a battle the side with fewer tokens dies, and the other loses that many."""
 
+SYNONYMS = {
+    r"\b([12]) (major|minor|club|spade|diamond|heart)s?\b": r"\1_\2",
+    r"\b(throw away|throw it away)\b": "discard",
+    r"\b(don't trade|do not trade|no trade)\b": "keep",
+    r"\b(token|knowledge|battle|goes)\b": "",
+}
+
 
 @kernel
-def _play_and_report(states: Array, action: int, log: Array) -> None:
+def _play_and_report(states: Array, action: int, by_hand: bool, cards: Array, log: Array) -> None:
     move_and_report(states[0], action, log)
-    reveal_and_report(states[0], log)
+    for card in cards:
+        turn_and_report(states[0], card, log)
+    if not by_hand:
+        reveal_and_report(states[0], log)
 
 
 @kernel
@@ -43,6 +55,11 @@ def _count(number: int, thing: str) -> str:
 def _knowledge(who: int, major: int, minor: int) -> str:
     amounts = ((major, MAJOR_SUITS[who]), (minor, MINOR_SUITS[who]))
     return " and ".join(_count(amount, SUIT_WORDS[suit][:-1]) for amount, suit in amounts if amount)
+
+
+def remembered(seen: View) -> str:
+    deck = " ".join(seen["unseen"])
+    return f"In this round's deck, in no known order: {deck}\nThe second joker ends the placing."
 
 
 def question(seen: View) -> str:
@@ -76,9 +93,9 @@ def describe(state: Array, action: int) -> str:
     return f"{opening}: {', '.join(effects) or 'gains nothing, but has a card'}"
 
 
-def narrate(state: Array, action: int) -> list[str]:
+def narrate(state: Array, action: int, cards: list[int] | None = None) -> list[str]:
     after, log = state.copy(), events.new_log()
-    _play_and_report(after, action, log)
+    _play_and_report(after, action, cards is not None, np.array(cards or [], np.int64), log)
     lines = [_event_words(*event) for event in log[1 : 1 + log[0, 0]].tolist()]
     if after["round"][0] != state["round"][0]:
         lines.append(f"Round {after['round'][0]} begins.")

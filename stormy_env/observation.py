@@ -1,12 +1,10 @@
-"""What a Stormy player knows: as numbers, as plain values, and turned back into a state."""
+"""What a Stormy player knows: as numbers, and turned back into a state."""
 
-from collections import Counter
 from typing import Any
 
 import numpy as np
 
-from solitaire_core.deals import begin_shuffle
-from solitaire_core.game import View
+from solitaire_core.deals import begin_shuffle, shuffle_up
 from solitaire_core.intrinsics import (
     count_bits,
     lowest_bit,
@@ -16,15 +14,15 @@ from solitaire_core.intrinsics import (
 )
 from solitaire_core.jit import Array, Record, rule
 from solitaire_core.layout import Field, Layout, whole
-from stormy_env.rules import affordable_trades, draw, lead
+from stormy_env.rules import affordable_trades, lead
 from stormy_env.state import (
-    CARD_NAMES,
     DECK_SIZE,
     DRAW,
     JOKER,
     MAJOR_GAIN,
     MAJOR_SLOTS,
     MAX_DISCARDS,
+    MAX_OPTION,
     MAX_TOKENS,
     MIDNIGHT,
     MINOR_GAIN,
@@ -32,7 +30,6 @@ from stormy_env.state import (
     NO_CARD,
     NUM_FACES,
     ORDER,
-    PHASES,
     PLACE,
     TEAM_SIZE,
     TRADE,
@@ -86,6 +83,13 @@ LAYOUT = Layout(
     ),
     Field("round", 1, "the round", high=MAX_ROUND, unit=ROUND_UNIT),
 )
+_TABLE = Layout(*(field for field in LAYOUT.fields if field.name not in ("in_deck", "round")))
+_WITH_OPTIONS = Layout(
+    *LAYOUT.fields,
+    Field("wake_at", 1, "the rule option", high=MAX_OPTION, unit=DARK_UNIT),
+    Field("dark_start_tokens", 1, "the rule option", high=MAX_OPTION, unit=DARK_UNIT),
+    Field("dark_wins_ties", 1, 'the rule option `ties` is `"dark_wins"`'),
+)
 HIDDEN_ORDER = Field(
     "hidden_order",
     DECK_SIZE - 1,
@@ -95,13 +99,13 @@ HIDDEN_ORDER = Field(
 )
 
 # The card that a character holds, by the tokens that it brings. Without any it is the joker.
-_HELD = np.full((TEAM_SIZE, 5, 5), JOKER, np.int8)
+HELD = np.full((TEAM_SIZE, 5, 5), JOKER, np.int8)
 for _card, _who in np.argwhere(MAJOR_GAIN + MINOR_GAIN):
-    _HELD[_who, MAJOR_GAIN[_card, _who], MINOR_GAIN[_card, _who]] = _card
+    HELD[_who, MAJOR_GAIN[_card, _who], MINOR_GAIN[_card, _who]] = _card
 
 
 @rule
-def observe(state: Record, seen: Record) -> None:
+def observe_table(state: Record, seen: Record) -> None:
     write_bits(seen.phase, 1 << state.phase)
     write_bits(seen.alive, state.alive)
     write_bits(seen.has_card, state.has_card)
@@ -115,14 +119,30 @@ def observe(state: Record, seen: Record) -> None:
     write_scaled(seen.card_major, MAJOR_GAIN[state.card], KNOWLEDGE_UNIT)
     write_scaled(seen.card_minor, MINOR_GAIN[state.card], KNOWLEDGE_UNIT)
     write_scaled(seen.battle_tokens, state.battle_tokens, TOKEN_UNIT)
-    write_scaled(seen.in_deck, state.in_deck, 2)
     seen.card_value = VALUE[state.card] / KNOWLEDGE_UNIT
     seen.discards = state.discards / HOUR_UNIT
     seen.dark_hour = state.dark_hour / HOUR_UNIT
     seen.dark_tokens = state.dark_tokens / DARK_UNIT
     seen.awake = state.awake
     seen.lead = lead(state) / TOKEN_UNIT
+
+
+@rule
+def observe(state: Record, seen: Record) -> None:
+    observe_table(state, seen)
+    write_scaled(seen.in_deck, state.in_deck, 2)
     seen.round = min(state.round, MAX_ROUND) / ROUND_UNIT
+
+
+@rule
+def observe_with_options(state: Record, seen: Record) -> None:
+    observe(state, seen)
+    seen.wake_at = state.wake_at / DARK_UNIT
+    seen.dark_start_tokens = state.dark_start_tokens / DARK_UNIT
+    seen.dark_wins_ties = state.dark_wins_ties
+
+
+OTHER_OBSERVATIONS = {"with_options": (_WITH_OPTIONS, observe_with_options), "table": (_TABLE, observe_table)}
 
 
 @rule
@@ -130,7 +150,7 @@ def observe_hidden_order(state: Record, seen: Record) -> None:
     future = scratch_copy(state)
     seen.hidden_order[:] = 0
     for place in range(DECK_SIZE - state.drawn):
-        seen.hidden_order[place] = (1 + draw(future)) / 16
+        seen.hidden_order[place] = (1 + shuffle_up(future, future.deck, state.drawn + place)) / 16
 
 
 @rule
@@ -145,7 +165,7 @@ def _read_set(flags: Array) -> int:
 def rebuild(state: Record, seen: Record) -> Any:
     state.round = whole(seen.round, ROUND_UNIT, 1, MAX_ROUND)
     begin_shuffle(state, state.round)
-    state.phase = lowest_bit(_read_set(seen.phase))
+    state.phase = min(DRAW, lowest_bit(_read_set(seen.phase)))
     state.alive, state.has_card = _read_set(seen.alive), _read_set(seen.has_card)
     state.upkeep_due = _read_set(seen.upkeep_due) & state.alive
     state.trader = lowest_bit(_read_set(seen.trader)) & 3
@@ -163,7 +183,7 @@ def rebuild(state: Record, seen: Record) -> Any:
         state.held_minor[who] = whole(seen.held_minor[who], KNOWLEDGE_UNIT, 0, 4)
         state.battle_tokens[who] = whole(seen.battle_tokens[who], TOKEN_UNIT, 0, MAX_TOKENS)
         if seen.card_major[who] > 0:
-            state.card = _HELD[who, whole(seen.card_major[who], KNOWLEDGE_UNIT, 0, 4), 0]
+            state.card = HELD[who, whole(seen.card_major[who], KNOWLEDGE_UNIT, 0, 4), 0]
         fits &= (state.hour[who] > 0) == (state.alive >> who & 1) and state.hour[who] < state.dark_hour
 
     state.drawn = DECK_SIZE
@@ -175,54 +195,13 @@ def rebuild(state: Record, seen: Record) -> Any:
             state.drawn -= 1
             state.deck[state.drawn] = card
 
-    if state.phase == PLACE:
+    if state.phase == PLACE or state.phase == DRAW:
+        fits &= state.upkeep_due == 0
         all_value = state.discards + VALUE[state.card] + undrawn_value
         return fits and state.in_deck[JOKER] > 0 and state.alive & ~state.has_card != 0 and all_value <= MAX_DISCARDS
     if state.phase == ORDER:
         return fits and count_bits(state.upkeep_due) > 1
     return fits and state.phase == TRADE and affordable_trades(state, state.trader) != 0
-
-
-def _members(bits: Any) -> list[int]:
-    return [who for who in range(TEAM_SIZE) if int(bits) >> who & 1]
-
-
-def view(state: Record) -> View:
-    phase = "over" if state["over"] else PHASES[state["phase"]]
-    card = None if state["card"] == NO_CARD else CARD_NAMES[state["card"]]
-    held = [
-        CARD_NAMES[_HELD[who, state["held_major"][who], state["held_minor"][who]]]
-        if who in _members(state["has_card"])
-        else None
-        for who in range(TEAM_SIZE)
-    ]
-    unseen = Counter(dict(zip(CARD_NAMES, state["in_deck"].tolist(), strict=True)))
-    return {
-        "round": int(state["round"]),
-        "phase": phase,
-        "card": card if phase == "place" else None,
-        "dark": {
-            "hour": int(state["dark_hour"]),
-            "battle_tokens": int(state["dark_tokens"]),
-            "awake": bool(state["awake"]),
-        },
-        "characters": [
-            {name: int(state[name][who]) for name in ("hour", "major", "minor", "battle_tokens")}
-            if who in _members(state["alive"])
-            else None
-            for who in range(TEAM_SIZE)
-        ],
-        "held": held,
-        "discards": list((Counter(CARD_NAMES * 2) - unseen - Counter(filter(None, [card, *held]))).elements()),
-        "dark_will_gain": int(state["discards"]),
-        "unseen": list(unseen.elements()),
-        "upkeep_due": _members(state["upkeep_due"]),
-        "trader": int(state["trader"]) if phase == "trade" else None,
-        "wake_at": int(state["wake_at"]),
-        "over": bool(state["over"]),
-        "won": bool(state["won"]),
-        "score": int(state["score"]),
-    }
 
 
 def shows_ending(seen: Array) -> Any:

@@ -17,29 +17,34 @@ _COLOURS = ("#d1495b", "#2a9d6f", "#2f7fc1", "#d9822b")
 _CLOCK_X, _CLOCK_Y, _CLOCK_RADIUS = 178, 212, 152
 
 
-def _rows(who: int) -> tuple[tuple[str, str, int], ...]:
+def sheet_rows(who: int) -> tuple[tuple[str, str, int], ...]:
     return ("major", MAJOR_SUITS[who], MAJOR_SLOTS), ("minor", MINOR_SUITS[who], MINOR_SLOTS)
 
 
-def _team_tokens(view: View) -> int:
+def team_tokens(view: View) -> int:
     return sum(character["battle_tokens"] for character in view["characters"] if character)
 
 
-def _dark_mood(view: View) -> str:
+def dark_mood(view: View) -> str:
     if view["over"] and any(view["characters"]):
         return "slain"
     return "awake" if view["dark"]["awake"] else f"asleep until {view['wake_at']}"
 
 
-def _phase_words(view: View) -> str:
+def phase_words(view: View) -> str:
     if view["phase"] == "trade":
         return f"{NAMES[view['trader']]} may trade"
-    return {"place": "place the card", "order": "choose whose upkeep is next", "over": "the end"}[view["phase"]]
+    return {
+        "place": "place the card",
+        "order": "choose whose upkeep is next",
+        "draw": "a card is due",
+        "over": "the end",
+    }[view["phase"]]
 
 
-def _card_in_hand(view: View, who: int) -> str | None:
+def card_in_hand(view: View, who: int) -> str | None:
     """This round's card, until it has been turned into tokens."""
-    waiting = view["phase"] == "place" or who in view["upkeep_due"]
+    waiting = view["phase"] in ("place", "draw") or who in view["upkeep_due"]
     return view["held"][who] if waiting and view["characters"][who] else None
 
 
@@ -52,12 +57,14 @@ def text(view: View) -> str:
             lines.append(f"{NAMES[who]:9}dead")
             continue
         pawns[character["hour"]] += NAMES[who][0]
-        sheet = "  ".join(f"{SUIT_WORDS[suit]:>8} {'o' * character[row]:.<{slots}}" for row, suit, slots in _rows(who))
-        tokens, card = character["battle_tokens"], _card_in_hand(view, who) or "-"
+        sheet = "  ".join(
+            f"{SUIT_WORDS[suit]:>8} {'o' * character[row]:.<{slots}}" for row, suit, slots in sheet_rows(who)
+        )
+        tokens, card = character["battle_tokens"], card_in_hand(view, who) or "-"
         lines.append(f"{NAMES[who]:9}{character['hour']:4}  {sheet:34}{tokens:13}  {card}")
     pawns[dark["hour"]] = pawns[dark["hour"]] or "Dark"
     lines.append(
-        f"{'The Dark':9}{dark['hour']:4}  {_dark_mood(view):34}{dark['battle_tokens']:13}  (team: {_team_tokens(view)})"
+        f"{'The Dark':9}{dark['hour']:4}  {dark_mood(view):34}{dark['battle_tokens']:13}  (team: {team_tokens(view)})"
     )
 
     clock = ["Hour " + "".join(f"{hour:^6}" for hour in range(1, MIDNIGHT + 1))]
@@ -68,7 +75,7 @@ def text(view: View) -> str:
             lines += textwrap.wrap(discards, 80, subsequent_indent=" " * 10)
         lines.append(f"Drawn: the {card_words(view['card'])}")
     whole = [
-        f"Round {view['round']}: {_phase_words(view)}",
+        f"Round {view['round']}: {phase_words(view)}",
         *clock,
         *lines,
         *[verdict_words(view)] * view["over"],
@@ -81,7 +88,7 @@ def picture(view: View) -> Array:
 
     canvas = Canvas(_NIGHT)
     canvas.write(24, 29, "Dark and Stormy Night", 22, GOLD, bold=True)
-    canvas.write(356, 30, f"Round {view['round']}: {_phase_words(view)}", 18)
+    canvas.write(356, 30, f"Round {view['round']}: {phase_words(view)}", 18)
     canvas.verdict(view)
     _draw_clock(canvas, view)
     for who in range(len(NAMES)):
@@ -134,8 +141,8 @@ def _draw_clock(canvas: "Canvas", view: View) -> None:
     canvas.disc(_CLOCK_X, _CLOCK_Y, 68, _DARK, _GLOW if dark["awake"] else _CHALK, 2)
     canvas.write(_CLOCK_X, _CLOCK_Y - 42, "The Dark", 15, _GLOW, "mm", True)
     canvas.write(_CLOCK_X, _CLOCK_Y - 12, dark["battle_tokens"], 36, anchor="mm", bold=True)
-    canvas.write(_CLOCK_X, _CLOCK_Y + 19, _dark_mood(view), 14, PALE, "mm")
-    canvas.write(_CLOCK_X, _CLOCK_Y + 41, f"team: {_team_tokens(view)}", 14, "#f2c14e", "mm")
+    canvas.write(_CLOCK_X, _CLOCK_Y + 19, dark_mood(view), 14, PALE, "mm")
+    canvas.write(_CLOCK_X, _CLOCK_Y + 41, f"team: {team_tokens(view)}", 14, "#f2c14e", "mm")
 
 
 def _draw_sheet(canvas: "Canvas", view: View, who: int, x: float, y: float) -> None:
@@ -151,7 +158,7 @@ def _draw_sheet(canvas: "Canvas", view: View, who: int, x: float, y: float) -> N
     _draw_pawn(canvas, x + 24, y + 24, 13, who)
     canvas.write(x + 43, y + 24, NAMES[who], 17, INK, bold=True)
     canvas.write(x + 43, y + 50, f"hour {character['hour']}", 15, "#55555c")
-    for line, (row, suit, slots) in enumerate(_rows(who)):
+    for line, (row, suit, slots) in enumerate(sheet_rows(who)):
         canvas.suit(x + 124, y + 22 + 28 * line, 9, suit)
         for slot in range(slots):
             token = suit_colour(suit) if slot < character[row] else None
@@ -160,5 +167,5 @@ def _draw_sheet(canvas: "Canvas", view: View, who: int, x: float, y: float) -> N
     canvas.write(x + 328, y + 28, character["battle_tokens"], 19, INK, "mm", True)
     canvas.write(x + 328, y + 58, "battle", 13, "#55555c", "mm")
     canvas.box(x + 368, y + 8, 39, 56, None, "#c9c3b4")
-    if card := _card_in_hand(view, who):
+    if card := card_in_hand(view, who):
         canvas.card(x + 368, y + 8, 39, card)

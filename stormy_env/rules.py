@@ -4,10 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from solitaire_core.deals import begin_shuffle, shuffle_up
+from solitaire_core.deals import begin_shuffle, bring_up, shuffle_up
 from solitaire_core.game import finish
 from solitaire_core.intrinsics import count_bits, lowest_bit
-from solitaire_core.jit import Record, routine, rule
+from solitaire_core.jit import Array, Record, routine, rule
 from stormy_env import events
 from stormy_env.events import Log, report
 from stormy_env.state import (
@@ -62,7 +62,11 @@ def begin_round(state: Record) -> None:
 
 @rule
 def affordable_trades(state: Record, who: int) -> Any:
-    major, minor = state.major[who], state.minor[who]
+    return trades_paid_by(state.major[who], state.minor[who])
+
+
+@rule
+def trades_paid_by(major: int, minor: int) -> Any:
     return ((major >= 2) & (minor >= 1)) << TRADE_MAJOR | ((major >= 1) & (minor >= 2)) << TRADE_MINOR
 
 
@@ -111,27 +115,37 @@ def move_and_report(state: Record, action: int, log: Log) -> None:
 @rule
 def reveal_and_report(state: Record, log: Log) -> None:
     while card_is_due(state):
-        turn_card(state, log)
+        lay_out(state, shuffle_up(state, state.deck, state.drawn), log)
 
 
 @rule
-def turn_card(state: Record, log: Log) -> None:
-    """Draw a card for the player to place. The second joker ends the placing instead."""
-    card = draw(state)
+def count_next(state: Record, copies: Array) -> None:
+    for card in range(len(copies)):
+        copies[card] = state.in_deck[card]
+
+
+@rule
+def turn(state: Record, card: int) -> None:
+    turn_and_report(state, card, None)
+
+
+@rule
+def turn_and_report(state: Record, card: int, log: Log) -> None:
+    bring_up(state, state.deck, state.drawn, card)
+    lay_out(state, card, log)
+
+
+@rule
+def lay_out(state: Record, card: int, log: Log) -> None:
+    """A drawn card is for the player to place. The second joker ends the placing instead."""
+    state.drawn += 1
+    state.in_deck[card] -= 1
     if (card == JOKER) & (state.in_deck[JOKER] == 0):
         report(log, events.SECOND_JOKER, 0, 0, 0)
         feed_the_dark(state, log)
         finish_round(state, log)
     else:
         state.card, state.phase = card, PLACE
-
-
-@rule
-def draw(state: Record) -> Any:
-    card = shuffle_up(state, state.deck, state.drawn)
-    state.drawn += 1
-    state.in_deck[card] -= 1
-    return card
 
 
 @rule

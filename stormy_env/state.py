@@ -20,7 +20,15 @@ MIDNIGHT = 12
 
 # Actions. GIVE and GO_NEXT are the starts of runs, by character.
 GIVE, DISCARD, GO_NEXT, TRADE_MAJOR, TRADE_MINOR, KEEP = 0, 4, 5, 9, 10, 11
-NUM_ACTIONS = 12
+ACTION_NAMES = (
+    *(f"give to {name}" for name in NAMES),
+    "discard",
+    *(f"{name} goes next" for name in NAMES),
+    "trade 2 major and 1 minor",
+    "trade 1 major and 2 minor",
+    "keep",
+)
+NUM_ACTIONS = len(ACTION_NAMES)
 
 # The player decides in the first three phases. DRAW is the afterstate in which a card is due.
 PHASES = ("place", "order", "trade", "draw")
@@ -43,7 +51,7 @@ def _knowledge(suits: str) -> Array:
 MAJOR_GAIN, MINOR_GAIN = _knowledge(MAJOR_SUITS), _knowledge(MINOR_SUITS)
 """The knowledge tokens that a card brings, by card and character."""
 
-TAKERS = ((MAJOR_GAIN + MINOR_GAIN > 0) @ (1 << np.arange(TEAM_SIZE))).astype(np.int8)
+TAKERS = ((MAJOR_GAIN + MINOR_GAIN > 0) @ (1 << np.arange(TEAM_SIZE, dtype=np.int64))).astype(np.int8)
 """The set of characters who have a card's suit."""
 TAKERS[JOKER] = EVERYONE
 

@@ -30,8 +30,7 @@ COMMAND = [sys.executable, "-m", "solitaire_experiments"]
 
 
 def shipped_file(env_id):
-    (path,) = (ROOT / "agents").rglob(f"{env_id.partition(':')[2]}.npz")
-    return path
+    return max((ROOT / "agents").rglob(f"{env_id.partition(':')[2]}.npz"))
 
 
 def play_out(env, deal, choose=None):

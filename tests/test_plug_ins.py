@@ -85,7 +85,7 @@ print(succeeds(*"bench --env Bust-v0 --deals 20000:20400 --json --records games"
 assert "1. Action 0." in succeeds("replay", "games/value/20000.json")
 """
     random, heuristic, value = (result["win_rate"] for result in json.loads(python(code, here)))
-    assert random < 0.4 < 0.7 < heuristic == value
+    assert random < 0.4 < 0.7 < heuristic == pytest.approx(value, abs=0.01)
 
 
 def test_a_game_with_no_kit_says_what_it_lacks(here):

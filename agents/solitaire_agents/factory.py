@@ -1,23 +1,24 @@
-"""From a name to an agent."""
+"""From a name, or a user's policy, to an agent."""
 
 import os
 import warnings
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from solitaire_agents.agent import Agent, RandomAgent, UntrainedRulesWarning
-from solitaire_agents.kit import kit_of
-from solitaire_agents.planning.heuristic import HeuristicAgent
-from solitaire_agents.policies import PolicyAgent, import_policy
-from solitaire_agents.ppo.agent import PPOAgent, load_ppo, read_trained_variant
+from solitaire_agents.heuristic import HeuristicAgent
+from solitaire_agents.names import AgentName, import_target, parse_name
+from solitaire_agents.policies import PolicyAgent, make_policy, takes_text
+from solitaire_agents.ppo.agent import load_ppo_agent
+from solitaire_agents.text import TextAgent
 from solitaire_agents.value.agent import SearchAgent, ValueAgent
-from solitaire_agents.value.weights_file import load_model, shipped_model
+from solitaire_agents.value.weights_file import find_model
 from solitaire_core.errors import InputError, quote, unknown_name
 from solitaire_core.registry import Variant, find_variant
 
 BUILT_IN = ("random", "heuristic", "value", "search")
-MODEL_SUFFIXES = (".zip", ".npz")
 
 
 def make_agent(
@@ -30,9 +31,9 @@ def make_agent(
 ) -> Agent:
     """An agent for `env_id` under the rule `options`.
 
-    `name` is `random`, `heuristic`, `value`, `search`, a model file or `module:callable`. `budget` sets how far
-    `search` looks; given with an `.npz` model, it searches on top of that model. A `.zip` model is a pickle:
-    loading one runs its author's code.
+    `name` is `random`, `heuristic`, `value`, `search`, a version such as `value-v0`, a model file or
+    `module:callable`. `budget` sets how far `search` looks; given with an `.npz` model, it searches on top of that
+    model. A `.zip` model is a pickle: loading one runs its author's code.
     """
     if not isinstance(name, str | os.PathLike):
         raise InputError(f"An agent is given by its name or its file, not {quote(name)}.")
@@ -42,46 +43,57 @@ def make_agent(
     return agent
 
 
-def is_model_file(name: str) -> bool:
-    return name.lower().endswith(MODEL_SUFFIXES)
-
-
-def takes_budget(name: str) -> bool:
-    return name == "search" or name.lower().endswith(".npz")
-
-
 def build_agent(name: str, variant: Variant, seed: int | None, budget: int | None = None) -> Agent:
-    if budget is not None and not takes_budget(name):
+    parsed = parse_name(name)
+    if budget is not None and not parsed.takes_budget:
         raise InputError(f"A budget is for search or an .npz model, not for {quote(name)}.")
-    if name == "random":
-        return RandomAgent(variant, seed)
-    if name == "heuristic":
-        kit = kit_of(variant.game)
-        return HeuristicAgent(variant, seed, kit.list_choices, kit.need(kit.heuristic, "heuristic"))
-    if name == "value":
-        return ValueAgent(variant, seed, shipped_model(variant))
-    if name == "search":
-        return SearchAgent(variant, seed, shipped_model(variant), budget)
-    if is_model_file(name):
+    if parsed.is_policy:
+        return policy_agent(import_target(parsed.target), name, variant, seed, parsed.call)
+    if parsed.is_model_file:
         return model_agent(Path(name), name, variant, seed, budget)
-    if ":" in name:
-        return PolicyAgent(variant, seed, import_policy(name), name)
-    error = unknown_name("agent", name, BUILT_IN)
-    raise InputError(f"{error} Or give a model file (.zip or .npz), or module:callable.")
+    if parsed.family not in BUILT_IN:
+        error = unknown_name("agent", name, BUILT_IN)
+        raise InputError(f"{error} Or give a model file (.zip or .npz), or module:callable.")
+    return _built_in(parsed, variant, seed, budget)
+
+
+def _built_in(parsed: AgentName, variant: Variant, seed: int | None, budget: int | None) -> Agent:
+    (positional, named), full = parsed.call or ([], {}), replace(variant, observation="full")
+    if parsed.family == "heuristic" and not positional:
+        return HeuristicAgent(full, seed, named)
+    if positional or named.keys() - ({"budget"} if parsed.family == "search" else set()):
+        raise InputError(f"Only heuristic(WEIGHT=...) and search(budget=...) take arguments, not {parsed.target}.")
+    if parsed.family == "random":
+        return RandomAgent(variant, seed)
+    model = find_model(parsed.target.replace("search", "value"), full)
+    name = f"{parsed.family}-v{model.version}"
+    if parsed.family == "value":
+        return ValueAgent(full, seed, model, name)
+    return SearchAgent(full, seed, model, named.get("budget", budget), name)
+
+
+def policy_agent(target: Any, name: str, variant: Variant, seed: int | None, call: Any = None) -> Agent:
+    if isinstance(target, Agent):
+        if (target._variant.game.name, target._variant.options) != (variant.game.name, variant.options):
+            raise InputError(f"{name} was made for {target._variant}, not for {variant}.")
+        return target
+    policy = make_policy(target, name, variant, call)
+    if isinstance(policy, Agent):
+        return policy_agent(policy, name, variant, seed)
+    if (
+        callable(policy)
+        and not hasattr(policy, "act")
+        and not hasattr(policy, "act_with_memory")
+        and takes_text(policy)
+    ):
+        return TextAgent(replace(variant, observation="full"), seed, policy, name)
+    return PolicyAgent(variant, seed, policy, name)
 
 
 def model_agent(path: Path, name: str, variant: Variant, seed: int | None, budget: int | None) -> Agent:
     if not path.is_file():
         raise InputError(f"There is no model file {name}.")
     if path.suffix.lower() == ".zip":
-        trained_for = read_trained_variant(path)
-        _check_same_game(name, trained_for, variant)
-        return PPOAgent(variant, seed, load_ppo(path).policy, name, trained_for)
-    model = load_model(path)
-    _check_same_game(name, model.trained_for, variant)
-    return ValueAgent(variant, seed, model, name) if budget is None else SearchAgent(variant, seed, model, budget, name)
-
-
-def _check_same_game(name: str, trained_for: Variant | None, variant: Variant) -> None:
-    if trained_for is not None and trained_for.game is not variant.game:
-        raise InputError(f"{name} is a model for {trained_for.env_id}, another game than {variant.env_id}.")
+        return load_ppo_agent(path, name, variant, seed)
+    model, full = find_model(str(path), variant), replace(variant, observation="full")
+    return ValueAgent(full, seed, model, name) if budget is None else SearchAgent(full, seed, model, budget, name)

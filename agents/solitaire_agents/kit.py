@@ -10,11 +10,10 @@ from typing import Any, Protocol, TypeVar
 
 from solitaire_agents.planning.choices import ListChoices, single_moves
 from solitaire_agents.planning.features import FeatureBank, Features, feature
-from solitaire_agents.planning.heuristic import Heuristic
 from solitaire_agents.symmetry import Symmetry
 from solitaire_core.errors import InputError
 from solitaire_core.game import Game
-from solitaire_core.jit import Array
+from solitaire_core.jit import Array, Record, rule
 
 __all__ = ["FeatureBank", "Features", "Heuristic", "Kit", "Symmetry", "feature"]
 
@@ -34,10 +33,41 @@ class Solution:
 
 
 @dataclass(frozen=True)
+class Heuristic:
+    """Rules of thumb."""
+
+    score: Callable[[Record, Record], float]
+    """A rule: how good an afterstate is, given a record of the weights. It is not asked about finished games."""
+    weights: Mapping[str, float]
+
+
+@dataclass(frozen=True)
 class Search:
-    choose: Callable[[Array, Array, Any, int], Array]
-    """An action for each state, from the states, their sets of allowed actions, a network and a budget."""
+    """A search on top of the value network."""
+
+    choose: Callable[[Array, Array, Any, int], tuple[Array, Array]]
+    """From states, sets of allowed actions, a network and a budget: the actions, and the values of the choices."""
     default_budget: int
+
+
+@dataclass(frozen=True)
+class Endgame:
+    """Exact play once the player knows every card left, which is fair. The first two are rules."""
+
+    all_known: Callable[[Record], bool]
+    winning_action: Callable[[Record, int, Any], int]
+    """From a state, a set of allowed actions and the memory: one that wins for sure, or -1."""
+    memory: Callable[[], Any]
+
+
+@rule
+def _never(state: Record) -> bool:
+    return False
+
+
+@rule
+def _no_action(state: Record, allowed: int, memory: int) -> int:
+    return -1
 
 
 class PlayStatistics(Protocol):
@@ -66,7 +96,11 @@ class Kit:
     symmetry: Symmetry | None = None
     """Both learners share weights across it."""
     choices: ListChoices | None = None
+    """Plans of several actions, if single actions are too fine to choose between."""
     search: Search | None = None
+    endgame: Endgame = field(default=Endgame(_never, _no_action, int))
+    mistakes: Callable[[dict[str, Array], Array, Array], Array] | None = None
+    """For `review`. From positions' fields, the actions played and all actions' values: each kind of mistake."""
     statistics: Callable[[int], PlayStatistics] | None = None
     solver: Callable[[Array, int], Solution] | None = None
 
@@ -77,7 +111,7 @@ class Kit:
     @property
     def baselines(self) -> list[str]:
         """The quick agents that can play the game."""
-        has_weights = self.weights is not None and any(self.weights.glob("*.npz"))
+        has_weights = self.weights is not None and any(self.weights.rglob("*.npz"))
         return ["random", *["heuristic"] * bool(self.heuristic), *["value"] * has_weights]
 
     def need(self, part: Part | None, name: str) -> Part:

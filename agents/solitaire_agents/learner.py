@@ -24,8 +24,6 @@ class Recipe:
 
 
 class Learner(Protocol):
-    suffix: str
-
     @property
     def steps(self) -> int: ...
 

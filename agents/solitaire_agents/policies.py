@@ -1,67 +1,124 @@
-"""A user's own function as an agent."""
+"""A user's own policy as an agent: a function, an object with `act`, or one with a memory."""
 
-import importlib
-import sys
-from collections.abc import Callable
-from functools import reduce
-from pathlib import Path
+import inspect
+from collections.abc import Callable, Mapping
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from solitaire_agents.agent import Agent
+from solitaire_agents.names import describe_error
 from solitaire_core.arguments import check_actions, out_of_range
 from solitaire_core.errors import InputError, quote
 from solitaire_core.jit import Array
+from solitaire_core.loading import LoadedGame
 from solitaire_core.registry import Variant
 
-Policy = Callable[[Array, Array], Any]
+
+class PolicyError(InputError):
+    """A user's policy raised an error, or returned no usable actions."""
+
+
+def parameters_of(function: Any) -> Mapping[str, inspect.Parameter]:
+    try:
+        return inspect.signature(getattr(function, "forward", function)).parameters  # A PyTorch module takes *args.
+    except (TypeError, ValueError):
+        return {}
+
+
+def missing_arguments(function: Any, given: Any = ()) -> int:
+    """How many more positional arguments a call needs. With `*args`, or if it is not known, a policy's two."""
+    parameters = parameters_of(function).values()
+    if any(each.kind is each.VAR_POSITIONAL for each in parameters):
+        return 2
+    needed = [each for each in parameters if each.default is each.empty and each.kind <= each.POSITIONAL_OR_KEYWORD]
+    return sum(each.name not in ("game", "keys", *given) for each in needed)
+
+
+def takes_text(function: Any) -> bool:
+    """A prompt is one argument, where observations and masks are two."""
+    return missing_arguments(function) == 1 and not {"masks", "mask"} & set(parameters_of(function))
+
+
+def make_policy(target: Any, name: str, variant: Variant, call: tuple[list[Any], dict[str, Any]] | None = None) -> Any:
+    """Call a class or a factory. A function that is itself a policy gets the arguments at each move instead."""
+    positional, named = call or ([], {})
+    if not callable(target) and call is None:
+        return target
+    if "game" in parameters_of(target) and "game" not in named:
+        named = {**named, "game": LoadedGame(variant)}
+    is_factory = inspect.isfunction(target) and missing_arguments(target, named) <= len(positional)
+    # Without brackets, a function with defaults for its observations and masks is still a policy.
+    is_factory = is_factory and (call is not None or not {"masks", "mask", "prompt"} & set(parameters_of(target)))
+    if not (inspect.isclass(target) or is_factory):
+        if positional or not callable(target):
+            raise InputError(f"{name} is no class or factory, so it takes its arguments by name, if any.")
+        return partial(target, **named) if named else target
+    try:
+        return target(*positional, **named)
+    except (Exception, SystemExit) as error:
+        raise InputError(f"Making the policy {name} raised {describe_error(error)}") from error
+
+
+def take_rows(memory: Any, rows: Any) -> Any:
+    """Those rows of an array or a tensor, or of each in a tuple, list or dict."""
+    if isinstance(memory, dict):
+        return {key: take_rows(part, rows) for key, part in memory.items()}
+    if isinstance(memory, tuple | list):
+        parts = [take_rows(part, rows) for part in memory]
+        return getattr(memory, "_make", type(memory))(parts)
+    return None if memory is None else memory[rows]
+
+
+def _row_counts(memory: Any) -> set[int | None]:
+    if isinstance(memory, dict | tuple | list):
+        return set().union(*map(_row_counts, memory.values() if isinstance(memory, dict) else memory))
+    return {memory.shape[0] if getattr(memory, "shape", ()) else None}
 
 
 class PolicyAgent(Agent):
-    """A user's function `(observations, masks) -> actions`."""
-
-    def __init__(self, variant: Variant, seed: int | None, policy: Policy, name: str) -> None:
+    def __init__(self, variant: Variant, seed: int | None, policy: Any, name: str) -> None:
         super().__init__(variant, seed)
-        self._policy, self._name = policy, name
+        self.name, self._policy, self._has_memory = name, policy, hasattr(policy, "act_with_memory")
+        self._function = getattr(policy, "act_with_memory", None) or getattr(policy, "act", policy)
+        if not callable(self._function) or self._has_memory != hasattr(policy, "initial_memory"):
+            raise InputError(
+                f"The policy {name} must be a function (observations, masks) -> actions, an object with act, "
+                f"or one with both initial_memory and act_with_memory, not {quote(policy)}."
+            )
+        self._takes_keys = "keys" in parameters_of(self._function)
 
     def _choose(self, observations: Array, masks: Array, keys: Array) -> Array:
-        try:
-            returned = self._policy(observations, masks)
-        except (Exception, SystemExit) as error:
-            raise InputError(f"The policy {self._name} raised {_describe(error)}") from error
+        if self._has_memory:
+            raise InputError(f"The policy {self.name} has a memory. Give it to evaluate, or call its act_with_memory.")
+        return self._play(observations, masks, keys, None)[0]
+
+    def _first_memory(self, count: int) -> Any:
+        return self._checked(self._call(self._policy.initial_memory, count), count) if self._has_memory else None
+
+    def _play(self, observations: Array, masks: Array, keys: Array, memory: Any) -> tuple[Array, Any]:
+        function = partial(self._function, keys=keys) if self._takes_keys else self._function
+        returned = self._call(function, observations, masks, *[memory] * self._has_memory)
+        if self._has_memory:
+            if not isinstance(returned, tuple | list) or len(returned) != 2:
+                raise PolicyError(f"The policy {self.name} must return its actions and its memory.")
+            returned, memory = returned[0], self._checked(returned[1], len(masks))
         try:
             actions = check_actions(returned, len(masks))
             for row in np.flatnonzero(actions.view(np.uint64) >= self._num_actions)[:1]:
                 raise out_of_range(self._variant.game, actions[row], row)
         except InputError as error:
-            raise InputError(f"The policy {self._name} returned something unusable. {error}") from error
-        return actions
+            raise PolicyError(f"The policy {self.name} returned something unusable. {error}") from error
+        return actions, memory
 
+    def _call(self, function: Callable[..., Any], *arguments: Any) -> Any:
+        try:
+            return function(*arguments)
+        except (Exception, SystemExit) as error:
+            raise PolicyError(f"The policy {self.name} raised {describe_error(error)}") from error
 
-def import_policy(name: str) -> Policy:
-    """The function that `module:callable` names. The module may be in the current folder."""
-    module_name, _, path = name.partition(":")
-    if str(Path.cwd()) not in sys.path:
-        sys.path.insert(0, str(Path.cwd()))
-    importlib.invalidate_caches()
-    try:
-        module = importlib.import_module(module_name.removesuffix(".py"))
-    except (Exception, SystemExit) as error:
-        raise InputError(f"Cannot import {quote(module_name)} for the policy {name}: {_describe(error)}") from error
-    try:
-        policy: Any = reduce(getattr, path.split("."), module)
-    except AttributeError as error:
-        raise InputError(f"The module {quote(module_name)} has no {quote(path)}.") from error
-    if not callable(policy):
-        raise InputError(f"The policy {name} must be a function (observations, masks) -> actions.")
-    return policy  # type: ignore[no-any-return]
-
-
-def _describe(error: BaseException) -> str:
-    """The error, and the line that raised it."""
-    trace = error.__traceback__
-    while trace is not None and trace.tb_next is not None:
-        trace = trace.tb_next
-    where = "" if trace is None else f" ({Path(trace.tb_frame.f_code.co_filename).name}, line {trace.tb_lineno})"
-    return f"{type(error).__name__}: {error}{'' if '<frozen' in where else where}"
+    def _checked(self, memory: Any, count: int) -> Any:
+        if _row_counts(memory) != {count}:
+            raise InputError(f"The memory of {self.name} must be an array with a row for each of the {count} games.")
+        return memory

@@ -5,9 +5,10 @@ from typing import Any
 
 from solitaire_agents.kit import Solution, kit_of
 from solitaire_core.deals import check_deal
+from solitaire_core.engine.rows import Setup
 from solitaire_core.env import SolitaireEnv
 from solitaire_core.errors import InputError, check_whole, quote
-from solitaire_core.game import Game
+from solitaire_core.game import Game, View
 from solitaire_core.jit import Array
 from solitaire_core.registry import find_variant
 from solitaire_core.states import deal_states, state_array
@@ -22,16 +23,25 @@ def solve(
     deal: int | None = None,
     *,
     deck: Any = None,
+    position: View | None = None,
     actions: Sequence[int] = (),
     options: Mapping[str, Any] | None = None,
     max_nodes: int = DEFAULT_MAX_NODES,
 ) -> Solution:
-    """Can one who sees every card win this deal, or this deck, after playing `actions`?"""
+    """Can one who sees every card win this deal, or this deck, after playing `actions`?
+
+    With `position`, a view, it starts from there. `deal` then orders the unseen cards, as `reset`'s seed does.
+    It is 0 by default, and another order may have another verdict.
+    """
     variant = find_variant(env_id, options)
     check_solvable(variant.game, variant.env_id)
-    if (deal is None) == (deck is None):
-        raise InputError("Give the solver either a deal or a deck.")
-    states = deal_states(variant, [0 if deal is None else check_deal(deal)], deck)
+    if position is not None and deck is None:
+        deal, setups = 0 if deal is None else deal, {0: Setup("position", position)}
+    elif position is not None or (deal is None) == (deck is None):
+        raise InputError("Give the solver a deal, a deck or a position.")
+    else:
+        setups = {} if deck is None else {0: Setup("deck", deck)}
+    states = deal_states(variant, [0 if deal is None else check_deal(deal)], setups)
     for place, action in enumerate(actions):
         if (
             states.over[0]

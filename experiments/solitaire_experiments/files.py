@@ -2,8 +2,10 @@
 
 import json
 import os
+import re
 import secrets
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -25,6 +27,10 @@ def read_text(path: Path, max_bytes: int) -> str:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from error
     if len(data) > max_bytes:
         raise InputError(f"{path} is larger than the limit of {max_bytes:,} bytes.")
+    return decode(data, path)
+
+
+def decode(data: bytes, path: Path) -> str:
     readings = charset_normalizer.from_bytes(data, cp_isolation=_ENCODINGS, threshold=1)  # Tables are "messy" text.
     text = min(readings, key=lambda reading: (reading.encoding != "utf_8", reading.chaos), default=None)
     if text is None:
@@ -34,11 +40,16 @@ def read_text(path: Path, max_bytes: int) -> str:
 
 def read_json(path: Path, kind: str, version: int, max_bytes: int = 2**24) -> dict[str, Any]:
     """One of our JSON files, whose `format` is `solitaire-gym-KIND`."""
-    text = read_text(path, max_bytes)
+    return parse_json(read_text(path, max_bytes), path, kind, version)
+
+
+def parse_json(text: str, path: Path, kind: str, version: int) -> dict[str, Any]:
     try:
-        content = json.loads(text)
+        content = json.loads(text, object_pairs_hook=_without_repeats)
     except json.JSONDecodeError as error:
         raise InputError(f"{path} is damaged at line {error.lineno}, column {error.colno}: {error.msg}.") from error
+    except InputError as error:
+        raise InputError(f"{path} is damaged: {error}") from None
     except (ValueError, RecursionError) as error:
         raise InputError(f"{path} is damaged: it holds a value that is far too long or too deep.") from error
     if not isinstance(content, dict) or content.get("format") != f"solitaire-gym-{kind}":
@@ -49,6 +60,13 @@ def read_json(path: Path, kind: str, version: int, max_bytes: int = 2**24) -> di
     if found > version:
         raise InputError(f"{path} has format version {found}, newer than this release's {version}. Upgrade to read it.")
     return content
+
+
+def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    for key, count in Counter(key for key, _ in pairs).most_common(1):
+        if count > 1:
+            raise InputError(f"it has the key {quote(key)} twice.")
+    return dict(pairs)
 
 
 def write_json(
@@ -63,7 +81,7 @@ def write_atomically(path: Path, content: bytes | str, durable: bool = True) -> 
 
     Without `durable` that holds for a kill but not for a power cut, and it is far quicker.
     """
-    draft = path.with_name(f".{path.name}.{secrets.token_hex(4)}.part")
+    draft = path.parent / f".{secrets.token_hex(8)}.part"
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         try:
@@ -75,13 +93,38 @@ def write_atomically(path: Path, content: bytes | str, durable: bool = True) -> 
             draft.replace(path)
         finally:
             draft.unlink(missing_ok=True)
-    except OSError as error:
-        raise InputError(f"Cannot write {path}: {error.strerror}.") from error
+    except (OSError, ValueError) as error:
+        raise InputError(f"Cannot write {path}: {getattr(error, 'strerror', error)}.") from error
+
+
+def exists(path: Path) -> bool:
+    """Unlike `Path.exists`, it does not raise for a name that is too long."""
+    return os.path.lexists(path)
+
+
+def safe_name(text: str) -> str:
+    """A user's text as part of a file's name."""
+    return re.sub(r"[^A-Za-z0-9_]+", "-", text).strip("-")[-80:]
+
+
+def check_outputs(outputs: Mapping[str, Path | None], inputs: Iterable[object] = ()) -> None:
+    """Before any work, refuse to write over an input, another output, or a file of another kind. Keys are suffixes."""
+    taken = {os.path.realpath(str(each)) for each in inputs}
+    for suffix, path in outputs.items():
+        if path is None:
+            continue
+        if os.path.realpath(path) in taken:
+            raise InputError(f"{path} is also read or written by this command. Choose another name.")
+        if exists(path) and (path.suffix.lower() != suffix or path.is_dir()):
+            raise InputError(f"{path} exists, and is no {suffix} file, so it is left alone. Choose another name.")
+        if not next(each for each in path.absolute().parents if exists(each)).is_dir():
+            raise InputError(f"Cannot write {path}: a file stands where a folder should be.")
+        taken.add(os.path.realpath(path))
 
 
 def is_unused(folder: Path) -> bool:
     """Whether nothing is at this path but, at most, a folder with no visible files."""
-    return not folder.exists() or (folder.is_dir() and all(each.name.startswith(".") for each in folder.iterdir()))
+    return not exists(folder) or (folder.is_dir() and all(each.name.startswith(".") for each in folder.iterdir()))
 
 
 @contextmanager

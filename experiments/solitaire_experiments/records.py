@@ -1,20 +1,39 @@
-"""A game record: the rules, the deal or deck, and the actions. That is a whole game."""
+"""A game record: the rules, the cards, and the actions. That is a whole game."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+import difflib
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
+
+import numpy as np
 
 from solitaire_core.cards import read_cards
 from solitaire_core.deals import check_deal
-from solitaire_core.errors import InputError, check_whole, quote
+from solitaire_core.engine.rows import Setup
+from solitaire_core.errors import InputError, check_choice, check_flag, check_whole, quote
+from solitaire_core.jit import Array
 from solitaire_core.registry import Variant, read_variant
 from solitaire_core.states import States, deal_states
-from solitaire_experiments.files import read_json, write_json
+from solitaire_experiments.files import parse_json, read_text, write_json
 
-RECORD_VERSION = 1
+RECORD_VERSION = 2
 MAX_ACTIONS = 10_000
-MAX_BYTES = 2**20
+MAX_BYTES = 2**23
+_KEYS = (
+    "format",
+    "version",
+    "env",
+    "based_on",
+    "observation",
+    "options",
+    "deal",
+    "deck",
+    "cards",
+    "actions",
+    "forfeit",
+    "player",
+)
 
 
 @dataclass
@@ -26,61 +45,160 @@ class GameRecord:
     player: str | None = None
     forfeit: bool = False
     """The last action is known to be illegal: that is how the player lost."""
+    notes: dict[str, Any] = field(default_factory=dict)
+    """Any other keys of the file, which are kept as they are."""
+    cards: list[str] | None = None
+    """For a game at a real table, in place of a deal or deck: the cards turned so far."""
+    file: Path | None = None
 
     def positions(self) -> Iterator[States]:
-        """The opening position, then the one after each action. An illegal action forfeits, as in the env."""
-        position = deal_states(self.variant, [self.deal or 0], self.deck)
-        yield position
-        for action in self.actions:
-            position = position[0]
-            position.step([action])
-            yield position
+        """The opening position, then the one after each action."""
+        return (step.dealt for step in replay([self]))
 
     def __str__(self) -> str:
-        return f"{self.variant}, {'a given deck' if self.deal is None else f'deal {self.deal}'}"
+        cards = (
+            "a real table" if self.cards is not None else "a given deck" if self.deal is None else f"deal {self.deal}"
+        )
+        return f"{self.variant}, {cards}"
+
+
+class Step(NamedTuple):
+    """One move of the games that are that long. Step 0 is the opening deal, which has no `before` and no `actions`."""
+
+    games: Array
+    before: Any
+    actions: Any
+    afterstates: States
+    dealt: States
+    turned: dict[int, list[int]]
+    """By row, the cards that were turned at a real table."""
+
+
+def replay(records: Sequence[GameRecord]) -> Iterator[Step]:
+    """Play records of one variant side by side, refusing any move that breaks the rules."""
+    decks = {row: Setup("deck", record.deck) for row, record in enumerate(records) if record.deck is not None}
+    lengths = np.array([len(record.actions) for record in records])
+    games: Array = np.arange(len(records))
+    table_cards = {game: list(record.cards) for game, record in enumerate(records) if record.cards is not None}
+    before, actions = None, None
+    after = deal_states(records[0].variant, [record.deal or 0 for record in records], decks, reveal=False)
+    for number in range(1, lengths.max() + 2):
+        dealt, turned = after[:], {}
+        dealt.reveal()
+        for row in np.flatnonzero(np.isin(games, list(table_cards))).tolist() if table_cards else ():
+            record = records[games[row]]
+            dealt[row], turned[row] = _turn_by_hand(
+                after[row], record, table_cards[games[row]], len(record.actions) < number
+            )
+        yield Step(games, before, actions, after, dealt, turned)
+        goes_on = lengths[games] >= number
+        games, before = games[goes_on], dealt[goes_on]
+        actions, after = np.array([records[game].actions[number - 1] for game in games.tolist()], np.int64), before[:]
+        for row in np.flatnonzero(before.over | after.move(actions)).tolist():
+            _check_forfeit(records[games[row]], number, before[row])
+
+
+def _refusal(record: GameRecord, fault: str) -> InputError:
+    return InputError(f"{record.file or 'That'} is not a valid record. {fault}")
+
+
+def _turn_by_hand(position: States, record: GameRecord, cards: list[str], is_last: bool) -> tuple[States, list[int]]:
+    names, turned = record.variant.game.chance.card_names, []  # type: ignore[union-attr]
+    while (chances := position.next_cards()[0]).any() and cards:
+        if not chances[names.index(cards[0])]:
+            raise _refusal(
+                record, f'Card {len(record.cards or ()) - len(cards) + 1} of "cards", {cards[0]}, cannot come there.'
+            )
+        turned.append(names.index(cards.pop(0)))
+        position.turn(turned[-1:])
+    if cards if is_last else chances.any():
+        raise _refusal(record, f'"cards" has too {"many" if cards else "few"} for its "actions".')
+    return position, turned
+
+
+def _check_forfeit(record: GameRecord, number: int, position: States) -> None:
+    where, legal = f"Move {number} (actions[{number - 1}])", position.observe()[1][0].nonzero()[0].tolist()
+    if position.over[0]:
+        raise _refusal(record, f"{where} comes after the end of the game.")
+    if not record.forfeit or number < len(record.actions):
+        raise _refusal(
+            record, f"{where} is action {record.actions[number - 1]}, which is illegal there. Legal: {legal}."
+        )
 
 
 def write_record(path: Path, record: GameRecord, durable: bool = True) -> None:
     # As text, a deal number survives readers that keep JSON numbers as doubles. Small ones are safe as they are.
     deal = record.deal if record.deal is None or record.deal < 2**53 else str(record.deal)
-    start = {"deck": read_cards(record.deck)} if record.deal is None else {"deal": deal}
-    content = {**record.variant.stored(), **start, "actions": record.actions}
-    content |= {"forfeit": True} if record.forfeit else {}
-    write_json(path, "record", RECORD_VERSION, {**content, "player": record.player}, None, durable)
+    start = (
+        {"deal": deal}
+        if deal is not None
+        else {"cards": record.cards}
+        if record.deck is None
+        else {"deck": read_cards(record.deck)}
+    )
+    content = {
+        **record.variant.stored(),
+        **start,
+        "actions": record.actions,
+        **({"forfeit": True} if record.forfeit else {}),
+    }
+    # Version 2 added only "cards", so every other record stays readable by the first release.
+    version = RECORD_VERSION if "cards" in content else 1
+    write_json(path, "record", version, {**content, "player": record.player, **record.notes}, None, durable)
 
 
-def read_record(path: Path) -> GameRecord:
-    """A record whose every action has been checked against the rules."""
-    content = read_json(path, "record", RECORD_VERSION, MAX_BYTES)
+def read_record(path: Path, replays: bool = True) -> GameRecord:
+    """A record whose every action has been checked against the rules, unless that is left to a later `replay`."""
+    return parse_record(read_text(path, MAX_BYTES), path, replays)
+
+
+def parse_record(text: str, path: Path, replays: bool = True) -> GameRecord:
+    content = parse_json(text, path, "record", RECORD_VERSION)
     try:
-        return _checked(content)
+        record = _checked(content)
+        deal_states(record.variant, [0], {} if record.deck is None else {0: Setup("deck", record.deck)})
     except InputError as error:
         raise InputError(f"{path} is not a valid record. {error}") from error
+    record.file = path
+    for _ in replay([record]) if replays else ():
+        pass
+    return record
 
 
 def _checked(content: dict[str, Any]) -> GameRecord:
     for key in ("env", "actions"):
         if key not in content:
             raise InputError(f'It has no "{key}".')
-    variant, (deal, deck, actions) = read_variant(content), map(content.get, ("deal", "deck", "actions"))
-    if (deal is None) == (deck is None):
-        raise InputError('It must have either a "deal" or a "deck".')
+    variant, (deal, deck, cards, actions) = (
+        read_variant(content),
+        map(content.get, ("deal", "deck", "cards", "actions")),
+    )
+    if sum(each is not None for each in (deal, deck, cards)) != 1:
+        raise InputError('It must have either a "deal", a "deck" or "cards".')
     if isinstance(deal, str) and deal.isdecimal() and len(deal) <= 20:
         deal = int(deal)
     if not isinstance(actions, list) or len(actions) > MAX_ACTIONS:
         raise InputError(f'"actions" must be a list of at most {MAX_ACTIONS:,} numbers, not {quote(actions)}.')
     for number, action in enumerate(actions, 1):
         check_whole(f"Move {number} (actions[{number - 1}])", action, 0, variant.game.num_actions - 1)
-    player, forfeit = content.get("player"), content.get("forfeit") is True
-    deal = None if deal is None else check_deal(deal, '"deal"')
-    record = GameRecord(variant, deal, deck, actions, None if player is None else str(player), forfeit)
+    if cards is not None:
+        if variant.game.chance is None or not isinstance(cards, list):
+            raise InputError('"cards" must be a list, for a game with chance nodes.')
+        cards = [check_choice("card", card, variant.game.chance.card_names) for card in cards]
+    player, forfeit = content.get("player"), check_flag('"forfeit"', content.get("forfeit") or False)
+    deal, player = None if deal is None else check_deal(deal, '"deal"'), None if player is None else str(player)
+    return GameRecord(variant, deal, deck, actions, player, forfeit, _notes(content, variant), cards)
 
-    for number, (action, position) in enumerate(zip(actions, record.positions(), strict=False), 1):
-        where, legal = f"Move {number} (actions[{number - 1}])", position.observe()[1][0]
-        if position.over[0]:
-            raise InputError(f"{where} comes after the end of the game.")
-        if not legal[action] and not (forfeit and number == len(actions)):
-            raise InputError(
-                f"{where} is action {action}, which is illegal there. Legal: {legal.nonzero()[0].tolist()}."
-            )
-    return record
+
+def _notes(content: dict[str, Any], variant: Variant) -> dict[str, Any]:
+    """A key of the user's own is welcome, unless it looks meant to change the game."""
+    notes = {key: value for key, value in content.items() if key not in _KEYS}
+    for key, value in notes.items():
+        for near in difflib.get_close_matches(key[:50].lower(), _KEYS, 1, 0.8):
+            raise InputError(f'It has the unknown key {quote(key)}. Did you mean "{near}"?')
+        for name in (key, *(value if isinstance(value, dict) else ())):
+            for near in difflib.get_close_matches(name[:50].lower(), variant.options, 1, 0.8):
+                raise InputError(
+                    f'It has the unknown key {quote(key)}. The rule option "{near}" belongs under "options".'
+                )
+    return notes

@@ -1,7 +1,11 @@
-"""The two intervals that every result carries. They are closed formulas, so the base install needs no SciPy."""
+"""The 95% intervals that results carry. They are short formulas, so the base install needs no SciPy."""
 
-from math import sqrt
+from functools import cache
+from math import cos, pi, sin, sqrt, tan
 from statistics import NormalDist
+from typing import Any
+
+import numpy as np
 
 Z95 = NormalDist().inv_cdf(0.975)
 
@@ -24,5 +28,31 @@ def paired_difference(only_first: int, only_second: int, trials: int) -> tuple[f
     return max(-1.0, (first - second - spread) / total), min(1.0, (first - second + spread) / total)
 
 
+@cache
+def t95(degrees: int) -> float:
+    """The 97.5% quantile of Student's t."""
+    if degrees > 1000:
+        return Z95 + (Z95**3 + Z95) / (4 * degrees)
+    low, high, odd = 0.0, pi / 2, degrees % 2
+    for _ in range(50):  # With t = sqrt(degrees) * tan(angle), the chance within +-t is a finite series in the angle.
+        angle = (low + high) / 2
+        term, series = cos(angle) ** odd, 0.0
+        for power in range(odd, degrees - 1, 2):
+            series, term = series + term, term * cos(angle) ** 2 * (power + 1) / (power + 2)
+        within = 2 / pi * (angle + sin(angle) * series) if odd else sin(angle) * series
+        low, high = (angle, high) if within < 0.95 else (low, angle)
+    return sqrt(degrees) * tan(low)
+
+
+def mean_interval(values: Any, if_alone: tuple[float, float] | None = None) -> tuple[Any, Any]:
+    """Student's 95% interval of the mean over the first axis. One value gives `if_alone`, or else no width."""
+    values = np.asarray(values, float)
+    if len(values) == 1:
+        return if_alone or (values[0].tolist(), values[0].tolist())
+    mean, margin = values.mean(axis=0), t95(len(values) - 1) * values.std(axis=0, ddof=1) / sqrt(len(values))
+    return (mean - margin).tolist(), (mean + margin).tolist()
+
+
 def percent(rate: float, interval: tuple[float, float] | list[float], digits: int = 1) -> str:
-    return f"{rate:.{digits}%} ({100 * interval[0]:.{digits}f}-{100 * interval[1]:.{digits}f})"
+    dash = " to " if interval[0] < 0 else "-"
+    return f"{rate:.{digits}%} ({100 * interval[0]:.{digits}f}{dash}{100 * interval[1]:.{digits}f})"

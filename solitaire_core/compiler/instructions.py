@@ -144,3 +144,18 @@ def as_record(_: Any, array: Any, row: Any, dtype: Any) -> Any:
         return builder.gep(builder.bitcast(data, context.get_value_type(dtype.dtype)), [args[1]])
 
     return dtype.dtype(array, types.uint64, dtype), emit
+
+
+def heed_ctrl_c(_: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        python = context.get_python_api(builder)
+        check = cgutils.get_or_insert_function(
+            builder.module, ir.FunctionType(ir.IntType(32), []), "PyErr_CheckSignals"
+        )
+        gil = python.gil_ensure()
+        raised = builder.call(check, [])
+        python.gil_release(gil)
+        with cgutils.if_unlikely(builder, cgutils.is_not_null(builder, raised)):
+            context.call_conv.return_exc(builder)
+
+    return types.void(), emit

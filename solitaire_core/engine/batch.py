@@ -10,7 +10,16 @@ from solitaire_core.deals import next_deal
 from solitaire_core.engine.buffers import StepOutputs
 from solitaire_core.engine.steps import DISABLED, RAISE, SAME_STEP, steps_of
 from solitaire_core.game import Game
+from solitaire_core.intrinsics import copy_record
 from solitaire_core.jit import Array, Record, kernel, rule
+
+
+class Upcoming(NamedTuple):
+    """How each row's next game differs from the next of its stream. Each array is empty until it is needed."""
+
+    rules: Array  # blank states
+    deals: Array  # drawn from a generator
+    is_drawn: Array  # the row has yet to play that deal
 
 
 class BatchKernels(NamedTuple):
@@ -27,6 +36,15 @@ def has_ended(state: Record, max_steps: int) -> Any:
 def batch_kernels_of(game: Game) -> BatchKernels:
     _, deal_afresh, attempt, potential, write_observation = steps_of(game)
     legal_actions, reveal, num_actions = game.legal_actions, game.reveal, game.num_actions
+
+    @rule
+    def restart(state: Record, upcoming: Upcoming, row: Any) -> None:
+        deal = next_deal(state.deal)
+        if len(upcoming.deals) and upcoming.is_drawn[row]:
+            deal, upcoming.is_drawn[row] = upcoming.deals[row], False
+        if len(upcoming.rules):
+            copy_record(state, upcoming.rules[row])
+        deal_afresh(state, deal)
 
     def first_refusal(states: Array, actions: Array, all_settings: Array) -> int:
         """The first row whose action must be refused, or -1."""
@@ -45,13 +63,15 @@ def batch_kernels_of(game: Game) -> BatchKernels:
                 return row
         return -1
 
-    def step_rows(states: Array, actions: Array, settings: Array, out: StepOutputs, first: int, stop: int) -> None:
+    def step_rows(
+        states: Array, actions: Array, settings: Array, upcoming: Upcoming, out: StepOutputs, first: int, stop: int
+    ) -> None:
         reward, on_illegal, max_steps = settings[0].reward, settings[0].on_illegal, settings[0].max_steps
         same_step = settings[0].autoreset == SAME_STEP
         for row in range(np.uint64(first), np.uint64(stop)):
             state = states[row]
             if has_ended(state, max_steps):
-                deal_afresh(state, next_deal(state.deal))
+                restart(state, upcoming, row)
                 out.rewards[row], out.illegal[row] = 0, False
             else:
                 before = potential(state, reward)
@@ -63,7 +83,7 @@ def batch_kernels_of(game: Game) -> BatchKernels:
             out.won[row], out.scores[row] = state.won, state.score
             if same_step and has_ended(state, max_steps):
                 write_observation(state, out.final_observations, out.final_masks, row)
-                deal_afresh(state, next_deal(state.deal))
+                restart(state, upcoming, row)
             write_observation(state, out.observations, out.masks, row)
 
     return BatchKernels(kernel(step_rows), kernel(first_refusal))

@@ -21,8 +21,8 @@ def aligned_zeros(shape: tuple[int, ...], dtype: Any) -> Array:
     """Zeros that start on a cache line, so that no vector written to them straddles two."""
     size = math.prod(shape) * np.dtype(dtype).itemsize
     memory: Array = np.zeros(size + CACHE_LINE, np.uint8)
-    aligned: Array = memory[-memory.ctypes.data % CACHE_LINE :][:size]
-    return aligned.view(dtype).reshape(shape)
+    aligned: Array = memory[-memory.ctypes.data % CACHE_LINE :][:size].view(dtype).reshape(shape)
+    return aligned
 
 
 class Recycler:

@@ -11,7 +11,8 @@ from solitaire_core.engine.steps import FORFEIT, steps_of
 from solitaire_core.errors import InputError
 from solitaire_core.game import Game, View
 from solitaire_core.intrinsics import as_record
-from solitaire_core.jit import Array, kernel, rule
+from solitaire_core.jit import Array, Record, kernel, rule
+from solitaire_core.views import ViewReader, check_agreement
 
 
 class Kernels(NamedTuple):
@@ -22,19 +23,34 @@ class Kernels(NamedTuple):
     observe_rows: Callable[..., Any]
     rebuild_rows: Callable[..., Any]
     move_rows: Callable[..., Any]
+    chance_rows: Callable[..., Any]
+    turn_rows: Callable[..., Any]
+    forfeit_rows: Callable[..., Any]
+
+
+class Setup(NamedTuple):
+    """What a user gave in place of a deal's own cards."""
+
+    kind: str  # "deck" or "position"
+    given: Any
 
 
 @rule
-def _is_close(given: Any, exact: Any) -> Any:
+def is_close(given: Any, exact: Any) -> Any:
     """Within what rounding does to a float32 that is scaled and scaled back."""
-    return abs(given - exact) <= np.float32(1e-4) + np.float32(1e-6) * abs(exact)
+    return np.abs(given - exact) <= np.float32(1e-4) + np.float32(1e-6) * np.abs(exact)
 
 
 @cache
 def kernels_of(game: Game) -> Kernels:
     begin, deal_afresh, attempt, potential, write_observation = steps_of(game)
     legal_actions, reveal, rebuild, observation_dtype = game.legal_actions, game.reveal, game.rebuild, game.layout.dtype
-    units = game.layout.units
+    units, num_actions, cards_due, has_chance = game.layout.units, game.num_actions, game.cards_due, bool(game.chance)
+    count_next, turn = (game.chance.count_next, game.chance.turn) if game.chance else (None, None)
+
+    @rule
+    def awaits_card(state: Record) -> Any:
+        return has_chance and cards_due(state) and not state.over
 
     def step_one(states: Array, action: int, settings: Array, observation: Array, mask: Array) -> Any:
         state, reward = states[0], settings[0].reward
@@ -60,6 +76,8 @@ def kernels_of(game: Game) -> Kernels:
     def observe_rows(states: Array, observations: Array, masks: Array) -> None:
         for row in range(len(states)):
             write_observation(states[row], observations, masks, row)
+            if awaits_card(states[row]):
+                masks[row, :] = states[row].legal = 0
 
     def rebuild_rows(states: Array, observations: Array, keys: Array, spare: Array, mask: Array, fits: Array) -> None:
         """A row fits if its state gives the observation back. `spare` has room for one."""
@@ -67,34 +85,76 @@ def kernels_of(game: Game) -> Kernels:
             for place in range(len(units)):
                 given = observations[row, place]
                 nearest = np.rint(given * units[place]) / units[place]
-                spare[0, place] = nearest if _is_close(given, nearest) else given
+                spare[0, place] = nearest if is_close(given, nearest) else given
             begin(states[row], keys[row])
             fit = bool(rebuild(states[row], as_record(spare, 0, observation_dtype)))
             if fit:
                 write_observation(states[row], spare, mask, 0)
                 for place in range(len(units)):
-                    fit &= _is_close(observations[row, place], spare[0, place])
+                    fit &= is_close(observations[row, place], spare[0, place])
+                states[row].legal *= not awaits_card(states[row])
             fits[row] = fit
 
-    def move_rows(states: Array, actions: Array, illegals: Array) -> None:
+    def move_rows(states: Array, actions: Array, reveals: bool, illegals: Array) -> int:
+        """Returns -1, or the first row that cannot take its action, and then changes nothing."""
+        for row in range(len(states)):
+            if not 0 <= actions[row] < num_actions or awaits_card(states[row]):
+                return row
         for row in range(len(states)):
             state = states[row]
             illegals[row] = not state.over and attempt(state, actions[row], legal_actions(state), FORFEIT)
+            if reveals:
+                reveal(state)
+        return -1
+
+    def forfeit_rows(states: Array, rows: Array) -> None:
+        for row in rows:
+            attempt(states[row], 0, 0, FORFEIT)
+
+    def chance_rows(states: Array, chances: Array) -> None:
+        for row in range(len(states)):
+            if awaits_card(states[row]):
+                count_next(states[row], chances[row])  # type: ignore[misc]
+                total = chances[row].sum()
+                for card in range(chances.shape[1]):
+                    chances[row, card] /= total
+
+    def turn_rows(states: Array, cards: Array, copies: Array) -> int:
+        """Returns -1, or the first row in which the card cannot come, and then changes nothing."""
+        for row in range(len(states)):
+            if awaits_card(states[row]):
+                copies[:] = 0
+                count_next(states[row], copies)  # type: ignore[misc]
+                if not 0 <= cards[row] < len(copies) or not copies[cards[row]]:
+                    return row
+        for row in range(len(states)):
+            if awaits_card(states[row]):
+                turn(states[row], cards[row])  # type: ignore[misc]
+        return -1
 
     # They keep the GIL: giving it up would take longer than one game's step, and let two threads garble a state.
     loops: tuple[Any, ...] = step_one, reset_one, start_rows, reveal_rows, observe_rows, rebuild_rows, move_rows
-    return Kernels(*(kernel(each, release_gil=False) for each in loops))
+    return Kernels(*(kernel(each, release_gil=False) for each in (*loops, chance_rows, turn_rows, forfeit_rows)))
 
 
-def deal_games(game: Game, states: Array, deals: Array, decks: Mapping[int, Any]) -> None:
-    """Start the given deals in `states`. The rows in `decks` play a user's deck instead."""
+def deal_games(game: Game, states: Array, deals: Array, setups: Mapping[int, Setup], reveal: bool = True) -> None:
+    """Start the given deals in `states`. The rows in `setups` take a user's deck or position instead."""
     kernels = kernels_of(game)
     kernels.start_rows(states, deals)
-    for row, deck in decks.items():
-        if game.stack_deck is None:
-            raise InputError(f"{game.name} takes no deck. Give it a deal number.")
-        game.stack_deck(states[row], deck)
-    kernels.reveal_rows(states)
+    for row, (kind, given) in setups.items():
+        if kind == "deck" and game.stack_deck:
+            game.stack_deck(states[row], given)
+        elif kind == "position" and game.read_view:
+            try:
+                game.read_view(states[row], ViewReader(given))
+                check_agreement(given, game.view(states[row]))
+            except InputError as error:
+                where = f" in row {row}" if len(states) > 1 else ""
+                raise InputError(f"The position{where} is impossible: {error}") from None
+        else:
+            raise InputError(f"{game.name} takes no {kind}. Give it a deal number.")
+    if reveal:
+        kernels.reveal_rows(states)
 
 
 def observe_games(game: Game, states: Array) -> tuple[Array, Array]:
@@ -105,11 +165,14 @@ def observe_games(game: Game, states: Array) -> tuple[Array, Array]:
     return observations, masks
 
 
-def views_of_move(game: Game, state: Array, action: int) -> tuple[View, View, View]:
+def views_of_move(game: Game, state: Array, action: int, cards: list[int] | None = None) -> tuple[View, View, View]:
     """The views before a legal move, after it, and after the cards that it turns. `state` is left as it is."""
     kernels, state = kernels_of(game), state.copy()
     before = game.view(state[0])
-    kernels.move_rows(state, np.array([action], np.int64), np.zeros(1, np.bool_))
+    kernels.move_rows(state, np.array([action], np.int64), False, np.zeros(1, np.bool_))
     after = game.view(state[0])
-    kernels.reveal_rows(state)
+    if cards is None:
+        kernels.reveal_rows(state)
+    for card in cards or ():
+        kernels.turn_rows(state, np.array([card], np.int64), np.zeros(len(game.chance.card_names)))  # type: ignore[union-attr]
     return before, after, game.view(state[0])

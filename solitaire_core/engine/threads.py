@@ -2,6 +2,7 @@
 
 import itertools
 import os
+import threading
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor, wait
 from typing import Any
@@ -36,3 +37,17 @@ class Threads:
         if self._process == os.getpid():
             self._pool.shutdown()
         self._process = None
+
+
+class SoleUse:
+    """Kernels give up the GIL, so two threads in one batch would garble its games."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+
+    def __enter__(self) -> None:
+        if not self._lock.acquire(False):
+            raise RuntimeError("Another thread is using this batch. Give each thread its own, or use num_threads.")
+
+    def __exit__(self, *_: object) -> None:
+        self._lock.release()

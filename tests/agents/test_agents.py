@@ -10,9 +10,7 @@ from solitaire_agents import UntrainedRulesWarning, make_agent
 from solitaire_agents.solver import solve_env
 from solitaire_agents.value.weights_file import load_model
 from solitaire_core import InputError, sample_states
-from solitaire_core.registry import find_variant
-from solitaire_experiments.evaluation.deal_sets import find_deals
-from solitaire_experiments.evaluation.games import play_deals
+from solitaire_experiments import evaluate
 
 pytestmark = pytest.mark.xdist_group("solver")
 AGENTS = ["random", "heuristic", "value", "search"]
@@ -67,7 +65,7 @@ def test_reordering_the_unseen_cards_never_changes_a_seeded_move(name):
     ],
 )
 def test_agents_keep_their_strength(env_id, name, least):
-    outcomes = play_deals(make_agent(name, env_id), find_variant(env_id), find_deals("0:2000"))
+    outcomes = evaluate([name], env_id, "0:2000")[name]
     assert outcomes.won.mean() > least
     assert not outcomes.illegal.any()
 
@@ -158,12 +156,12 @@ def test_a_wrong_model_file_is_named(tmp_path):
     (tmp_path / "cut.npz").write_bytes(whole.read_bytes()[:-2000])
     (tmp_path / "cut.zip").write_bytes(b"PK\x03\x04")
     with np.load(whole) as arrays:
-        np.savez(tmp_path / "newer.npz", about=json.dumps({**json.loads(str(arrays["about"])), "version": 2}))
+        np.savez(tmp_path / "newer.npz", about=json.dumps({**json.loads(str(arrays["about"])), "version": 3}))
     faults = {
         whole: "another game",
         "cut.npz": "cut off",
         "cut.zip": "cut off",
-        "newer.npz": "version 2",
+        "newer.npz": "version 3",
         "none.zip": "no model file",
     }
     for name, message in faults.items():

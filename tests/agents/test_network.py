@@ -57,5 +57,6 @@ def test_soap_fits_inputs_that_are_nearly_alike(turns_outputs):
     for update in range(1000):
         inputs = 100 * generator.normal(size=(64, 1)) + generator.normal(size=(64, 8))
         gradient = inputs.T @ inputs @ (matrix - truth)
-        matrix -= 0.05 * (1 - update / 1000) * optimiser.direction(gradient.astype(np.float32))
+        for job in optimiser.step(matrix, gradient.astype(np.float32), 0.05 * (1 - update / 1000), 0):
+            job()
     assert np.abs(matrix - truth).max() < 0.01

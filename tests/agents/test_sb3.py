@@ -148,7 +148,7 @@ def test_a_sweep_trains_across_seeds_and_draws_their_curves(here):
 
 def test_stormys_policy_stays_symmetric_through_training_and_resuming(here):
     recipe = make_recipe(find_variant(STORMY), "ppo", 10_000, 0, {"num_envs": 32, "batch_size": 256})
-    first, second = PPOLearner(recipe, here), PPOLearner(recipe, here)
+    first, second = PPOLearner(recipe, here, 1), PPOLearner(recipe, here, 1)
     first.learn_a_little()
     (here / "checkpoint.zip").write_bytes(first.pack({}, True))
     second.restore(here / "checkpoint.zip")

@@ -40,13 +40,17 @@ def test_a_replay_tells_what_happened_within_80_columns(here, game):
 @pytest.mark.parametrize(
     ("changes", "message"),
     [
-        ({"version": 2}, "version 2, newer"),
+        ({"version": 3}, "version 3, newer"),
         ({"format": "other"}, "not a record"),
         ({"actions": [30, 44]}, "Move 2 (actions[1]) is action 44, which is illegal"),
         ({"actions": [30, "x"]}, "Move 2 (actions[1]) must be a whole number"),
         ({"actions": [step["action"] for step in GAMES[0]["steps"]] + [0]}, "after the end"),
         ({"deal": -4}, '"deal" must be'),
         ({"deck": DECK}, "either"),
+        ({"option": {"start_health": 5}}, "unknown key 'option'. Did you mean \"options\""),
+        ({"rules": {"start_health": 5}}, '"start_health" belongs under "options"'),
+        ({"max_health": 30}, '"max_health" belongs under "options"'),
+        ({"forfeit": "yes"}, "true or false"),
         ({"env": "Chess-v0"}, "Unknown env id"),
         ({"options": {"start_health": [1]}}, "start_health must be"),
     ],

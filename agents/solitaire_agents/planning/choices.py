@@ -21,7 +21,7 @@ class Choices(NamedTuple):
     afterstates: Array
     plans: Array  # the actions that lead to each, packed by `extend_plan`
     values: Array
-    summaries: Array  # for a lister that compares afterstates: what matters of each, as one number
+    summaries: Array  # for a lister of longer plans: all that matters of each afterstate, as one number
 
 
 ListChoices: TypeAlias = Callable[[Record, int, Choices], int]
@@ -66,7 +66,7 @@ def extend_plan(plan: int, length: int, action: int) -> int:
 
 
 @rule
-def first_action(plan: int) -> int:
+def first_action(plan: Any) -> Any:
     return (plan & (1 << ACTION_BITS) - 1) - 1
 
 

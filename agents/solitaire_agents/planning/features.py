@@ -8,7 +8,13 @@ import numpy as np
 from solitaire_core.jit import Record, rule
 
 MAX_ACTIVE = 192
-INPUT_FIELDS = [("value", np.float32, (MAX_ACTIVE,)), ("index", np.uint16, (MAX_ACTIVE,)), ("count", np.int64)]
+INPUT_FIELDS = [
+    ("value", np.float32, (MAX_ACTIVE,)),
+    ("index", np.uint16, (MAX_ACTIVE,)),
+    ("count", np.int64),
+    ("room", np.int64),
+]
+"""`room` is the number of inputs that the network has."""
 
 
 class FeatureBank:
@@ -51,3 +57,5 @@ class Features:
     """The same, for inputs that many of a position's choices share. Their part of the first layer is summed once."""
     context_of: Callable[[Record], int] = _no_context
     """Choices of one position with the same number here have the same context."""
+    earlier_sizes: tuple[int, ...] = ()
+    """Stored networks with only this many inputs still play. The functions leave out all from `inputs.room` up."""

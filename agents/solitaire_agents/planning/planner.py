@@ -10,6 +10,13 @@ from solitaire_core.jit import Array
 from solitaire_core.states import rebuild_states
 
 
+def action_sets(masks: Array) -> Array:
+    """Each row of bool masks as the bits of an int64."""
+    bits = np.zeros((len(masks), 8), np.uint8)
+    bits[:, : -(-masks.shape[1] // 8)] = np.packbits(masks, axis=1, bitorder="little")
+    return bits.view("<i8")[:, 0].astype(np.int64)
+
+
 class Planner(Agent):
     def _choose(self, observations: Array, masks: Array, keys: Array) -> Array:
         live, states, allowed = self._positions(observations, masks, keys)
@@ -19,9 +26,7 @@ class Planner(Agent):
 
     def _positions(self, observations: Array, masks: Array, keys: Array) -> tuple[Array, Array, Array]:
         """Which rows are games in progress, their states, and the sets of actions that mask and rules both allow."""
-        bits = np.zeros((len(masks), 8), np.uint8)
-        bits[:, : -(-self._num_actions // 8)] = np.packbits(masks, axis=1, bitorder="little")
-        given = bits.view("<i8")[:, 0]
+        given = action_sets(masks)
         # A finished game's mask is all ones, and a batch that resets on the next step ignores its action.
         states, live = rebuild_states(self._variant, observations, keys, given == (1 << self._num_actions) - 1)
         allowed = given & states["legal"]

@@ -4,6 +4,7 @@ import importlib
 import json
 import zipfile
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -48,7 +49,9 @@ def load_ppo(path: Path, **arguments: Any) -> Any:
         with path.open("rb") as file:
             return MaskablePPO.load(file, device="cpu", **arguments)
     except Exception as error:
-        raise InputError(f"Cannot load {path} as a MaskablePPO model: {error}") from error
+        needs_numpy = "numpy._core" in str(error) or "BitGenerator" in str(error)
+        hint = f" A model made under NumPy 2 needs NumPy 2, and this is {np.__version__}." * needs_numpy
+        raise InputError(f"Cannot load {path} as a MaskablePPO model: {error}.{hint}") from error
 
 
 class PPOAgent(Agent):
@@ -56,14 +59,15 @@ class PPOAgent(Agent):
 
     def __init__(self, variant: Variant, seed: int | None, policy: Any, name: str, trained_for: Variant | None) -> None:
         super().__init__(variant, seed)
+        self.name = name
         takes, gives = policy.observation_space.shape, getattr(policy.action_space, "n", None)
         if (takes, gives) != ((variant.game.layout.size,), self._num_actions):
             raise InputError(
-                f"{name} is a model for another game than {variant.env_id}: "
+                f"{name} is a model for another game than {variant.env_id}, or another observation: "
                 f"it takes observations of shape {takes} and has {gives} actions."
             )
         if trained_for is not None:
-            self._note_training(name, trained_for)
+            self._note_training(trained_for)
         self._policy = policy
 
     def _choose(self, observations: Array, masks: Array, keys: Array) -> Array:
@@ -82,3 +86,12 @@ class PPOAgent(Agent):
             torch.set_num_threads(threads)
         actions: Array = np.where(masks, logits.numpy()[: len(masks)], -np.inf).argmax(axis=1)
         return actions
+
+
+def load_ppo_agent(path: Path, name: str, variant: Variant, seed: int | None) -> PPOAgent:
+    """A model from `train` takes the observation that it was trained on."""
+    if (trained_for := read_trained_variant(path)) is not None:
+        if trained_for.game.name != variant.game.name:
+            raise InputError(f"{name} is a model for {trained_for.env_id}, another game than {variant.env_id}.")
+        variant = replace(variant, observation=trained_for.observation)
+    return PPOAgent(variant, seed, load_ppo(path).policy, name, trained_for)

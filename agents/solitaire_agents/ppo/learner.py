@@ -3,6 +3,8 @@
 import io
 import json
 import zipfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -32,6 +34,19 @@ def first_training_deal(seed: int, steps: int = 0) -> int:
     return int(derive(seed, _DEAL_STREAM, steps)[0]) | 1 << 62
 
 
+@contextmanager
+def _quick_arithmetic() -> Iterator[None]:
+    """Both settings belong to the whole process, so they are put back."""
+    threads, was_flushing = torch.get_num_threads(), torch.tensor(1e-39).mul(1.5).item() == 0
+    torch.set_num_threads(1)  # With networks this small, a second thread costs more than it brings.
+    torch.set_flush_denormal(True)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(threads)
+        torch.set_flush_denormal(was_flushing)
+
+
 def _orbit_mean(places: Array, values: torch.Tensor) -> torch.Tensor:
     return values.take(torch.from_numpy(places).long()).mean(0).view_as(values)
 
@@ -57,19 +72,23 @@ def _share_weights(policy: Any, symmetry: Symmetry, untrained: bool) -> None:
 
 
 class PPOLearner:
-    suffix = ".zip"
-
-    def __init__(self, recipe: Recipe, folder: Path) -> None:
-        torch.set_num_threads(1)  # With networks this small, a second thread costs more than it brings.
-        torch.set_flush_denormal(True)
+    def __init__(self, recipe: Recipe, folder: Path, threads: int) -> None:
         self._recipe, settings = recipe, recipe.settings
         variant, symmetry = recipe.variant, kit_of(recipe.variant.game).symmetry
-        fits = symmetry and not any(width % symmetry.order for width in settings["net_arch"])
+        fits = (
+            symmetry
+            and variant.observation == "full"
+            and not any(width % symmetry.order for width in settings["net_arch"])
+        )
         self._symmetry = symmetry if fits else None
         self._env = SolitaireVecEnv(
-            variant.qualified_id, settings["num_envs"], reward=settings["reward"], **variant.options
+            variant.qualified_id,
+            settings["num_envs"],
+            reward=settings["reward"],
+            observation=variant.observation,
+            **variant.options,
         )
-        self._logger = Logger(str(folder), [TensorBoardOutputFormat(str(folder / "tensorboard"))])
+        self._logger, self._logs = Logger(None, []), folder / "tensorboard"
         self._seed_networks(0)
         network = {"net_arch": settings["net_arch"], "activation_fn": torch.nn.ReLU}
         network["optimizer_kwargs"] = {"eps": 1e-5, "fused": True}
@@ -105,13 +124,15 @@ class PPOLearner:
 
     def learn_a_little(self) -> float:
         model, settings = self._model, self._recipe.settings
+        if not self._logger.output_formats:  # Only now, so that a run which is refused leaves no folder.
+            self._logger.output_formats.append(TensorBoardOutputFormat(str(self._logs)))
         model.lr_schedule = FloatSchedule(settings["learning_rate"] * (1 - self.steps / self._recipe.steps))
         assert isinstance(model.policy, QuickPolicy)
         last_round = model.rollout_buffer.observations
         centre = torch.from_numpy(last_round.reshape(-1, last_round.shape[-1])[::7].mean(axis=0))
         if self._symmetry:
             centre = _orbit_mean(orbits(self._symmetry.order, self._symmetry.observation), centre)
-        with model.policy.centred_on(centre):
+        with _quick_arithmetic(), model.policy.centred_on(centre):
             model.learn(settings["num_envs"] * settings["n_steps"], reset_num_timesteps=False)
         return float(np.mean(model.ep_success_buffer or [0]))
 

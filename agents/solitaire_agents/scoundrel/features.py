@@ -4,11 +4,23 @@ from typing import Any
 
 import numpy as np
 
-from scoundrel_env.rules import cards_in_dungeon, weapon_reach
-from scoundrel_env.state import CARD_BIT, DECK_SIZE, KIND, MONSTER, NEW_DECK, NUM_KINDS, POTION, WEAPON
+from scoundrel_env.rules import cards_in_dungeon, drink, equip, fight, weapon_reach
+from scoundrel_env.state import (
+    CARD_BIT,
+    DECK_SIZE,
+    KIND,
+    MONSTER,
+    NEW_DECK,
+    NO_CAP,
+    NUM_KINDS,
+    POTION,
+    ROOM_SIZE,
+    STRONGEST,
+    WEAPON,
+)
 from solitaire_agents.kit import FeatureBank, Features, feature
-from solitaire_core.intrinsics import count_bits
-from solitaire_core.jit import Record, rule
+from solitaire_core.intrinsics import count_bits, scratch_copy
+from solitaire_core.jit import Record, routine, rule
 
 _NEAR = 7  # Known cards this close to the top get an input for each kind.
 _HIGH_HEALTH = 44
@@ -26,6 +38,10 @@ WEAPON_IS = _bank.reserve(11)
 REACH_IS = _bank.reserve(15)
 KEPT_KIND = _bank.reserve(NUM_KINDS)
 HEALTH, WEAPON_POWER, WEAPON_USE, KEPT_BLOCKED, BALANCE = (_bank.reserve() for _ in range(5))
+_FIRST_RELEASE_SIZE = _bank.size
+UNSEEN_SHARE = _bank.reserve(NUM_KINDS)
+TAIL_TRIAL = _bank.reserve(2 * 3)
+MEAN_DAMAGE, DEADLY_SHARE, DANGEROUS_SHARE = (_bank.reserve() for _ in range(3))
 
 _ROLE = ((WEAPON > 0) + 2 * (POTION > 0)).astype(np.int8)
 _CENTRED_VALUE = ((MONSTER + WEAPON + POTION - np.where(MONSTER > 0, 8, 6)) / 4).astype(np.float32)
@@ -54,6 +70,37 @@ def context_features(after: Record, inputs: Record) -> None:
     feature(inputs, UNSEEN_COUNT + unseen, 1)
     feature(inputs, DUNGEON_SIZE + cards_in_dungeon(after), 1)
     feature(inputs, JUST_SKIPPED, after.just_skipped)
+    if inputs.room > _FIRST_RELEASE_SIZE:
+        for kind in range(NUM_KINDS):
+            feature(inputs, UNSEEN_SHARE + kind, 4 * count_bits(after.unseen & _CARDS_OF_KIND[kind]) / (unseen + 4))
+        _try_the_tail(after, 0, inputs, TAIL_TRIAL)
+        _try_the_tail(after, 7, inputs, TAIL_TRIAL + 3)
+
+
+@routine
+def _try_the_tail(after: Record, weapon: int, inputs: Record, first_input: int) -> None:
+    """Play the skipped rooms by rote, with this fresh weapon, and note how health fares."""
+    trial = scratch_copy(after)
+    trial.health = lowest = lowest_soon = 0
+    trial.max_health = NO_CAP
+    equip(trial, weapon)
+    for stop in range((after.tail_size - 1) % ROOM_SIZE + 1, after.tail_size + 1, ROOM_SIZE):
+        best_weapon = best_potion = monsters = 0
+        for card in after.tail[max(0, stop - ROOM_SIZE) : stop]:
+            best_weapon, best_potion = max(best_weapon, WEAPON[card]), max(best_potion, POTION[card])
+            monsters += 1 << 4 * MONSTER[card]  # how many of each value, four bits each
+        if best_weapon * STRONGEST > trial.weapon * weapon_reach(trial):
+            equip(trial, best_weapon)
+        trial.potion_used = False
+        drink(trial, best_potion)
+        for monster in range(STRONGEST, 1, -1):
+            for _ in range(monsters >> 4 * monster & 15):
+                fight(trial, monster, monster <= weapon_reach(trial) <= 2 * monster + 2)
+        lowest = min(lowest, trial.health)
+        lowest_soon = lowest if stop <= 2 * ROOM_SIZE else lowest_soon
+    feature(inputs, first_input, trial.health / 16)
+    feature(inputs, first_input + 1, lowest / 16)
+    feature(inputs, first_input + 2, lowest_soon / 16)
 
 
 @rule
@@ -68,6 +115,24 @@ def own_features(after: Record, inputs: Record) -> None:
     feature(inputs, KEPT_KIND + KIND[kept], after.room_size)
     feature(inputs, KEPT_BLOCKED, min(after.weapon, MONSTER[kept]) * (MONSTER[kept] <= reach) / 4)
     feature(inputs, BALANCE, (after.health + after.potions_left - after.monsters_left / 3) / 8)
+    if inputs.room > _FIRST_RELEASE_SIZE:
+        _next_room_features(after, reach, inputs)
 
 
-FEATURES = Features(_bank.size, own_features, context_features, context_of)
+@rule
+def _next_room_features(after: Record, reach: int, inputs: Record) -> None:
+    """What the unseen monsters would do to this player."""
+    total = deadly = dangerous = 0
+    for monster in range(2, STRONGEST + 1):
+        count = count_bits(after.unseen & _CARDS_OF_KIND[monster - 2])
+        damage = max(0, monster - after.weapon * (monster <= reach))
+        total += count * damage
+        deadly += count * (damage >= after.health)
+        dangerous += count * (2 * damage >= after.health)
+    unseen = max(1, DECK_SIZE - after.drawn)
+    feature(inputs, MEAN_DAMAGE, total / unseen / 2)
+    feature(inputs, DEADLY_SHARE, 2 * deadly / unseen)
+    feature(inputs, DANGEROUS_SHARE, 2 * dangerous / unseen)
+
+
+FEATURES = Features(_bank.size, own_features, context_features, context_of, (_FIRST_RELEASE_SIZE,))

@@ -6,6 +6,7 @@ from scoundrel_env.env import SCOUNDREL
 from solitaire_agents.kit import Heuristic, Kit, Search
 from solitaire_agents.scoundrel import heuristic, search, solver
 from solitaire_agents.scoundrel.features import FEATURES
+from solitaire_agents.scoundrel.mistakes import name_mistakes
 from solitaire_agents.scoundrel.rooms import list_outcomes
 
 KIT = Kit(
@@ -14,6 +15,8 @@ KIT = Kit(
     weights=Path(__file__).parent / "weights",
     heuristic=Heuristic(heuristic.score, heuristic.WEIGHTS),
     choices=list_outcomes,
+    mistakes=name_mistakes,
     search=Search(search.choose, search.DEFAULT_BUDGET),
+    endgame=solver.ENDGAME,
     solver=solver.solve,
 )

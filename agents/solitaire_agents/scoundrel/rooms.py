@@ -98,6 +98,7 @@ def list_outcomes(state: Record, allowed: int, choices: Choices) -> int:
         copy_record(choices.afterstates[count], state)
         choices.plans[count] = 0
         _play_out(choices, count, action)
+        choices.summaries[count] = -1 - may_skip
         count += 1
     return count
 

@@ -22,11 +22,11 @@ from solitaire_agents.planning.choices import (
 )
 from solitaire_agents.scoundrel.features import FEATURES
 from solitaire_agents.scoundrel.rooms import list_outcomes
-from solitaire_agents.scoundrel.solver import WINNABLE, Prover, new_prover, prove
+from solitaire_agents.scoundrel.solver import ENDGAME, Prover, all_known, winning_action
 from solitaire_agents.value.greedy import evaluator
 from solitaire_agents.value.network import Network, new_workspaces
 from solitaire_core.deals import mix, shuffle_up
-from solitaire_core.intrinsics import copy_record, lowest_bit, scratch_copy
+from solitaire_core.intrinsics import copy_record, heed_ctrl_c, lowest_bit, scratch_copy
 from solitaire_core.jit import Array, Record, kernel, routine, rule
 
 DEFAULT_BUDGET = 128
@@ -38,7 +38,6 @@ _CONFIDENCE = 2.5
 _SETTLED = 0.002  # A choice that cannot gain more than this is not worth more deals.
 _PRIOR_DEALS = 16
 _EXACT_WITHIN = ROOM_SIZE + 1
-_NO_LIMIT = 2**62
 _evaluate_choices = evaluator(FEATURES)
 
 
@@ -47,13 +46,8 @@ class Tally(NamedTuple):
 
     latest: Array
     sums: Array
+    deals: Array
     products: Array  # the sums of the products of two choices' results
-
-
-@rule
-def _all_known(state: Record) -> Any:
-    """With one card unseen, it is the one that is missing."""
-    return DECK_SIZE - state.drawn <= 1
 
 
 @routine
@@ -63,8 +57,8 @@ def _value_of_deal(after: Record, choices: Choices, prover: Prover, network: Net
     rooms_left = 1 if DECK_SIZE - state.drawn > _EXACT_WITHIN else DECK_SIZE
     while not state.over:
         reveal(state)
-        if _all_known(state):
-            return 1.0 * (prove(state, ANY_ACTION, prover, _NO_LIMIT) == WINNABLE)
+        if all_known(state):
+            return 1.0 * (winning_action(state, ANY_ACTION, prover) >= 0)
         best = _evaluate_choices(choices, list_outcomes(state, ANY_ACTION, choices), network, work)
         rooms_left -= 1
         if not rooms_left:
@@ -102,7 +96,7 @@ def _race(
     count, order = 0, scratch_copy(state)
     while running >> count:
         count += 1
-    tally.sums[:count] = 0
+    tally.sums[:count] = tally.deals[:count] = 0
     tally.products[:count, :count] = 0
     best = lowest_bit(running)
     for sample in range(1, budget + 1):
@@ -115,11 +109,13 @@ def _race(
                     after.deck[place] = order.deck[place]
                 tally.latest[one] = result = _value_of_deal(after, below, prover, network, work)
                 tally.sums[one] += result
+                tally.deals[one] = sample
                 for other in range(one + 1):
                     tally.products[one, other] += result * tally.latest[other]
                     tally.products[other, one] = tally.products[one, other]
         if sample % _BATCH and sample < budget:
             continue
+        heed_ctrl_c()
         for one in range(count):
             if running >> one & 1 and _mean(tally, choices, one, sample) > _mean(tally, choices, best, sample):
                 best = one
@@ -131,6 +127,8 @@ def _race(
                 running &= ~(1 << one)
         if one_action_left(choices, running):
             break
+    for one in range(count):
+        choices.values[one] = _mean(tally, choices, one, tally.deals[one])
     return int(best)
 
 
@@ -151,23 +149,29 @@ def _choose(
     network: Network,
     work: Array,
     actions: Array,
+    values: Array,
 ) -> None:
     choices = at_level(levels, 0)
     for row in range(len(states)):
         state = states[row]
-        if _all_known(state) and prove(state, allowed[row], prover, _NO_LIMIT) == WINNABLE:
-            actions[row] = first_action(prover.levels.plans[0, prover.tried[0]])
+        actions[row] = winning_action(state, allowed[row], prover) if all_known(state) else -1
+        if actions[row] >= 0:
             continue
         count = list_outcomes(state, allowed[row], choices)
         best = _evaluate_choices(choices, count, network, work[0])
         running = contenders(choices, count, best, _MARGIN)
-        if not _all_known(state) and not one_action_left(choices, running):
+        if not all_known(state) and not one_action_left(choices, running):
             best = _race(state, levels, running, budget, tally, prover, network, work[0])
         actions[row] = first_action(choices.plans[best])
+        for place in range(count):
+            values[row, place] = choices.values[place]
 
 
-def choose(states: Array, allowed: Array, network: Network, budget: int) -> Array:
+def choose(states: Array, allowed: Array, network: Network, budget: int) -> tuple[Array, Array]:
+    values = np.zeros((len(states), MAX_CHOICES))
     actions, levels = np.zeros(len(states), np.int64), new_choices(SCOUNDREL, 2)
-    tally = Tally(np.zeros(MAX_CHOICES), np.zeros(MAX_CHOICES), np.zeros((MAX_CHOICES, MAX_CHOICES)))
-    _choose(states, allowed, levels, budget, tally, new_prover(14), network, new_workspaces(), actions)
-    return actions
+    tally = Tally(
+        np.zeros(MAX_CHOICES), np.zeros(MAX_CHOICES), np.zeros(MAX_CHOICES), np.zeros((MAX_CHOICES, MAX_CHOICES))
+    )
+    _choose(states, allowed, levels, budget, tally, ENDGAME.memory(), network, new_workspaces(), actions, values)
+    return actions, values

@@ -13,12 +13,12 @@ import numpy as np
 
 from scoundrel_env.env import SCOUNDREL
 from scoundrel_env.rules import cards_in_dungeon, reveal, weapon_reach
-from scoundrel_env.state import CARD_BIT, MAX_TAIL, MONSTER, ROOM_SIZE, WEAPON
-from solitaire_agents.kit import Solution
-from solitaire_agents.planning.choices import ANY_ACTION, Choices, actions_of, at_level, new_choices
+from scoundrel_env.state import CARD_BIT, DECK_SIZE, MAX_TAIL, MONSTER, ROOM_SIZE, WEAPON
+from solitaire_agents.kit import Endgame, Solution
+from solitaire_agents.planning.choices import ANY_ACTION, Choices, actions_of, at_level, first_action, new_choices
 from solitaire_agents.scoundrel.rooms import at_least, list_outcomes, strength
 from solitaire_core.deals import mix
-from solitaire_core.intrinsics import count_bits, lowest_bit, scratch_copy
+from solitaire_core.intrinsics import count_bits, heed_ctrl_c, lowest_bit, scratch_copy
 from solitaire_core.jit import Array, Record, kernel, routine, rule
 
 UNWINNABLE, WINNABLE, UNKNOWN = range(3)
@@ -31,6 +31,9 @@ ENTRY = np.dtype([("key", np.uint64, (_KEY_WORDS,)), ("search", np.int32), ("los
 
 _COUNTERS = np.dtype([("search", np.int64), ("nodes", np.int64), ("win_depth", np.int64)])
 _TABLE_BITS = 21  # 128 MiB, which is all the memory that a search takes.
+_ENDGAME_TABLE_BITS = 12
+_NODES_BETWEEN_PAUSES = 2**15
+_NO_LIMIT = 2**62
 _per_thread = threading.local()
 
 _MONSTERS_OVER = np.array([CARD_BIT[value < MONSTER].sum() for value in range(15)])
@@ -164,11 +167,35 @@ def prove(state: Record, allowed: int, prover: Prover, max_nodes: int) -> int:
             continue
         if prover.counters[0].nodes >= max_nodes:
             return UNKNOWN
+        if prover.counters[0].nodes % _NODES_BETWEEN_PAUSES == 0:
+            heed_ctrl_c()
         room = scratch_copy(after)
         reveal(room)
         depth += 1
         _expand(room, ANY_ACTION, prover, depth)
     return UNWINNABLE
+
+
+def _prover_of_thread(table_bits: int) -> Prover:
+    provers: dict[str, Prover] = vars(_per_thread)
+    if str(table_bits) not in provers:
+        provers[str(table_bits)] = new_prover(table_bits)
+    return provers[str(table_bits)]
+
+
+@rule
+def all_known(state: Record) -> Any:
+    """With one card unseen, it is the one that is missing."""
+    return DECK_SIZE - state.drawn <= 1
+
+
+@rule
+def winning_action(state: Record, allowed: int, prover: Prover) -> int:
+    wins = prove(state, allowed, prover, _NO_LIMIT) == WINNABLE
+    return first_action(prover.levels.plans[0, prover.tried[0]]) if wins else -1
+
+
+ENDGAME = Endgame(all_known, winning_action, lambda: _prover_of_thread(_ENDGAME_TABLE_BITS))
 
 
 @kernel
@@ -177,9 +204,7 @@ def _prove_first(states: Array, prover: Prover, max_nodes: int) -> int:
 
 
 def solve(states: Array, max_nodes: int) -> Solution:
-    if not hasattr(_per_thread, "prover"):
-        _per_thread.prover = new_prover(_TABLE_BITS)
-    prover = _per_thread.prover
+    prover = _prover_of_thread(_TABLE_BITS)
     verdict = _prove_first(states, prover, max_nodes)
     depths = np.arange(prover.counters["win_depth"][0] + 1 if verdict == WINNABLE else 0)
     line = [

@@ -2,17 +2,26 @@
 
 from typing import Any
 
+import numpy as np
+
 from solitaire_agents.kit import FeatureBank, Features, feature
+from solitaire_core.intrinsics import count_bits
 from solitaire_core.jit import Record, rule
-from stormy_env.rules import card_is_coming, hour_reached, lead, pending_sheet
+from stormy_env.rules import card_is_coming, hour_reached, lead, overflow, pending_sheet
 from stormy_env.state import (
+    DECK_SIZE,
     DRAW,
+    JOKER,
+    MAJOR_GAIN,
     MAJOR_SLOTS,
     MIDNIGHT,
+    MINOR_GAIN,
     MINOR_SLOTS,
     NUM_FACES,
+    TAKERS,
     TEAM_SIZE,
     TRADE,
+    VALUE,
 )
 
 SHEETS = (MAJOR_SLOTS + 1) * (MINOR_SLOTS + 1)
@@ -32,6 +41,13 @@ GAP_IS = _bank.reserve(MIDNIGHT + 1)
 LEAD_IS = _bank.reserve(2 * _LEAD_RANGE + 1)
 TO_WAKE_IS = _bank.reserve(_WAKE_RANGE + 1)
 LEAD, DARK_TOKENS, TO_WAKE, DARK_HOUR, HOURS, KNOWLEDGE = (_bank.reserve() for _ in range(6))
+_FIRST_RELEASE_SIZE = _bank.size
+FITS, GAIN, SPILL = (_bank.reserve(TEAM_SIZE) for _ in range(3))
+JOKERS_AND_WAITING = _bank.reserve(3 * (TEAM_SIZE + 1))
+DECIDING_GAP_IS, REAR_GAP_IS = (_bank.reserve(MIDNIGHT + 1) for _ in range(2))
+TRADED_LEAD_IS = _bank.reserve(2 * _LEAD_RANGE + 1)
+COMING_DISCARDS, FRONT_LEAD = (_bank.reserve() for _ in range(2))
+_TAKEN = np.array([np.flatnonzero(gains) for gains in (MAJOR_GAIN + MINOR_GAIN).T])  # each character's eight cards
 
 
 @rule
@@ -81,6 +97,55 @@ def own_features(after: Record, inputs: Record) -> None:
     feature(inputs, DARK_HOUR, (MIDNIGHT - after.dark_hour) / 4)
     feature(inputs, HOURS, hours / 8)
     feature(inputs, KNOWLEDGE, (knowledge - 12) / 8)
+    if inputs.room > _FIRST_RELEASE_SIZE:
+        _placing_features(after, waiting, inputs)
+        _battle_features(after, dark_tokens, inputs)
 
 
-FEATURES = Features(_bank.size, own_features, context_features, context_of)
+@rule
+def _placing_features(after: Record, waiting: int, inputs: Record) -> None:
+    """How the cards left in the deck suit those who still need one."""
+    if not waiting or not after.drawn:
+        return
+    share = 4 / (DECK_SIZE - after.drawn)
+    for who in range(TEAM_SIZE):
+        if waiting >> who & 1:
+            fits = gain = spill = 0
+            for card in _TAKEN[who]:
+                lost = overflow(after.major[who] + MAJOR_GAIN[card, who], after.minor[who] + MINOR_GAIN[card, who])
+                fits += after.in_deck[card] * (lost == 0)
+                gain += after.in_deck[card] * (VALUE[card] - lost)
+                spill += after.in_deck[card] * lost
+            feature(inputs, FITS + who, fits * share)
+            feature(inputs, GAIN + who, gain * share / 3)
+            feature(inputs, SPILL + who, spill * share / 2)
+    wanted = unwanted_value = 0
+    for card in range(NUM_FACES):
+        is_wanted = TAKERS[card] & waiting != 0
+        wanted += after.in_deck[card] * is_wanted
+        unwanted_value += after.in_deck[card] * VALUE[card] * (not is_wanted)
+    feature(inputs, COMING_DISCARDS, unwanted_value / (wanted + 1) / 2)
+    feature(inputs, JOKERS_AND_WAITING + after.in_deck[JOKER] * (TEAM_SIZE + 1) + count_bits(waiting), 1)
+
+
+@rule
+def _battle_features(after: Record, dark_tokens: int, inputs: Record) -> None:
+    """The Dark meets the characters from the front. How far must it come to meet more tokens than it has?"""
+    deciding, rear, front, front_tokens, traded_lead = 0, MIDNIGHT, 0, 0, lead(after)
+    for who in range(TEAM_SIZE):
+        if after.alive >> who & 1:
+            hour, tokens_met = after.hour[who], 0
+            for other in range(TEAM_SIZE):
+                tokens_met += after.battle_tokens[other] * (after.hour[other] >= hour)
+            deciding, rear = max(deciding, hour * (tokens_met > dark_tokens)), min(rear, hour)
+            if hour > front:
+                front, front_tokens = hour, tokens_met
+            major, minor, _ = pending_sheet(after, who)
+            traded_lead += min(major, minor, (major + minor) // 3)
+    feature(inputs, DECIDING_GAP_IS + after.dark_hour - deciding, deciding > 0)
+    feature(inputs, REAR_GAP_IS + after.dark_hour - rear, 1)
+    feature(inputs, TRADED_LEAD_IS + _LEAD_RANGE + max(-_LEAD_RANGE, min(_LEAD_RANGE, traded_lead)), 1)
+    feature(inputs, FRONT_LEAD, max(-64, front_tokens - dark_tokens) / 32)
+
+
+FEATURES = Features(_bank.size, own_features, context_features, context_of, (_FIRST_RELEASE_SIZE,))

@@ -5,6 +5,7 @@ from pathlib import Path
 from solitaire_agents.kit import Heuristic, Kit, Search
 from solitaire_agents.stormy import heuristic, search
 from solitaire_agents.stormy.features import FEATURES
+from solitaire_agents.stormy.mistakes import name_mistakes
 from solitaire_agents.stormy.statistics import StormyStatistics
 from solitaire_agents.stormy.symmetry import SYMMETRY
 from stormy_env.env import STORMY
@@ -25,6 +26,7 @@ KIT = Kit(
     },
     heuristic=Heuristic(heuristic.score, heuristic.WEIGHTS),
     symmetry=SYMMETRY,
+    mistakes=name_mistakes,
     search=Search(search.choose, search.DEFAULT_BUDGET),
     statistics=StormyStatistics,
 )

@@ -9,6 +9,7 @@ import numpy as np
 
 from solitaire_agents.planning.choices import (
     ANY_ACTION,
+    MAX_CHOICES,
     Choices,
     at_level,
     contenders,
@@ -21,10 +22,10 @@ from solitaire_agents.planning.choices import (
 from solitaire_agents.stormy.features import FEATURES
 from solitaire_agents.value.greedy import TIE_BREAK, chooser, evaluator
 from solitaire_agents.value.network import Network, new_workspaces
-from solitaire_core.intrinsics import copy_record, lowest_bit, scratch_copy
+from solitaire_core.intrinsics import copy_record, heed_ctrl_c, lowest_bit, scratch_copy
 from solitaire_core.jit import Array, Record, kernel, routine
 from stormy_env.env import STORMY
-from stormy_env.rules import turn_card
+from stormy_env.rules import turn
 from stormy_env.state import DECK_SIZE, DRAW, NUM_FACES
 
 DEFAULT_BUDGET = 20
@@ -34,6 +35,7 @@ DEFAULT_BUDGET = 20
 _FIRST_MARGIN, _LATER_MARGIN = 0.025, 0.002
 _DEEPENING = 20  # About one more draw.
 _DECIDED = 0.002  # Games this close to won or lost are not searched.
+_NODES_BETWEEN_PAUSES = 2**14
 _STACK_SIZE = 4096
 _list_moves, _evaluate_choices, _guided_choice = single_moves(STORMY), evaluator(FEATURES), chooser(STORMY)
 
@@ -45,9 +47,11 @@ def _expected_value(
     """Sum the network's estimates over the ends of all lines from `after`, each by its probability."""
     copy_record(stack[0], after)
     chances[0] = 1.0
-    size, total = 1, 0.0
+    size, total, nodes = 1, 0.0, 0
     while size:
-        size -= 1
+        if nodes % _NODES_BETWEEN_PAUSES == 0:
+            heed_ctrl_c()
+        size, nodes = size - 1, nodes + 1
         state, chance = scratch_copy(stack[size]), chances[size]
         if state.over:
             total += chance * final_value(state)
@@ -55,8 +59,7 @@ def _expected_value(
             for card in range(NUM_FACES):
                 if state.in_deck[card]:
                     copy_record(stack[size], state)
-                    stack[size].deck[:] = card  # Whatever the shuffle picks, it is this card.
-                    turn_card(stack[size], None)
+                    turn(stack[size], card)
                     chances[size] = chance * state.in_deck[card] / (DECK_SIZE - state.drawn)
                     size += 1
         else:
@@ -82,6 +85,7 @@ def _choose(
     network: Network,
     work: Array,
     actions: Array,
+    values: Array,
 ) -> None:
     choices, below = at_level(levels, 0), at_level(levels, 1)
     for row in range(len(states)):
@@ -105,9 +109,12 @@ def _choose(
                 break
             reach, margin = min(budget, reach * _DEEPENING), _LATER_MARGIN
         actions[row] = first_action(choices.plans[best])
+        for place in range(count):
+            values[row, place] = choices.values[place]
 
 
-def choose(states: Array, allowed: Array, network: Network, budget: int) -> Array:
+def choose(states: Array, allowed: Array, network: Network, budget: int) -> tuple[Array, Array]:
+    values = np.zeros((len(states), MAX_CHOICES))
     actions, stack = np.zeros(len(states), np.int64), np.zeros(_STACK_SIZE, STORMY.state)
     _choose(
         states,
@@ -119,5 +126,6 @@ def choose(states: Array, allowed: Array, network: Network, budget: int) -> Arra
         network,
         new_workspaces(),
         actions,
+        values,
     )
-    return actions
+    return actions, values

@@ -34,8 +34,10 @@ SYMMETRY = Symmetry(
         (features.DRAWN, _CARDS, 1),
         (features.SHEET, _SEATS, 3 * features.SHEETS),
         (features.HOUR_IS, _SEATS, MIDNIGHT + 1),
-        (features.OVERFLOW, _SEATS, 1),
-        (features.TOKENS, _SEATS, 1),
+        *(
+            (start, _SEATS, 1)
+            for start in (features.OVERFLOW, features.TOKENS, features.FITS, features.GAIN, features.SPILL)
+        ),
         (features.WAITING, _SETS, 1),
     ),
 )

@@ -1,21 +1,24 @@
 """The agents that play by the value network: `value` takes its word, and `search` looks further first."""
 
+import re
 from collections.abc import Callable
+from dataclasses import replace
 from functools import cache
 from typing import Any
 
 import numpy as np
 
 from solitaire_agents.kit import Kit, kit_of
-from solitaire_agents.planning.choices import Choices, at_level, first_action, new_choices
+from solitaire_agents.planning.choices import MAX_CHOICES, Choices, at_level, first_action, new_choices
 from solitaire_agents.planning.planner import Planner
-from solitaire_agents.value.greedy import TIE_BREAK, chooser, evaluator
-from solitaire_agents.value.network import Network, new_workspaces
-from solitaire_agents.value.weights_file import ValueModel
+from solitaire_agents.value.action_values import action_values_kernel, position_values_kernel
+from solitaire_agents.value.greedy import TIE_BREAK, Tools, chooser, evaluator, new_tools
+from solitaire_agents.value.weights_file import ValueModel, find_model
+from solitaire_core.deals import derive
 from solitaire_core.errors import check_whole
 from solitaire_core.jit import Array, kernel
 from solitaire_core.registry import Variant
-from solitaire_core.states import States, check_observations, rebuild_states
+from solitaire_core.states import States, check_keys, check_observations, rebuild_states, state_array
 
 MAX_BUDGET = 1_000_000
 
@@ -23,53 +26,85 @@ MAX_BUDGET = 1_000_000
 @cache
 def _greedy_kernel(kit: Kit) -> Callable[..., None]:
     list_choices, evaluate_choices = kit.list_choices, evaluator(kit.need(kit.features, "value network"))
-    guided_choice = chooser(kit.game)
+    guided_choice, all_known, winning_action = chooser(kit.game), kit.endgame.all_known, kit.endgame.winning_action
 
-    def greedy(
-        states: Array, allowed: Array, levels: Choices, network: Network, work: Array, actions: Array, values: Array
-    ) -> None:
+    def greedy(states: Array, allowed: Array, levels: Choices, tools: Tools, actions: Array) -> None:
         choices = at_level(levels, 0)
         for row in range(len(states)):
-            count, best = list_choices(states[row], allowed[row], choices), 0
-            if count > 1 or len(values):
-                top = evaluate_choices(choices, count, network, work[0])
-                best = guided_choice(choices, count, TIE_BREAK)
-                values[row : row + 1] = choices.values[top]
-            actions[row] = first_action(choices.plans[best])
+            state = states[row]
+            actions[row] = winning_action(state, allowed[row], tools.memory) if tools.exact and all_known(state) else -1
+            if actions[row] < 0:
+                count, best = list_choices(state, allowed[row], choices), 0
+                if count > 1:
+                    evaluate_choices(choices, count, tools.network, tools.work[0])
+                    best = guided_choice(choices, count, TIE_BREAK)
+                actions[row] = first_action(choices.plans[best])
 
     return kernel(greedy)
 
 
 class ValueAgent(Planner):
-    def __init__(self, variant: Variant, seed: int | None, model: ValueModel, name: str = "value") -> None:
+    def __init__(self, variant: Variant, seed: int | None, model: ValueModel, name: str = "The model") -> None:
         super().__init__(variant, seed)
-        self._note_training(name, model.trained_for)
-        self._network, self._kit = model.network, kit_of(variant.game)
+        self.name, self._network, self._exact = name, model.network, model.exact_endgame
+        self._note_training(model.trained_for)
 
-    def _greedy(self, states: Array, allowed: Array, values: Array) -> Array:
-        actions, choices = np.zeros(len(states), np.int64), new_choices(self._kit.game)
-        _greedy_kernel(self._kit)(states, allowed, choices, self._network, new_workspaces(), actions, values)
-        return actions
+    @property
+    def _kit(self) -> Kit:
+        return kit_of(self._variant.game)
+
+    def _tools(self, depth: int = 1) -> tuple[Choices, Tools]:
+        return new_choices(self._kit.game, depth), new_tools(self._kit, self._network, self._exact)
 
     def _plan(self, states: Array, allowed: Array) -> Array:
-        return self._greedy(states, allowed, np.zeros(0))
+        actions = np.zeros(len(states), np.int64)
+        _greedy_kernel(self._kit)(states, allowed, *self._tools(), actions)
+        return actions
 
-    def chances(self, observation: Array) -> dict[int, float]:
-        """The estimated chance to win after each legal action in one position, with best play from there."""
-        rows = check_observations(self._variant, np.asarray(observation)[None])
-        state = rebuild_states(self._variant, rows, np.zeros(1, np.uint64))[0]
-        actions = np.flatnonzero(States(self._variant, state).observe()[1]).astype(np.int64)
-        self._greedy(state.repeat(len(actions)), 1 << actions, values := np.zeros(len(actions)))
-        return dict(zip(actions.tolist(), values.clip(0, 1).tolist(), strict=True))
+    def action_values(self, observations: Any, keys: Any = None) -> Array:
+        rows = check_observations(self._variant, observations)
+        keys = derive(self._seed, np.zeros(len(rows))) if keys is None else check_keys(keys, len(rows))
+        states, live = rebuild_states(self._variant, rows, keys, may_be_over=True)
+        states["legal"] *= live
+        values = np.full((len(rows), self._num_actions), np.nan)
+        action_values_kernel(self._kit)(states, *self._searched(states), *self._tools(3), values)
+        return values.clip(0, 1, out=values)
+
+    def _searched(self, states: Array) -> tuple[Array, Array]:
+        return np.zeros((0, MAX_CHOICES)), np.zeros(len(states), np.int64)
+
+    def position_values(self, games: States) -> Array:
+        """The network's chance to win in games where no card is due. It looks at no unseen card."""
+        values = np.empty(len(games))
+        position_values_kernel(self._kit)(state_array(games), *self._tools(), values)
+        return values
 
 
 class SearchAgent(ValueAgent):
-    def __init__(
-        self, variant: Variant, seed: int | None, model: ValueModel, budget: Any, name: str = "search"
-    ) -> None:
-        super().__init__(variant, seed, model, name)
-        self._search = search = self._kit.need(self._kit.search, "search")
-        self._budget = search.default_budget if budget is None else check_whole("budget", budget, 1, MAX_BUDGET)
+    def __init__(self, variant: Variant, seed: int | None, model: ValueModel, budget: Any, name: str) -> None:
+        super().__init__(variant, seed, model._replace(exact_endgame=True), name)
+        usual = self._kit.need(self._kit.search, "search").default_budget
+        self._budget = usual if budget is None else check_whole("budget", budget, 1, MAX_BUDGET)
+
+    def _search(self, states: Array, allowed: Array) -> tuple[Array, Array]:
+        return self._kit.need(self._kit.search, "search").choose(states, allowed, self._network, self._budget)
 
     def _plan(self, states: Array, allowed: Array) -> Array:
-        return self._search.choose(states, allowed, self._network, self._budget)
+        return self._search(states, allowed)[0]
+
+    def _searched(self, states: Array) -> tuple[Array, Array]:
+        values, actions = np.zeros((len(states), MAX_CHOICES)), np.zeros(len(states), np.int64)
+        live = states["legal"] != 0
+        actions[live], values[live] = self._search(states.compress(live), states["legal"][live])
+        return values, actions
+
+
+def make_judge(variant: Variant, name: str = "value") -> ValueAgent:
+    """The network that gives hints and reviews games. Where every card left is known, its values are exact."""
+    full = replace(variant, observation="full")
+    searches = re.fullmatch(r"search(-v[0-9]+)?", name) is not None
+    model = find_model(name.replace("search", "value") if searches else name, full)
+    label = name if model.version is None else f"{'search' if searches else 'value'}-v{model.version}"
+    if searches:
+        return SearchAgent(full, 0, model, None, label)
+    return ValueAgent(full, 0, model._replace(exact_endgame=True), label)

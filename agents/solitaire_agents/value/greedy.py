@@ -2,19 +2,33 @@
 
 from collections.abc import Callable
 from functools import cache
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from solitaire_agents.planning.choices import Choices, final_value
+from solitaire_agents.kit import Kit
+from solitaire_agents.planning.choices import ANY_ACTION, Choices, final_value
 from solitaire_agents.planning.features import Features
-from solitaire_agents.value.network import Network, chance_from_sums, sum_features
+from solitaire_agents.value.network import Network, chance_from_sums, new_workspaces, sum_features
 from solitaire_core.deals import next_deal
 from solitaire_core.game import Game
-from solitaire_core.jit import Record, routine
+from solitaire_core.jit import Array, Record, routine
 
 # Where a game is as good as decided, the network rates all moves alike. This much guidance keeps play sensible.
 TIE_BREAK = 0.005
+
+
+class Tools(NamedTuple):
+    """What one thread needs to play by a network."""
+
+    network: Network
+    work: Array
+    exact: bool  # whether to solve the game once every card left is known
+    memory: Any  # for that
+
+
+def new_tools(kit: Kit, network: Network, exact: bool) -> Tools:
+    return Tools(network, new_workspaces(), exact, kit.endgame.memory())
 
 
 @cache
@@ -24,7 +38,7 @@ def evaluator(features: Features) -> Callable[[Choices, int, Network, Record], i
     @routine
     def evaluate_choices(choices: Choices, count: int, network: Network, work: Record) -> int:
         """Fill in the values of the listed choices, and return the place of the best."""
-        best, context = 0, -1
+        best, context, work.room = 0, -1, len(network.first) - 1
         for place in range(count):
             after = choices.afterstates[place]
             if after.over:
@@ -44,6 +58,24 @@ def evaluator(features: Features) -> Callable[[Choices, int, Network, Record], i
         return best
 
     return evaluate_choices
+
+
+@cache
+def position_valuer(kit: Kit) -> Callable[[Record, Choices, Tools], float]:
+    list_choices, evaluate_choices = kit.list_choices, evaluator(kit.need(kit.features, "value network"))
+    all_known, winning_action = kit.endgame.all_known, kit.endgame.winning_action
+
+    @routine
+    def position_value(state: Record, choices: Choices, tools: Tools) -> Any:
+        """The chance to win where the player is to move, or the game is over."""
+        if state.over:
+            return 1.0 * state.won
+        if tools.exact and all_known(state):
+            return 1.0 * (winning_action(state, ANY_ACTION, tools.memory) >= 0)
+        count = list_choices(state, ANY_ACTION, choices)
+        return choices.values[evaluate_choices(choices, count, tools.network, tools.work[0])]
+
+    return position_value
 
 
 @cache

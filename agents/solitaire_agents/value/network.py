@@ -12,10 +12,12 @@ import numpy as np
 from solitaire_agents.planning.features import INPUT_FIELDS
 from solitaire_agents.value.simd import WIDTH, add_scaled, dot, load, positive, rectify, store
 from solitaire_core.engine.buffers import aligned_zeros
+from solitaire_core.errors import InputError
 from solitaire_core.intrinsics import lowest_bit
 from solitaire_core.jit import Array, Record, routine, rule
 
 MAX_WIDTH = 16 * WIDTH
+WIDTHS = range(WIDTH, MAX_WIDTH + 1, WIDTH)
 
 # "context" holds the first layer's sums for what several afterstates share.
 _WORKSPACE = np.dtype(
@@ -23,7 +25,7 @@ _WORKSPACE = np.dtype(
         *((name, np.float32, (MAX_WIDTH,)) for name in ("context", "first", "first_error")),
         *((name, np.float32, (WIDTH,)) for name in ("second", "second_error", "third", "third_error")),
         *INPUT_FIELDS,
-        ("padding", np.int64, (7,)),  # to whole cache lines
+        ("padding", np.int64, (6,)),  # to whole cache lines
     ],
     align=True,
 )
@@ -48,6 +50,17 @@ def random_network(num_features: int, width: int, generator: np.random.Generator
     for layer, spread in zip(network, (0.05, 0.08 * (256 / width) ** 0.5, 0.15, 0.1), strict=True):
         layer[:-1] = generator.normal(0, spread, layer[:-1].shape)
     return network
+
+
+def grow(smaller: Network, larger: Network, shares: int) -> None:
+    """Make `larger` compute what `smaller` does. Its further units keep their inputs, but have no say yet."""
+    (inputs, width), (all_inputs, all_width) = smaller.first.shape, larger.first.shape
+    if inputs > all_inputs or width > all_width:
+        raise InputError(f"start_from has a first layer of {width} units, so width must be at least that.")
+    units = np.arange(all_width).reshape(shares, -1)[:, : width // shares].ravel()
+    larger.first[:, units], larger.second[:] = 0, 0
+    larger.first[np.ix_([*range(inputs - 1), -1], units)] = smaller.first
+    larger.second[np.append(units, -1)], larger.third[:], larger.last[:] = smaller[1:]
 
 
 def new_workspaces(count: int = 1) -> Array:

@@ -1,7 +1,10 @@
-"""The SOAP optimiser: Adam, run along the principal axes of a layer's gradients.
+"""A variant of the SOAP optimiser (arXiv 2409.11321): Adam along the principal axes of a layer's gradients.
 
 The network's inputs are strongly correlated, and plain Adam learns only slowly what lies in their differences.
 """
+
+from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 
@@ -10,6 +13,7 @@ from solitaire_core.jit import Array
 _AXES_EVERY = 200
 _EARLY_AXES = (1, 4, 16, 50)
 _SPREAD_EVERY = 4
+_COLUMNS_A_JOB = 64
 
 
 class Soap:
@@ -26,29 +30,45 @@ class Soap:
             self.state[f"{side}_spread"] = np.zeros((size, size), np.float32)
             self.state[f"{side}_axes"] = np.eye(size, dtype=np.float32)
 
-    def direction(self, gradient: Array) -> Array:
-        """What to take from the matrix, at a learning rate of one."""
+    def step(self, matrix: Array, gradient: Array, rate: float, decay: float) -> list[Callable[[], None]]:
+        """The jobs that make one step. Run them all, in any order or at once."""
+        self.state["updates"] += 1
+        updates, outputs = int(self.state["updates"]), matrix.shape[1]
+        if updates == 1:  # Moments gathered along the wrong axes would take long to fade.
+            self._note_spread(gradient)
+        if updates in _EARLY_AXES or updates % _AXES_EVERY == 0:
+            for side in self._sides:
+                self._turn_axes(side)
+        size = outputs if "output" in self._sides else min(_COLUMNS_A_JOB, -(-outputs // 2))
+        jobs = [
+            partial(self._descend, matrix, gradient, slice(at, at + size), rate, decay)
+            for at in range(0, outputs, size)
+        ]
+        notes_spread = updates <= _EARLY_AXES[-1] or updates % _SPREAD_EVERY == 0
+        return [*[partial(self._note_spread, gradient)] * notes_spread, *jobs]
+
+    def _descend(self, matrix: Array, gradient: Array, columns: slice, rate: float, decay: float) -> None:
         state = self.state
-        state["updates"] += 1
-        for side in self._sides:
-            self._follow_axes(side, gradient)
-        slope = state["input_axes"].T @ gradient
+        slope = state["input_axes"].T @ gradient[:, columns]
         if "output" in self._sides:
             slope = slope @ state["output_axes"]
         # The tiny terms keep the moments of idle weights out of the slow denormal range.
-        state["mean"][:] = 0.9 * state["mean"] + 0.1 * slope + 1e-20
-        state["square"][:] = 0.99 * state["square"] + 0.01 * slope * slope + 1e-9
-        direction: Array = state["input_axes"] @ (state["mean"] / np.sqrt(state["square"]))
-        return direction @ state["output_axes"].T if "output" in self._sides else direction
+        mean = state["mean"][:, columns] = 0.9 * state["mean"][:, columns] + 0.1 * slope + 1e-20
+        square = state["square"][:, columns] = 0.99 * state["square"][:, columns] + 0.01 * slope * slope + 1e-9
+        direction = state["input_axes"] @ (mean / np.sqrt(square))
+        if "output" in self._sides:
+            direction = direction @ state["output_axes"].T
+        matrix[:, columns] -= rate * (direction + decay * matrix[:, columns])
 
-    def _follow_axes(self, side: str, gradient: Array) -> None:
-        updates, spread, axes = int(self.state["updates"]), self.state[f"{side}_spread"], self.state[f"{side}_axes"]
-        mean, square = self.state["mean"], self.state["square"]
+    def _note_spread(self, gradient: Array) -> None:
+        for side, rows in zip(self._sides, (gradient, gradient.T), strict=False):
+            spread = self.state[f"{side}_spread"]
+            spread[:] = 0.98 * spread + rows @ rows.T + 1e-20
+
+    def _turn_axes(self, side: str) -> None:
+        axes, mean, square = self.state[f"{side}_axes"], self.state["mean"], self.state["square"]
         if side == "output":
-            gradient, mean, square = gradient.T, mean.T, square.T
-        if updates <= _EARLY_AXES[-1] or updates % _SPREAD_EVERY == 0:
-            spread[:] = 0.98 * spread + gradient @ gradient.T + 1e-20
-        if updates in _EARLY_AXES or updates % _AXES_EVERY == 0:
-            new_axes = np.linalg.eigh(spread)[1]
-            change = new_axes.T @ axes
-            mean[:], square[:], axes[:] = change @ mean, (change * change) @ square, new_axes
+            mean, square = mean.T, square.T
+        new_axes = np.linalg.eigh(self.state[f"{side}_spread"])[1]
+        change = new_axes.T @ axes
+        mean[:], square[:], axes[:] = change @ mean, (change * change) @ square, new_axes

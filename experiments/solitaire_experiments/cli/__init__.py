@@ -2,11 +2,13 @@
 
 import os
 import sys
+from importlib.metadata import version
 from pathlib import Path
+from typing import Annotated
 
 import typer
 
-from solitaire_experiments.cli import bench, leaderboard, play, replay, seeds, solve, speed, sweep, train
+from solitaire_experiments.cli import bench, leaderboard, play, replay, review, seeds, solve, speed, sweep, train
 
 app = typer.Typer(
     help="Train, benchmark, solve and play two solitaire card games: Scoundrel, and Dark and Stormy Night.",
@@ -22,12 +24,28 @@ for command in (
     solve.solve,
     play.play,
     replay.replay,
+    review.review,
     sweep.sweep,
     speed.speed,
     leaderboard.leaderboard,
     seeds.seeds,
 ):
     app.command()(command)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(f"solitaire-gym {version('solitaire-gym')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    _: Annotated[
+        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Print the version.")
+    ] = False,
+) -> None:
+    pass
 
 
 def main() -> None:

@@ -11,10 +11,18 @@ if TYPE_CHECKING:
 
 _ENV_HELP = f"{', '.join(sorted(entry_points(group='solitaire_gym.games').names))}, or MODULE:ID for one of your own."
 DEALS_HELP = "dev, test, hard, a range START:STOP, or a file of deal numbers."
+AGENT_HELP = (
+    "random, heuristic, value, search, a model file, or your own as MODULE:NAME or FILE.py:NAME(ARGUMENTS). "
+    "A .zip model is a pickle: load it only from people you trust."
+)
 
 Env = Annotated[str, Option(metavar="ID", help=_ENV_HELP)]
 OptionalEnv = Annotated[str | None, Option(metavar="ID", help=_ENV_HELP)]
 RuleOptions = Annotated[list[str] | None, Option("--option", metavar="NAME=VALUE", help="A rule option. Repeatable.")]
+Observation = Annotated[str | None, Option(metavar="NAME", help="What a policy sees: full, with_options or table.")]
+Judge = Annotated[
+    str | None, Option(metavar="NETWORK", help="The judging network, such as an .npz file. By default value's.")
+]
 Deck = Annotated[
     str | None, Option(metavar="CARDS", help="The cards, top first, or a file of them, for a game that takes a deck.")
 ]
@@ -46,10 +54,10 @@ def read_assignments(flag: str, assignments: list[str] | None) -> dict[str, Any]
     return values
 
 
-def load_variant(env: str, options: list[str] | None) -> "Variant":
+def load_variant(env: str, options: list[str] | None, observation: str | None = None) -> "Variant":
     from solitaire_core.registry import find_variant
 
-    return find_variant(env, read_assignments("--option", options))
+    return find_variant(env, read_assignments("--option", options), observation)
 
 
 def read_deck_argument(deck: str | None) -> str | None:

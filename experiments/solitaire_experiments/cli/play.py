@@ -21,6 +21,7 @@ def play(
 
     from solitaire_core.deals import check_deal
     from solitaire_core.errors import InputError
+    from solitaire_experiments.files import exists
     from solitaire_experiments.play.terminal import TerminalGame, unused_path
     from solitaire_experiments.records import GameRecord, read_record
 
@@ -37,6 +38,6 @@ def play(
     else:
         number = None if deck is not None else secrets.randbelow(10**9) if deal is None else check_deal(deal, "--deal")
         record = GameRecord(common.load_variant(env, option), number, common.read_deck_argument(deck), [])
-    if save is not None and save.exists() and not (resume and save.samefile(resume)):
+    if save is not None and exists(save) and not (resume and save.samefile(resume)):
         raise InputError(f"{save} exists already. Go on with it by --resume, or choose another name.")
     TerminalGame(record, save or resume or unused_path(record)).play()

@@ -14,9 +14,11 @@ def replay(
 ) -> None:
     """Tell a recorded game in words, or draw it."""
     from solitaire_core.errors import check_whole
+    from solitaire_experiments.files import check_outputs
     from solitaire_experiments.play import replay as replaying
     from solitaire_experiments.records import read_record
 
+    check_outputs({".gif": gif, ".png": png}, [file])
     record = read_record(file)
     if move is not None:
         del record.actions[check_whole("--move", move, 0, len(record.actions)) :]

@@ -12,7 +12,10 @@ def solve(
     env: common.OptionalEnv = None,
     deals: Annotated[str | None, Option(metavar="SET", help=common.DEALS_HELP)] = None,
     deck: common.Deck = None,
-    record: Annotated[Path | None, Option(metavar="FILE", help="Solve this saved game from where it stands.")] = None,
+    record: Annotated[
+        Path | None,
+        Option(metavar="FILE", help="Solve this saved game from where it stands, or its deal if it is over."),
+    ] = None,
     option: common.RuleOptions = None,
     max_nodes: Annotated[int, Option(min=1, help="Rooms to search before a deal is unknown.")] = 100_000_000,
     jsonl: Annotated[bool, Option("--jsonl", help="Print a JSON object a line.")] = False,
@@ -40,16 +43,20 @@ def solve(
         if (deals is None) == (deck is None):
             raise InputError("Give either --deals or --deck.")
     if deals is None:
-        print(solving.solution_line(game.deal, solving.solve_record(game, max_nodes), jsonl))
+        played, solution = solving.solve_record(game, max_nodes)
+        print(solving.solution_line(game.deal, solution, jsonl, played))
+        if game.actions:
+            what = f"the position after move {played}" if played else "the deal from its start, since the game is over"
+            tell(f"The solver, which sees every card, has solved {what}.")
         return
 
     deal_set, verdicts = find_deals(deals), Counter[str]()
     try:
         with open_pool(workers, ray) as pool:
             for deal, solution in solving.solve_deals(game.variant, deal_set, pool, max_nodes, chunk or solving.CHUNK):
+                verdicts[solution.verdict] += 1
                 sys.stdout.write(solving.solution_line(deal, solution, jsonl) + "\n")
                 sys.stdout.flush()
-                verdicts[solution.verdict] += 1
     finally:
         if verdicts:
             found = solving.winnability(verdicts)

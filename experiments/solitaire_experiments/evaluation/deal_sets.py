@@ -1,16 +1,20 @@
 """Sets of deals: by name from seeds/, as a range, or from a user's file."""
 
+import hashlib
+import itertools
+import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
+from solitaire_core.deals import check_deal
 from solitaire_core.errors import InputError, quote, unknown_name
 from solitaire_core.jit import Array
 from solitaire_core.registry import Variant
-from solitaire_experiments.evaluation.deal_files import RANGE, checked_range, read_deal_file
+from solitaire_experiments.evaluation.deal_files import MAX_FILE_DEALS, RANGE, checked_range, read_deal_file
 
 MAX_DEALS = 100_000_000
 NAMES = ("dev", "test", "hard")
@@ -35,10 +39,35 @@ class DealSet:
         """Consecutive parts, each with the place at which it starts."""
         return ((start, self.part(start, start + size)) for start in range(0, len(self), size))
 
+    @property
+    def digest(self) -> str:
+        numbers = self.numbers
+        return hashlib.sha256(repr(numbers).encode() if isinstance(numbers, range) else numbers.tobytes()).hexdigest()[
+            :16
+        ]
+
     def array(self) -> Array:
         if isinstance(self.numbers, range):
             return np.uint64(self.numbers.start) + np.arange(len(self), dtype=np.uint64)
         return self.numbers
+
+
+def as_deal_set(deals: object) -> DealSet:
+    """From what `--deals` takes, a path, a range, or a sequence of numbers."""
+    if isinstance(deals, str | os.PathLike):
+        return find_deals(deals) if isinstance(deals, str) else _from_file(Path(deals), str(deals))
+    if isinstance(deals, range) and deals.step == 1:
+        return find_deals(f"{deals.start}:{deals.stop}")
+    if not isinstance(deals, Iterable) or isinstance(deals, bytes):
+        raise InputError(f"deals is a set's name, a file, a range or a list of numbers, not {quote(deals)}.")
+    numbers = list(itertools.islice(deals, MAX_FILE_DEALS + 1))
+    if not 0 < len(numbers) <= MAX_FILE_DEALS:
+        raise InputError(f"A list of deals holds from 1 to {MAX_FILE_DEALS:,}. For more, use a range.")
+    array = np.array([check_deal(deal, f"deals[{place}]") for place, deal in enumerate(numbers)], np.uint64)
+    distinct, counts = np.unique(array, return_counts=True)
+    if len(distinct) < len(array):
+        raise InputError(f"Deal {distinct[counts.argmax()]} is given more than once, and would count twice.")
+    return DealSet("as listed", array)
 
 
 def find_deals(text: str) -> DealSet:
@@ -47,7 +76,7 @@ def find_deals(text: str) -> DealSet:
         return _from_file(SEEDS / f"{text}.txt", text)
     if match := RANGE.fullmatch(text.strip()):
         return DealSet(text, checked_range(match, f"The range {text}", MAX_DEALS))
-    if Path(text).exists():
+    if os.path.exists(text):  # noqa: PTH110 (Path.exists raises for a long text)
         return _from_file(Path(text), text)
     if re.fullmatch(r"[-+0-9.,eE_ ]*:[-+0-9.,eE_ :]*", text):
         raise InputError(f"A range of deals is START:STOP, two whole numbers from 0 up, not {quote(text)}.")
@@ -68,7 +97,7 @@ def unwinnable_file(folder: Path, name: str, env_id: str) -> Path:
 
 def count_winnable(variant: Variant, deals: DealSet) -> int | None:
     """How many of the deals the solver can win, if the published verdicts cover them all under these rules."""
-    if variant.changes:
+    if variant.changes or variant.installed_id != variant.env_id:
         return None
     covered = unwinnable = 0
     for name in ("dev", "test"):

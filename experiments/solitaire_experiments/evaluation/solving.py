@@ -7,6 +7,7 @@ from dataclasses import asdict
 from typing import Any
 
 from solitaire_agents.solver import DEFAULT_MAX_NODES, Solution, check_solvable, solve_state
+from solitaire_core.errors import InputError
 from solitaire_core.registry import Variant
 from solitaire_core.states import deal_states, state_array
 from solitaire_experiments.evaluation.deal_sets import DealSet
@@ -37,11 +38,14 @@ def solve_deals(
             advance(len(solved))
 
 
-def solve_record(record: GameRecord, max_nodes: int = DEFAULT_MAX_NODES) -> Solution:
-    """Solve a recorded game from where it stands."""
+def solve_record(record: GameRecord, max_nodes: int = DEFAULT_MAX_NODES) -> tuple[int, Solution]:
+    """Solve a recorded game from where it stands, or from its start if it is over. Returns the moves played too."""
     check_solvable(record.variant.game, record.variant.env_id)
-    *_, position = record.positions()
-    return solve_state(record.variant.game, state_array(position), max_nodes)
+    if record.cards is not None:
+        raise InputError("The solver needs every card, and a game at a real table has only those that were turned.")
+    positions = list(record.positions())
+    played = 0 if positions[-1].over[0] else len(record.actions)
+    return played, solve_state(record.variant.game, state_array(positions[played]), max_nodes)
 
 
 def winnability(verdicts: Counter[str]) -> dict[str, Any]:
@@ -57,7 +61,9 @@ def winnability(verdicts: Counter[str]) -> dict[str, Any]:
     }
 
 
-def solution_line(deal: int | None, solution: Solution, as_json: bool) -> str:
+def solution_line(deal: int | None, solution: Solution, as_json: bool, after_moves: int = 0) -> str:
+    """A verdict on a position in mid-game says so, lest it pass for one on the deal."""
     if as_json:
-        return json.dumps({"deal": deal, **asdict(solution), "version": SOLUTION_VERSION})
-    return " ".join(map(str, ["deck" if deal is None else deal, solution.verdict, *solution.actions]))
+        return json.dumps({"deal": deal, **asdict(solution), "after_moves": after_moves, "version": SOLUTION_VERSION})
+    line = " ".join(map(str, ["deck" if deal is None else deal, solution.verdict, *solution.actions]))
+    return f"{line}  # after move {after_moves}" if after_moves else line

@@ -18,6 +18,9 @@ import joblib
 
 from solitaire_core.errors import InputError
 
+# joblib warns of the tasks that Ctrl-C cancels.
+warnings.filterwarnings("ignore", r"[0-9]+ tasks (which were still|have been successfully)", UserWarning)
+
 Result = TypeVar("Result")
 
 _WORTH_STARTING_SECONDS = 3.0  # About three times what a worker takes to start.
@@ -85,8 +88,7 @@ class LocalPool:
         except BrokenProcessPool as error:
             raise WorkerDied("A worker process died. It may have run out of memory, or been killed.") from error
         finally:
-            with warnings.catch_warnings(action="ignore"):  # joblib warns of the tasks that Ctrl-C cancels.
-                results.close()
+            results.close()
 
 
 class WorkerDied(InputError):

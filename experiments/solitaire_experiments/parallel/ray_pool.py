@@ -1,10 +1,9 @@
-"""The pool for `--ray`. Ray does the scheduling, and retries a task whose worker dies."""
+"""The pool for `--ray`. Ray does the scheduling."""
 
 import itertools
 import logging
 import os
 import socket
-from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -26,33 +25,45 @@ def _call(function: Callable[..., Any], *arguments: Any) -> Any:
 
 
 class RayPool:
-    def __init__(self, ray: Any) -> None:
-        self._ray = ray
-        self._remote = ray.remote(num_cpus=1, max_retries=_RETRIES)(_call).remote
+    """Tasks are retried here: Ray itself would retry one that is killed for its memory without end."""
+
+    def __init__(self, ray: Any, workers: int | None) -> None:
+        self._ray, self._workers = ray, workers
+        self._remote = ray.remote(num_cpus=1, max_retries=0)(_call).remote
 
     def run(self, function: Callable[..., Result], shared: Any, tasks: Iterable[Any], count: int) -> Iterator[Result]:
-        stored, tasks = self._ray.put(shared), iter(tasks)
-        pending: deque[Any] = deque()
-        for _ in range(count):
-            window = _TASKS_PER_CORE * max(2, int(self._ray.cluster_resources().get("CPU", 0)))
-            more = itertools.islice(tasks, max(0, window - len(pending)))
-            pending.extend(self._remote(function, stored, task) for task in more)
-            outcome = self._fetch(pending.popleft())
+        stored, waiting, following = self._ray.put(shared), {}, 0
+        for place, outcome in self._run((function, stored, task) for task in tasks):
             if isinstance(outcome, Exception):
                 raise outcome
-            yield outcome
+            waiting[place] = outcome
+            while following in waiting:
+                yield waiting.pop(following)
+                following += 1
 
     def run_each(self, function: Callable[..., Result], tasks: list[Any]) -> Iterator[tuple[int, Result | Exception]]:
-        places = {self._remote(function, task): place for place, task in enumerate(tasks)}
-        while places:
-            (ready,), _ = self._ray.wait(list(places))
-            yield places.pop(ready), self._fetch(ready)
+        return self._run((function, task) for task in tasks)
 
-    def _fetch(self, reference: Any) -> Any:
-        try:
-            return self._ray.get(reference)
-        except self._ray.exceptions.RayError as error:
-            return WorkerDied(f"Ray gave up on a task: {str(error).strip().splitlines()[-1]}")
+    def _run(self, calls: Iterable[tuple[Any, ...]]) -> Iterator[tuple[int, Any]]:
+        numbered, running = enumerate(calls), dict[Any, tuple[int, Any, int]]()
+        while True:
+            limit = self._workers or _TASKS_PER_CORE * max(2, int(self._ray.cluster_resources().get("CPU", 0)))
+            for place, call in itertools.islice(numbered, max(0, limit - len(running))):
+                running[self._remote(*call)] = place, call, 0
+            if not running:
+                return
+            (ready,), _ = self._ray.wait(list(running))
+            place, call, retries = running.pop(ready)
+            try:
+                yield place, self._ray.get(ready)
+            except self._ray.exceptions.RayError as error:
+                if retries < _RETRIES:
+                    running[self._remote(*call)] = place, call, retries + 1
+                else:
+                    yield (
+                        place,
+                        WorkerDied(f"A task failed {1 + _RETRIES} times on Ray: {str(error).strip().splitlines()[0]}"),
+                    )
 
 
 @contextmanager
@@ -60,7 +71,7 @@ def connect(address: str, workers: int | None) -> Iterator[Pool]:
     os.environ["RAY_USAGE_STATS_ENABLED"] = "0"
     if address == "local":
         os.environ["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"] = "0"  # Despite its name, this keeps any node on loopback.
-    require_extra("ray", "--ray", "ray")
+    require_extra("ray", "--ray", "ray", *["grpc"] * address.startswith("ray://"))
     import ray
 
     if address not in ("local", "auto"):
@@ -68,17 +79,30 @@ def connect(address: str, workers: int | None) -> Iterator[Pool]:
     quiet = {"logging_level": logging.ERROR, "log_to_driver": False}
     try:
         if address == "local":
-            # Even with the dashboard and usage reports off, this server asks cloud metadata addresses where it is.
-            with mock.patch("ray._private.node.Node.start_api_server"):
+            with _without_metadata_queries():
                 ray.init(address, include_dashboard=False, num_cpus=workers, **quiet)
         else:
             ray.init(address, **quiet)
     except (OSError, ValueError, RuntimeError) as error:
         raise InputError(f"Cannot join a Ray cluster at {quote(address)}: {error}") from error
     try:
-        yield RayPool(ray)
+        yield RayPool(ray, workers)
     finally:
         ray.shutdown()
+
+
+def _without_metadata_queries() -> Any:
+    """Even with the dashboard and usage reports off, Ray's API server asks cloud metadata addresses where it is."""
+    try:
+        from ray._private.node import Node
+
+        if "start_api_server" in Node.start_head_processes.__code__.co_names and hasattr(Node, "start_api_server"):
+            return mock.patch.object(Node, "start_api_server")
+    except (ImportError, AttributeError):
+        pass
+    raise RuntimeError(
+        "this version of Ray cannot be kept off cloud metadata addresses. Start it yourself, and give --ray auto"
+    )
 
 
 def _check_reachable(address: str) -> None:

@@ -2,14 +2,14 @@
 
 import io
 import textwrap
-from collections.abc import Iterator
 from pathlib import Path
 
 from PIL import Image, ImageDraw, ImageFont
 
 from solitaire_core.errors import InputError
-from solitaire_core.states import States, state_array
+from solitaire_core.states import States
 from solitaire_experiments.files import write_atomically
+from solitaire_experiments.narration import scenes
 from solitaire_experiments.records import GameRecord
 from solitaire_experiments.reports.terminal import plain
 
@@ -18,32 +18,11 @@ _CAPTION_HEIGHT, _CAPTION_LINES, _CAPTION_COLUMNS = 80, 3, 104
 _FRAME_MS, _MS_PER_EVENT, _LAST_FRAME_MS = 900, 250, 4000
 
 
-def tell_move(record: GameRecord, position: States, action: int) -> list[str]:
-    """The move in words, then what followed from it."""
-    if not position.observe()[1][0, action]:
-        return [f"Action {action} is illegal, which forfeits the game."]
-    if record.variant.game.narrator_module is None:
-        return [f"Action {action}."]
-    narrator, state = record.variant.game.narrator, state_array(position)
-    return [f"{narrator.describe(state, action)}.", *narrator.narrate(state, action)]
-
-
-def _scenes(record: GameRecord) -> Iterator[tuple[States, list[str]]]:
-    """Each position, with the words for the move that led to it."""
-    positions = record.positions()
-    before = next(positions)
-    yield before, [str(record)]
-    for number, (action, after) in enumerate(zip(record.actions, positions, strict=True), 1):
-        move, *events = tell_move(record, before, action)
-        yield after, [f"{number}. {move}", *events]
-        before = after
-
-
 def print_story(record: GameRecord, boards: bool) -> None:
     text = record.variant.game.renderer.text
     if record.player:
         print(plain(f"Played by {record.player}".replace("\n", " ")))
-    for number, (position, (move, *events)) in enumerate(_scenes(record)):
+    for number, (position, (move, *events)) in enumerate(scenes(record)):
         print(
             textwrap.fill(move, 80, subsequent_indent="     "),
             *(f"     {event}" for event in events),
@@ -70,11 +49,11 @@ def _frame(record: GameRecord, position: States, words: list[str] | None, scale:
 def write_gif(record: GameRecord, path: Path, scale: float) -> None:
     if len(record.actions) >= MAX_FRAMES:
         raise InputError(f"A GIF shows at most {MAX_FRAMES - 1:,} moves. Stop it earlier with --move.")
-    scenes = list(_scenes(record))
+    told = list(scenes(record))
     frames = (
-        _frame(record, position, words, scale).quantize(128, Image.Quantize.FASTOCTREE) for position, words in scenes
+        _frame(record, position, words, scale).quantize(128, Image.Quantize.FASTOCTREE) for position, words in told
     )
-    durations = [_FRAME_MS + _MS_PER_EVENT * (len(words) - 1) for _, words in scenes[:-1]] + [_LAST_FRAME_MS]
+    durations = [_FRAME_MS + _MS_PER_EVENT * (len(words) - 1) for _, words in told[:-1]] + [_LAST_FRAME_MS]
     buffer = io.BytesIO()
     next(frames).save(buffer, "GIF", save_all=True, append_images=frames, duration=durations, loop=0)
     write_atomically(path, buffer.getvalue())

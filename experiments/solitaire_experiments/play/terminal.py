@@ -1,24 +1,28 @@
 """`solitaire-gym play`: a game in the terminal, saved after every move."""
 
 import itertools
+import os
 import shlex
 import sys
 import textwrap
 from functools import cached_property
 from pathlib import Path
 
-from solitaire_agents.factory import build_agent
 from solitaire_agents.kit import kit_of
-from solitaire_agents.solver import solve_state
-from solitaire_agents.value.agent import ValueAgent
+from solitaire_agents.value.agent import ValueAgent, make_judge
 from solitaire_core.errors import InputError
 from solitaire_core.states import States, state_array
-from solitaire_experiments.play.replay import tell_move
+from solitaire_core.text.answers import read_answer
+from solitaire_core.text.prompts import legal_moves
+from solitaire_experiments.files import exists
+from solitaire_experiments.narration import tell_move
 from solitaire_experiments.records import GameRecord, write_record
 from solitaire_experiments.reports.terminal import plain
+from solitaire_experiments.reviewing.report import short_review, wrap
+from solitaire_experiments.reviewing.run import review_records
 
 _COMMANDS = """\
-Type a move's number, or:
+Type a move's number or its words, or:
   hint       the chance to win after each move, as the value agent sees it
   undo       take back the last move
   board      show the table again
@@ -34,7 +38,6 @@ _SHORT_FORMS = {
     "exit": "quit",
     "rules": "help",
 }
-_SOLVER_NODES = 20_000_000
 
 
 def unused_path(record: GameRecord) -> Path:
@@ -44,13 +47,15 @@ def unused_path(record: GameRecord) -> Path:
 
 
 def _say(words: str) -> None:
-    print(textwrap.fill(plain(words), 80, break_long_words=False, break_on_hyphens=False))
+    print(wrap(words))
 
 
 class TerminalGame:
     def __init__(self, record: GameRecord, path: Path) -> None:
         self._record, self._path = record, path
         self._game, self._narrator = record.variant.game, record.variant.game.narrator
+        if record.cards is not None:
+            raise InputError("That game is at a real table. Go on with it in the browser: solitaire-gym web")
         self._positions = list(record.positions())
 
     @property
@@ -58,14 +63,12 @@ class TerminalGame:
         return self._positions[-1]
 
     @property
-    def _moves(self) -> list[int]:
-        return [] if self._position.over[0] else self._position.observe()[1][0].nonzero()[0].tolist()
+    def _moves(self) -> dict[int, str]:
+        return legal_moves(self._game, state_array(self._position))
 
     @cached_property
     def _adviser(self) -> ValueAgent:
-        agent = build_agent("value", self._record.variant, 0)
-        assert isinstance(agent, ValueAgent)
-        return agent
+        return make_judge(self._record.variant)
 
     def play(self) -> None:
         write_record(self._path, self._record)
@@ -95,32 +98,33 @@ class TerminalGame:
         """Do what was typed. False means that it is time to leave."""
         word, _, argument = answer.partition(" ")
         word = _SHORT_FORMS.get(word.lower(), word.lower())
-        numbered = {str(number): action for number, action in enumerate(self._moves, 1)}
+        moves = self._moves
         try:
-            if (number := answer.rstrip(".)") or "1" * (len(numbered) == 1)) in numbered:
-                self._move(numbered[number])
-                return not self._position.won[0]
             if word == "quit":
                 return False
             if word == "save":
                 self._save_as(argument.strip().strip("\"'"))
             elif word == "help":
                 print(f"\n{self._narrator.RULES}\n\n{_COMMANDS}")
-            elif word == "hint" and numbered:
+            elif word == "hint" and moves:
+                self._record.notes["used_hints"] = True
                 self._list_moves(with_chances=True)
             elif word == "undo":
                 self._undo()
             elif word == "board":
                 self._print_table()
+            elif (action := read_answer(self._game, answer or "1" * (len(moves) == 1), moves)) is not None:
+                self._move(action)
+                return not self._position.won[0]
             else:
-                choices = f"a number from 1 to {len(numbered)}, or help" if numbered else "undo or quit"
+                choices = f"a number from 1 to {len(moves)}, one move in words, or help" if moves else "undo or quit"
                 print(f"Not a choice here. Type {choices}.")
         except InputError as error:
             _say(str(error))
         return True
 
     def _move(self, action: int) -> None:
-        move, *events = tell_move(self._record, self._position, action)
+        move, *events = tell_move(self._position, action)
         position = self._position[0]
         position.step([action])
         self._record.actions.append(action)
@@ -135,14 +139,15 @@ class TerminalGame:
             return
         self._positions.pop()
         self._record.actions.pop()
+        self._record.notes["used_undo"] = True
         self._record.forfeit = False
         print(f"\nMove {len(self._positions)} is taken back.")
         self._print_table()
         write_record(self._path, self._record)
 
     def _save_as(self, name: str) -> None:
-        path = Path(name).expanduser() if name else self._path
-        if path != self._path and path.exists():
+        path = Path(os.path.expanduser(name)) if name else self._path  # noqa: PTH111 (Path's raises for ~old.json)
+        if path != self._path and exists(path):
             raise InputError(f"{path} exists already. Choose another name.")
         write_record(path, self._record)
         self._path = path
@@ -152,40 +157,17 @@ class TerminalGame:
         print(f"\n{self._game.renderer.text(self._position.view(0))}\n")
         if not self._position.over[0]:
             self._list_moves(with_chances=False)
-        elif not self._position.won[0] and kit_of(self._game).solver:
-            _say(self._solver_verdict())
+        elif "value" in kit_of(self._game).baselines:
+            print("Review:", *short_review(review_records([self._record]).games[0]), sep="\n")
 
     def _list_moves(self, with_chances: bool) -> None:
         chances = self._adviser.chances(self._position.observe()[0][0]) if with_chances else {}
         if chances and self._adviser.caveat:
             _say(f"Note: {self._adviser.caveat}")
-        moves = {action: self._narrator.describe(state_array(self._position), action) for action in self._moves}
         question = f"Move {len(self._positions)}. {self._narrator.question(self._position.view(0))}"
         print("Estimated chance to win (* is best):" if chances else question)
-        for number, (action, words) in enumerate(moves.items(), 1):
+        for number, (action, words) in enumerate(self._moves.items(), 1):
             margin = f"  {number}  "
             if chances:
                 margin += f"{chances[action]:6.1%}{'*' if chances[action] == max(chances.values()) else ' '} "
             print(textwrap.fill(words, 80, initial_indent=margin, subsequent_indent=" " * len(margin)))
-
-    def _solver_verdict(self) -> str:
-        def verdict(moves_played: int) -> str:
-            return solve_state(self._game, state_array(self._positions[moves_played]), _SOLVER_NODES).verdict
-
-        solver = "The solver, which sees every card,"
-        if (found := verdict(0)) != "winnable":
-            return f"{solver} {'finds that no play wins' if found == 'unwinnable' else 'could not settle'} this deal."
-        # A game that cannot be won stays so, which lets us halve the interval.
-        winnable, lost = 0, len(self._record.actions)
-        while lost - winnable > 1:
-            middle = (winnable + lost) // 2
-            if (found := verdict(middle)) == "unknown":
-                return f"{solver} can win this deal. It was lost somewhere from move {winnable + 1} to move {lost}."
-            winnable, lost = (middle, lost) if found == "winnable" else (winnable, middle)
-        before = self._positions[winnable]
-        played = tell_move(self._record, before, self._record.actions[winnable])[0][:-1]
-        better = tell_move(
-            self._record, before, solve_state(self._game, state_array(before), _SOLVER_NODES).actions[0]
-        )[0][:-1]
-        turning_point = f'It could not be won after move {lost} ("{played}").'
-        return f'{solver} can win this deal. {turning_point} A winning line went on with "{better}".'

@@ -1,10 +1,11 @@
-"""What all the charts share. Needs Matplotlib, from the `train` extra."""
+"""What all the charts share. Needs Matplotlib, from the `plot` extra."""
 
 import io
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter, PercentFormatter
 
@@ -58,3 +59,26 @@ def draw_run(path: Path, title: str, curve: list[dict[str, Any]], baselines: Map
     learning_axes(axes, title)
     axes.legend(loc="lower right")
     save(figure, path)
+
+
+def draw_scores(title: str, scores: Mapping[str, Any]) -> Figure:
+    """Each agent's distribution of scores, as a histogram and as the share of games at or above each score."""
+    figure, (counts, shares) = new_figure(10, 4, panels=2)
+    low, high = min(each.min() for each in scores.values()), max(each.max() for each in scores.values())
+    width = 1 + (high - low) // 60  # Whole, so that every bar spans equally many scores.
+    for name, each in scores.items():
+        counts.hist(
+            each,
+            np.arange(low, high + width + 1, width) - 0.5,
+            weights=np.full(len(each), 1 / len(each)),
+            histtype="step",
+            linewidth=1.5,
+        )
+        shares.ecdf(each, complementary=True, compress=True, label=label(name))
+    counts.set(xlabel="Score", ylabel="Share of games")
+    shares.set(xlabel="Score", ylabel="Share of games that score more")
+    for axes in (counts, shares):
+        axes.yaxis.set_major_formatter(PercentFormatter(1))
+    shares.legend()
+    figure.suptitle(label(title))
+    return figure

@@ -1,32 +1,73 @@
-"""Agents' results as a table."""
+"""Agents' results as a table, for a terminal or a notebook."""
 
+import html
 from collections.abc import Callable
-from typing import Any
+from typing import Any, TypeAlias
 
-from solitaire_experiments.reports.terminal import print_table
+from solitaire_experiments.reports.terminal import text_table
 from solitaire_experiments.stats import percent, wilson
 
+Summary: TypeAlias = list[dict[str, Any]]
 
-def print_results(title: str, results: list[dict[str, Any]]) -> None:
-    first = results[0]
-    columns: dict[str, Callable[[dict[str, Any]], str]] = {
-        "Agent": lambda result: result["agent"],
-        "Won (95% CI)": lambda result: percent(result["win_rate"], result["ci95"]),
-        "To best": _difference,
-        "Of winnable": lambda result: f"{result['share_of_winnable']:.1%}",
-        "Score": lambda result: f"{result['mean_score']:.1f}",
-        "Illegal": lambda result: f"{result['illegal_moves']:,}",
-        "Games/s": lambda result: f"{result['games_per_second']:,.0f}",
+
+def _with_margin(value: float, interval: list[float], form: str, scale: int = 1) -> str:
+    return f"{scale * value:{form}} ±{scale * (interval[1] - interval[0]) / 2:.1f}"
+
+
+def _to_best(row: dict[str, Any]) -> str:
+    is_best = row["agent"] == row["best_agent"] and row["difference_ci95"] == [0, 0]
+    return "best" if is_best else _with_margin(row["difference_to_best"], row["difference_ci95"], "+.1f", 100)
+
+
+def _name(row: dict[str, Any]) -> str:
+    agent, agent_id = row["agent"], row["agent_id"]
+    return str(agent_id if agent_id.startswith(f"{agent}-v") else agent)
+
+
+def table_of(summary: Summary) -> tuple[list[str], list[list[str]]]:
+    def count(key: str) -> tuple[bool, Callable[[dict[str, Any]], str]]:
+        return any(row[key] for row in summary), lambda row: f"{row[key]:,}"
+
+    first = summary[0]
+    columns: dict[str, tuple[bool, Callable[[dict[str, Any]], str]]] = {
+        "Agent": (True, _name),
+        "Won (95% CI)": (True, lambda row: percent(row["win_rate"], row["ci95"])),
+        "Less luck": ("judge" in first, lambda row: percent(row["adjusted_win_rate"], row["adjusted_ci95"])),
+        "To best": (True, _to_best),
+        "Of winnable": (first["share_of_winnable"] is not None, lambda row: f"{row['share_of_winnable']:.1%}"),
+        "Score": (True, lambda row: _with_margin(row["mean_score"], row["score_ci95"], ".1f")),
+        "Illegal": count("illegal_moves"),
+        "Errors": count("errors"),
+        "Unreadable": count("unreadable"),
+        "Games/s": (True, lambda row: f"{row['games_per_second']:,.{0 if row['games_per_second'] >= 10 else 2}f}"),
     }
-    if first["share_of_winnable"] is None:
-        del columns["Of winnable"]
-    rows = [[cell(result) for cell in columns.values()] for result in results]
-    print_table(f"{title}, deals {first['deals']} ({first['games']:,} games)", list(columns), rows)
+    cells = {header: cell for header, (is_shown, cell) in columns.items() if is_shown}
+    return list(cells), [[cell(row) for cell in cells.values()] for row in summary]
+
+
+def _notes(summary: Summary, with_caveats: bool) -> list[str]:
+    first, notes = summary[0], []
+    if "judge" in first:
+        notes.append(f"Luck is judged by {first['judge']}, and is taken out of the differences too.")
     if first["ceiling"] is not None:
         ceiling = percent(first["ceiling"], wilson(round(first["ceiling"] * first["games"]), first["games"]), 2)
-        print(f"Ceiling: the solver, which sees every card, wins {ceiling}.")
+        notes.append(f"Ceiling: the solver, which sees every card, wins {ceiling}.")
+    return notes + [f"Note: {row['caveat']}" for row in summary if row["caveat"] and with_caveats]
 
 
-def _difference(result: dict[str, Any]) -> str:
-    low, high = result["difference_ci95"]
-    return "best" if low == high else f"{100 * result['difference_to_best']:+.1f} ±{50 * (high - low):.1f}"
+def as_text(title: str, summary: Summary, with_caveats: bool = True) -> str:
+    return text_table(title, *table_of(summary), notes=_notes(summary, with_caveats))
+
+
+def html_table(title: str, headers: list[str], rows: list[list[str]], notes: list[str]) -> str:
+    def line(tag: str, cells: list[str]) -> str:
+        return "<tr>" + "".join(f"<{tag}>{html.escape(cell)}</{tag}>" for cell in cells) + "</tr>"
+
+    body = line("th", headers) + "".join(line("td", row) for row in rows)
+    paragraphs = "".join(f"<p>{html.escape(note)}</p>" for note in notes)
+    table = f"<table><caption>{html.escape(title)}</caption>{body}</table>"
+    return f'<div class="tex2jax_ignore mathjax_ignore">{table}{paragraphs}</div>'  # A $ in a name is not maths.
+
+
+def as_html(title: str, summary: Summary) -> str:
+    return html_table(title, *table_of(summary), _notes(summary, True))

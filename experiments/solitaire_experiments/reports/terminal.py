@@ -1,6 +1,9 @@
 """What the commands print: results on standard output, and messages on standard error."""
 
+import io
 import re
+import shutil
+import sys
 from collections.abc import Iterable, Sequence
 
 from rich import box
@@ -8,7 +11,7 @@ from rich.console import Console
 from rich.table import Table
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
-errors = Console(stderr=True, markup=False, emoji=False, highlight=False, soft_wrap=True)
+errors = Console(stderr=True, markup=False, emoji=False, highlight=False, soft_wrap=True, force_jupyter=False)
 
 
 def plain(text: object) -> str:
@@ -20,15 +23,15 @@ def tell(message: object) -> None:
     errors.print(plain(message))
 
 
-def print_table(title: str, headers: Sequence[str], rows: Iterable[Sequence[object]], left: int = 1) -> None:
+def text_table(
+    title: str, headers: Sequence[str], rows: Iterable[Sequence[object]], left: int = 1, notes: Iterable[str] = ()
+) -> str:
     """The first `left` columns hold names; the others, figures."""
     table = Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False, padding=(0, 1), collapse_padding=True)
     for place, header in enumerate(headers):
         table.add_column(header, justify="left" if place < left else "right", overflow="fold", no_wrap=place >= left)
     for row in rows:
         table.add_row(*map(plain, row))
-    console = Console(markup=False, emoji=False, highlight=False)
-    if not console.is_terminal:
-        console.width = 1000
-    console.print(plain(title), style="bold", soft_wrap=True)
-    console.print(table)
+    text, width = io.StringIO(), shutil.get_terminal_size().columns if sys.stdout.isatty() else 1000
+    Console(file=text, width=width, markup=False, emoji=False, color_system=None, force_jupyter=False).print(table)
+    return "\n".join([plain(title), *map(str.rstrip, text.getvalue().splitlines()), *map(plain, notes)])

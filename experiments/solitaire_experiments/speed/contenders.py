@@ -9,7 +9,7 @@ from typing import Any
 import gymnasium
 import numpy as np
 
-from solitaire_core.sampling import ActionSampler
+from solitaire_core import ActionSampler, load_game
 
 Laps = Iterator[tuple[int, float]]
 """An endless run of short laps: the moves played in each, and the seconds that they took."""
@@ -68,6 +68,19 @@ def sampler(env_id: str, size: int) -> Laps:
         actions = sample(info["action_mask"])
         yield size, perf_counter() - began
         info = envs.step(actions)[4]
+
+
+def states(env_id: str, size: int) -> Laps:
+    """`States.step` with `observe`. Finished games are replaced off the clock, since it has no autoreset."""
+    game, sample, generator = load_game(env_id), ActionSampler(0), np.random.default_rng(0)
+    games, spares = game.deal(range(size)), game.deal(range(size, 2 * size))
+    while True:
+        games[games.over] = spares[generator.integers(size, size=games.over.sum())]
+        actions = sample(games.observe()[1])
+        began = perf_counter()
+        games.step(actions)
+        games.observe()
+        yield size, perf_counter() - began
 
 
 def floor(env_id: str, size: int) -> Laps:

@@ -9,7 +9,7 @@ from solitaire_core.engine.threads import MIN_ROWS_PER_THREAD
 from solitaire_core.errors import check_whole
 from solitaire_core.registry import Variant
 from solitaire_experiments.reports.progress import progress
-from solitaire_experiments.reports.terminal import print_table
+from solitaire_experiments.reports.terminal import text_table
 from solitaire_experiments.speed import contenders
 from solitaire_experiments.speed.contenders import Laps
 from solitaire_experiments.speed.startup import measure_startup
@@ -43,6 +43,7 @@ def _lines(variants: Sequence[Variant], sizes: Sequence[int]) -> Iterator[tuple[
             if size >= _PEER_SIZE:
                 yield Line(env_id, "copy=False", size), contenders.batch(env_id, size, copy=False)
             if size == _PEER_SIZE:
+                yield Line(env_id, "States", size), contenders.states(env_id, size)
                 yield Line(env_id, "sampler", size), contenders.sampler(env_id, size)
             yield Line(env_id, "floor", size), contenders.floor(env_id, size)
 
@@ -84,6 +85,7 @@ def measure_speed(variants: Sequence[Variant], sizes: Sequence[int], seconds: fl
                 Line(_CARTPOLE, "batch", line.games) if line.mode != "single" else Line(_BLACKJACK, "single"),
             ),
             "to_floor": ratio(line, Line(line.env, "floor", line.games)) if line.mode != "single" else None,
+            "to_batch": ratio(line, line._replace(mode="batch")),
             "to_one_thread": ratio(line, line._replace(threads=1)),
         }
         for line in lines
@@ -99,7 +101,10 @@ def measure_speed(variants: Sequence[Variant], sizes: Sequence[int], seconds: fl
 
 def print_speed(results: dict[str, Any]) -> None:
     def row(line: dict[str, Any]) -> list[str]:
-        ratios = ("" if line[key] is None else f"{line[key]:.2f}" for key in ("to_peer", "to_floor", "to_one_thread"))
+        ratios = (
+            "" if line[key] is None else f"{line[key]:.2f}"
+            for key in ("to_peer", "to_floor", "to_one_thread", "to_batch")
+        )
         rate = line["steps_per_second"]
         return [
             line["env"],
@@ -110,8 +115,8 @@ def print_speed(results: dict[str, Any]) -> None:
             *ratios,
         ]
 
-    headers = ["Env", "Mode", "Games", "Threads", "Steps/s", "x peer", "x floor", "x 1 thread"]
-    print_table("Moves a second under random play", headers, map(row, results["lines"]), left=2)
+    headers = ["Env", "Mode", "Games", "Threads", "Steps/s", "x peer", "x floor", "x 1 thread", "x batch"]
+    print(text_table("Moves a second under random play", headers, map(row, results["lines"]), left=2))
     print(f"The peer is {_BLACKJACK} for a single env, and {_CARTPOLE}'s batch of the same size.")
     print(f"A batch uses a thread for each {MIN_ROWS_PER_THREAD:,} games at most.")
     for env_id, size in results["state_bytes"].items():

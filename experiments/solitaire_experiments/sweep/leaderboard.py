@@ -7,11 +7,10 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from solitaire_core.errors import InputError, require_extra
-from solitaire_experiments.evaluation.bench import compare_wins
 from solitaire_experiments.files import write_atomically
 from solitaire_experiments.reports.markdown import markdown_table
 from solitaire_experiments.reports.terminal import plain
-from solitaire_experiments.stats import percent, wilson
+from solitaire_experiments.stats import paired_difference, percent, wilson
 from solitaire_experiments.sweep.plan import Cell, read_plan
 from solitaire_experiments.sweep.runner import fill_folder, read_results
 
@@ -26,7 +25,7 @@ _INTRODUCTION = """\
 ![Win rates of every agent on each id](leaderboard.png)
 
 Every agent sees observations and masks only. The ceiling is the [solver](solver.md)'s, which sees every card.
-Intervals are Wilson 95%. `ppo` is `train` with its default settings: the mean over seeds, with a bootstrap interval
+Intervals are Wilson 95%. `ppo` is `train` with its default settings: the mean over seeds, with Student's 95% interval
 over those few seeds, and then each seed alone. Times are CPU time on one core; compare them only with each other.
 `1000000:1010000` is the first 10,000 deals of `test`."""
 _CLAIM = """\
@@ -59,7 +58,7 @@ class Entry(NamedTuple):
 
 
 def build_leaderboard(sweeps: Path, runs: Path, out: Path, workers: int | None, ray: str | None) -> None:
-    require_extra("train", "The leaderboard", "sb3_contrib", "matplotlib", "scipy")
+    require_extra("train", "The leaderboard", "sb3_contrib", "matplotlib")
     plans = {name: read_plan(sweeps / f"{name}.toml", ray is not None) for name in SWEEPS}
     boards: dict[str, dict[tuple[str, str], Entry]] = defaultdict(dict)
     for name, plan in plans.items():
@@ -127,7 +126,8 @@ def _section(title: str, entries: list[Entry]) -> list[str]:
     by_name = {(entry.agent, entry.cell.deals.name): entry.results[0] for entry in entries}
     for (agent, deals), search in by_name.items():
         if agent == "search" and (value := by_name.get(("value", deals))):
-            low, high = compare_wins(b64decode(search["won"]), b64decode(value["won"]), search["games"])
+            one, other = (int.from_bytes(b64decode(each["won"])) for each in (search, value))
+            low, high = paired_difference((one & ~other).bit_count(), (other & ~one).bit_count(), search["games"])
             gain = f"{100 * (search['win_rate'] - value['win_rate']):+.2f} points"
             notes.append(
                 f"Paired on `{deals}`, `search` less `value` is {gain} ({100 * low:+.2f} to {100 * high:+.2f})."

@@ -4,6 +4,7 @@ import hashlib
 import itertools
 import json
 import math
+import os
 import tomllib
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -11,23 +12,26 @@ from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
 
-from solitaire_agents.factory import BUILT_IN, is_model_file, takes_budget
+from solitaire_agents.factory import BUILT_IN
 from solitaire_agents.kit import kit_of
 from solitaire_agents.learner import Recipe
+from solitaire_agents.names import AgentName, parse_name
 from solitaire_agents.solver import DEFAULT_MAX_NODES, check_solvable
 from solitaire_core.deals import check_deal
 from solitaire_core.errors import InputError, check_choice, check_flag, check_whole, quote
 from solitaire_core.registry import Variant, find_variant
 from solitaire_experiments.evaluation.deal_sets import NAMES, DealSet, find_deals
+from solitaire_experiments.evaluation.luck import find_judge
 from solitaire_experiments.files import read_text
-from solitaire_experiments.parallel.packing import PackedAgent, pack_agent
+from solitaire_experiments.parallel.packing import Packed, pack_agent
 from solitaire_experiments.training.run import learner_class
 from solitaire_experiments.training.settings import ALGORITHMS, make_recipe, setting_names
 
 SWEEP_VERSION = 1
 MAX_CELLS = 10_000
 SOLVER = "solver"
-_GRID_KEYS = ("env", "agent", "deals", "seed", "budget", "max_nodes", "habits", "options", "train")
+_GRID_KEYS = ("env", "agent", "deals", "seed", "budget", "max_nodes", "habits", "luck", "observation")
+_TABLES = ("options", "train", "arguments")
 
 
 @dataclass(frozen=True)
@@ -38,8 +42,10 @@ class Cell:
     """What the cell is, as plain values."""
     variant: Variant
     deals: DealSet
-    packed: PackedAgent | None = None
+    packed: Packed | None = None
     recipe: Recipe | None = None
+    named_settings: frozenset[str] = frozenset()
+    """The training settings that the file gives. The rest are defaults."""
 
     @cached_property
     def key(self) -> str:
@@ -55,19 +61,19 @@ class Plan:
     cells: list[Cell]
 
 
-def read_plan(path: Path, travels: bool = False) -> Plan:
+def read_plan(path: Path, remote: bool = False) -> Plan:
     text = read_text(path, 2**20)
     try:
         content = tomllib.loads(text)
         for key in content:
-            check_choice("key", key, ("version", "title", "grid", *_GRID_KEYS))
+            check_choice("key", key, ("version", "title", "grid", *_GRID_KEYS, *_TABLES))
         if (version := content.pop("version", SWEEP_VERSION)) != SWEEP_VERSION:
             raise InputError(f"It has format version {quote(version)}, and this release reads {SWEEP_VERSION}.")
         title, grids = str(content.pop("title", path.stem)), content.pop("grid", [{}])
         grids = [grids] if isinstance(grids, dict) else grids
         if not isinstance(grids, list) or not grids or not all(isinstance(grid, dict) for grid in grids):
             raise InputError("Write each grid as a [[grid]] table.")
-        grids = [_Grid({**content, **grid}, path.parent, travels) for grid in grids]
+        grids = [_Grid(_merged(content, grid), path.parent, remote) for grid in grids]
         if (count := sum(grid.size for grid in grids)) > MAX_CELLS:
             raise InputError(f"It has up to {count:,} cells, and the limit is {MAX_CELLS:,}.")
         cells = {cell.key: cell for grid in grids for cell in grid.cells()}
@@ -78,6 +84,16 @@ def read_plan(path: Path, travels: bool = False) -> Plan:
 
 def _digest(content: bytes) -> str:
     return hashlib.sha256(content).hexdigest()[:16]
+
+
+def _merged(top: dict[str, Any], grid: dict[str, Any]) -> dict[str, Any]:
+    """A grid's key replaces the one at the top of the file, and its table adds to the top one."""
+    tables = {
+        key: top[key] | grid[key]
+        for key in _TABLES
+        if isinstance(top.get(key), dict) and isinstance(grid.get(key), dict)
+    }
+    return top | grid | tables
 
 
 def _choices(name: str, value: Any) -> list[Any]:
@@ -91,29 +107,37 @@ def _choices(name: str, value: Any) -> list[Any]:
     return [None if isinstance(each, str) and each.lower() in ("none", "null") else each for each in values]
 
 
+def _takes_arguments(name: AgentName) -> bool:
+    return name.is_policy or name.target == "heuristic"
+
+
 def _combinations(axes: dict[str, list[Any]]) -> Iterator[dict[str, Any]]:
     return (dict(zip(axes, values, strict=True)) for values in itertools.product(*axes.values()))
 
 
 class _Grid:
-    def __init__(self, table: dict[str, Any], folder: Path, travels: bool) -> None:
+    def __init__(self, table: dict[str, Any], folder: Path, remote: bool) -> None:
         for key in table:
-            check_choice("key", key, _GRID_KEYS)
+            check_choice("key", key, (*_GRID_KEYS, *_TABLES))
         for key in ("env", "agent"):
             if key not in table:
                 raise InputError(f"A grid needs {key}.")
-        self._folder, self._travels, self._given = folder, travels, set(table)
-        self._options, self._train = (self._subtable(table, key) for key in ("options", "train"))
+        self._folder, self._remote, self._given = folder, remote, set(table)
+        self._options, self._train, self._arguments = (self._subtable(table, key) for key in _TABLES)
         plain = {
             "deals": "dev",
             "seed": 0,
             "budget": None,
             "max_nodes": DEFAULT_MAX_NODES,
             "habits": False,
+            "luck": False,
+            "observation": None,
             **table,
         }
-        self._axes = {key: _choices(key, plain[key]) for key in _GRID_KEYS[:-2]}
-        self.size = math.prod(len(each) for axes in (self._axes, self._options, self._train) for each in axes.values())
+        self._axes = {key: _choices(key, plain[key]) for key in _GRID_KEYS}
+        self.size = math.prod(
+            len(each) for axes in (self._axes, self._options, self._train, self._arguments) for each in axes.values()
+        )
         self._find_deals = cache(self._read_deals)
         for key in ("env", "agent", "deals"):
             for value in self._axes[key]:
@@ -128,20 +152,22 @@ class _Grid:
 
     def _beside_file(self, name: str) -> str:
         """A path is taken from the sweep file's folder if it is there, and otherwise from the current one."""
-        return str(self._folder / name) if name not in NAMES and (self._folder / name).is_file() else name
+        return str(self._folder / name) if name not in NAMES and os.path.isfile(self._folder / name) else name  # noqa: PTH113
 
     def _read_deals(self, name: str) -> DealSet:
         return DealSet(name, find_deals(self._beside_file(name)).numbers)
 
     def cells(self) -> Iterator[Cell]:
         agents = self._axes["agent"]
-        for agent in agents:
-            if not is_model_file(agent) and ":" not in agent:
-                check_choice("agent", agent, (*BUILT_IN, *ALGORITHMS, SOLVER))
+        names = [parse_name(agent) for agent in agents]
+        for name in names:
+            if not name.is_model_file and not name.is_policy:
+                check_choice("agent", name.family, (*BUILT_IN, *([] if name.call else [*ALGORITHMS, SOLVER])))
         learners = [agent for agent in agents if agent in ALGORITHMS]
         users = {
             "train": learners,
-            "budget": list(filter(takes_budget, agents)),
+            "budget": any(name.takes_budget for name in names),
+            "arguments": any(map(_takes_arguments, names)),
             "max_nodes": SOLVER in agents,
         }
         for key in self._given & set(users):
@@ -149,32 +175,38 @@ class _Grid:
                 raise InputError(f"{key} is set, but applies to none of the agents {', '.join(agents)}.")
         if learners and "steps" not in self._train:
             raise InputError(f"{learners[0]} needs steps, in a [train] table.")
-        for name in self._train:
+        for setting in self._train:
             check_choice(
                 "training setting",
-                name,
+                setting,
                 ["steps", *(each for algo in learners for each in setting_names(algo))],
             )
 
         for point in _combinations(self._axes):
             for options in _combinations(self._options):
-                yield from self._cells_at(point, find_variant(point["env"], options))
+                variant, name = find_variant(point["env"], options, point["observation"]), parse_name(point["agent"])
+                for arguments in _combinations(self._arguments if _takes_arguments(name) else {}):
+                    yield from self._cells_at(point, variant, arguments)
 
-    def _cells_at(self, point: dict[str, Any], variant: Variant) -> Iterator[Cell]:
+    def _cells_at(self, point: dict[str, Any], variant: Variant, arguments: dict[str, Any]) -> Iterator[Cell]:
         agent, seed, deals = (
             point["agent"],
             check_deal(point["seed"], "seed"),
             self._find_deals(point["deals"]),
         )
-        numbers = deals.numbers
         settings: dict[str, Any] = {
             "env": variant.env_id,
             "options": variant.options,
             "agent": agent,
             "seed": seed,
             "deals": deals.name,
-            "deals_digest": _digest(repr(numbers).encode() if isinstance(numbers, range) else numbers.tobytes()),
+            "deals_digest": deals.digest,
         }
+        settings |= {"arguments": arguments} if arguments else {}
+        settings |= {"observation": variant.observation} if variant.observation != "full" else {}
+        if check_flag("luck", point["luck"]) and agent != SOLVER:
+            find_judge(True, variant)
+            settings["luck"] = True
         if check_flag("habits", point["habits"]):
             kit = kit_of(variant.game)
             kit.need(kit.statistics, "play statistics for habits")
@@ -187,18 +219,21 @@ class _Grid:
             learner_class(agent)
             own = {name: values for name, values in self._train.items() if name in ("steps", *setting_names(agent))}
             for changes in _combinations(own):
+                named = frozenset(changes)
                 recipe = make_recipe(variant, agent, changes.pop("steps"), seed, changes)
-                yield Cell(
-                    {**settings, "train": {"steps": recipe.steps, **recipe.settings}},
-                    variant,
-                    deals,
-                    recipe=recipe,
-                )
+                train = {"steps": recipe.steps, **recipe.settings}
+                yield Cell({**settings, "train": train}, variant, deals, recipe=recipe, named_settings=named)
         else:
-            budget = point["budget"] if takes_budget(agent) else None
-            packed = pack_agent(self._beside_file(agent), variant, seed, budget, self._travels)
+            name = parse_name(agent)
+            source, _, attribute = name.target.rpartition(":")
+            name = name._replace(
+                target=f"{self._beside_file(source)}:{attribute}" if name.is_policy else self._beside_file(name.target)
+            )
+            found = name.with_arguments(arguments) if arguments or name.call else name.target
+            budget = point["budget"] if name.takes_budget else None
+            packed = pack_agent(agent, found, variant, seed, budget, travels=True, remote=self._remote)
             if budget is not None:
                 settings["budget"] = budget
-            if is_model_file(agent):
-                settings["model_digest"] = _digest(packed.content or b"")
+            if name.is_model_file:
+                settings["model_digest"] = packed.identity
             yield Cell(settings, variant, deals, packed)

@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 from matplotlib.ticker import PercentFormatter
-from scipy.stats import bootstrap
 
 from solitaire_core.jit import Array
 from solitaire_experiments.reports.charts import label, learning_axes, new_figure, save
+from solitaire_experiments.stats import mean_interval
 from solitaire_experiments.sweep.plan import Cell
 
 MAX_BARS, MAX_CURVES = 60, 10
@@ -18,12 +18,9 @@ Groups = dict[str, list[dict[str, Any]]]
 
 
 def across_seeds(rates: Array) -> tuple[Array, Array, Array]:
-    """The mean over the first axis, and its 95% percentile bootstrap interval."""
-    mean = rates.mean(axis=0)
-    if len(rates) < 2:
-        return mean, mean, mean
-    found = bootstrap((rates,), np.mean, n_resamples=2000, method="percentile", random_state=np.random.default_rng(0))
-    return mean, *found.confidence_interval
+    """The mean over the first axis, and its 95% interval by Student's t, kept within what a rate can be."""
+    low, high = np.clip(mean_interval(rates), 0, 1)
+    return rates.mean(axis=0), low, high
 
 
 def draw_plots(
@@ -35,7 +32,7 @@ def draw_plots(
         by_env[cell.variant.env_id][labels[cell.key]].append({**results[cell.key], "agent": cell.settings["agent"]})
     agents = list(dict.fromkeys(cell.settings["agent"] for cell in cells))
     page = [
-        "With several seeds, a bar or a line is their mean, and its interval is a 95% bootstrap over seeds. "
+        "With several seeds, a bar or a line is their mean, and its interval is Student's 95% over seeds. "
         "With one seed, a bar has its Wilson interval."
     ]
     for env_id, groups in by_env.items():

@@ -1,26 +1,28 @@
 """A sweep's results as one tidy CSV, and as a page for people."""
 
-import csv
 import importlib.util
-import io
-import json
+import re
 from collections import defaultdict
 from pathlib import Path
 from typing import Any
 
 from solitaire_experiments.files import write_atomically
 from solitaire_experiments.reports.markdown import markdown_table, markdown_text
-from solitaire_experiments.reports.terminal import plain
+from solitaire_experiments.reports.spreadsheet import write_csv
 from solitaire_experiments.stats import percent
 from solitaire_experiments.sweep.plan import SOLVER, SWEEP_VERSION, Cell, Plan
 
 Results = dict[str, dict[str, Any]]
-_NOT_IN_CSV = ("ci95", "curve", "won", "versions")
+_NOT_IN_CSV = ("ci95", "score_ci95", "adjusted_ci95", "curve", "won", "versions", "outdated")
 
 
 def flat_settings(settings: dict[str, Any]) -> dict[str, Any]:
     plain_values = {name: value for name, value in settings.items() if not isinstance(value, dict)}
-    tables = (("option", settings.get("options", {})), ("train", settings.get("train", {})))
+    tables = (
+        ("option", settings.get("options", {})),
+        ("train", settings.get("train", {})),
+        ("argument", settings.get("arguments", {})),
+    )
     return plain_values | {f"{prefix}.{name}": value for prefix, table in tables for name, value in table.items()}
 
 
@@ -38,25 +40,17 @@ def cell_labels(cells: list[Cell]) -> dict[str, str]:
         for name, value in flat_settings(cell.settings).items():
             varies = len(values[name, agent if name.startswith("train.") else ""]) > 1
             if (
-                name == "budget"
+                name in ("budget", "observation")
+                or name.startswith("argument.")
                 or (varies and name.startswith(("train.", "max_nodes")))
                 or (varies and name == "deals")
             ):
-                words.append(f"{name.removeprefix('train.')}={value}")
+                words.append(f"{name.rpartition('.')[2]}={value}")
         labels[cell.key] = ", ".join(words)
     return labels
 
 
-def _csv_text(value: Any) -> Any:
-    """A spreadsheet would run a text that begins like a formula."""
-    if isinstance(value, list):
-        return json.dumps(value)
-    if isinstance(value, str):
-        return "'" * value.lstrip().startswith(("=", "+", "-", "@")) + plain(value)
-    return value
-
-
-def _csv(plan: Plan, results: Results, failures: dict[str, str]) -> str:
+def _write_csv(path: Path, plan: Plan, results: Results, failures: dict[str, str]) -> None:
     settings, figures = [], []
     for cell in plan.cells:
         flat = flat_settings(cell.settings)
@@ -65,21 +59,19 @@ def _csv(plan: Plan, results: Results, failures: dict[str, str]) -> str:
         interval = dict(zip(("ci95_low", "ci95_high"), result.get("ci95", ()), strict=False))
         status = {"status": "done" if result else "failed", "error": failures.get(cell.key)}
         own = {name: value for name, value in result.items() if name not in _NOT_IN_CSV}
+        for name in sorted({"score_ci95", "adjusted_ci95"} & result.keys()):
+            own[f"{name}_low"], own[f"{name}_high"] = result[name]
         figures.append(status | dict(list(own.items())[:3]) | interval | own | {"version": SWEEP_VERSION})
-    text = io.StringIO()
-    writer = csv.DictWriter(text, list({name: None for row in settings + figures for name in row}), lineterminator="\n")
-    writer.writeheader()
-    for row in map(dict.__or__, settings, figures):
-        writer.writerow({name: _csv_text(value) for name, value in row.items()})
-    return text.getvalue()
+    headers = list({name: None for row in settings + figures for name in row})
+    write_csv(path, headers, (map(row.get, headers) for row in map(dict.__or__, settings, figures)))
 
 
 def write_report(plan: Plan, results: Results, failures: dict[str, str], folder: Path) -> None:
-    write_atomically(folder / "results.csv", _csv(plan, results, failures))
+    _write_csv(folder / "results.csv", plan, results, failures)
     labels, done = cell_labels(plan.cells), [cell for cell in plan.cells if cell.key in results]
     page = [f"# {markdown_text(plan.title)}"]
-    if not all(importlib.util.find_spec(module) for module in ("matplotlib", "scipy")):
-        page.append("The plots need the `train` extra. Install it, and run the sweep again.")
+    if not importlib.util.find_spec("matplotlib"):
+        page.append("The plots need the `plot` extra. Install it, and run the sweep again.")
     elif done:
         from solitaire_experiments.sweep.plots import draw_plots
 
@@ -87,9 +79,23 @@ def write_report(plan: Plan, results: Results, failures: dict[str, str], folder:
 
     def row(cell: Cell) -> list[object]:
         result = results[cell.key]
-        notes = [result.get("caveat"), f"{result['unknown']:,} unknown." if "unknown" in result else None]
+        adjusted = (
+            "judge" in result
+            and f"Less luck, by {result['judge']}: {percent(result['adjusted_win_rate'], result['adjusted_ci95'], 2)}."
+        )
+        notes: list[Any] = [
+            result.get("caveat"),
+            result.get("outdated"),
+            adjusted,
+            f"{result['unknown']:,} unknown." if "unknown" in result else None,
+        ]
         score = f"{result['mean_score']:.1f}" if "mean_score" in result else ""
-        names = (cell.variant.env_id, labels[cell.key], cell.settings["seed"], cell.deals.name)
+        names = (
+            cell.variant.env_id,
+            re.sub(r"^(value|search)(?=,|$)", lambda found: result.get("agent_id", found[0]), labels[cell.key]),
+            cell.settings["seed"],
+            cell.deals.name,
+        )
         won = percent(result["win_rate"], result["ci95"], 2)
         return [
             *map(markdown_text, names),

@@ -1,5 +1,7 @@
 """A sweep's folder: what it was made from, the cells done so far, and the run that adds the rest."""
 
+from collections.abc import Iterable
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +13,7 @@ from solitaire_experiments.reports.terminal import plain, tell
 from solitaire_experiments.sweep.cell import run_cell
 from solitaire_experiments.sweep.plan import SWEEP_VERSION, Cell, Plan, read_plan
 from solitaire_experiments.sweep.report import flat_settings, write_report
+from solitaire_experiments.training.settings import earlier_defaults
 
 
 def _cell_file(folder: Path, cell: Cell) -> Path:
@@ -28,8 +31,26 @@ def read_results(plan: Plan, folder: Path) -> dict[str, dict[str, Any]]:
                     raise InputError(f"{path} is damaged: it does not hold this cell's result.")
             except InputError as error:
                 raise InputError(f"{error} Delete it to run that cell again.") from error
-            results[cell.key] = content["result"]
+            result = results[cell.key] = content["result"]
+            if cell.packed and cell.settings["agent"] in ("value", "search"):
+                then, now = result.setdefault("agent_id", f"{cell.settings['agent']}-v0"), cell.packed.open().name
+                result["outdated"] = (
+                    f"Played by {then}, with other weights than today's {now}." if then != now else None
+                )
     return results
+
+
+def _with_stored_defaults(cell: Cell, stored: Iterable[Any]) -> Cell:
+    """A folder goes on with the training defaults that it began with."""
+    for settings in stored if cell.recipe else ():
+        train, own = settings.get("train", {}), cell.settings["train"]
+        if {**settings, "train": own} == cell.settings and all(
+            train.get(name) == own[name] for name in cell.named_settings
+        ):
+            assert cell.recipe is not None
+            older = {**earlier_defaults(cell.recipe.algo), **{name: train[name] for name in train.keys() - {"steps"}}}
+            return replace(cell, settings=settings, recipe=replace(cell.recipe, settings=older))
+    return cell
 
 
 def _check_folder(plan: Plan, folder: Path) -> None:
@@ -40,6 +61,10 @@ def _check_folder(plan: Plan, folder: Path) -> None:
     there = read_json(folder / "sweep.json", "sweep", SWEEP_VERSION, 2**26).get("cells")
     if not isinstance(there, dict):
         raise InputError(f"{folder / 'sweep.json'} is damaged: it lists no cells.")
+    if all(isinstance(each, dict) for each in there.values()):
+        plan.cells[:] = [
+            cell if cell.key in there else _with_stored_defaults(cell, there.values()) for cell in plan.cells
+        ]
     if set(there) != {cell.key for cell in plan.cells}:
         was, now = (
             {(name, str(value)) for settings in side for name, value in flat_settings(settings).items()}
@@ -78,13 +103,16 @@ def fill_folder(plan: Plan, folder: Path, workers: int | None, ray: str | None) 
                             write_atomically(path.with_suffix(output.model_suffix), output.model)
                         write_json(path, "cell", SWEEP_VERSION, {"settings": cell.settings, "result": output.result})
                     advance(1)
-        write_report(plan, read_results(plan, folder), failures, folder)
+        results = read_results(plan, folder)
+        for note in sorted({result.get("outdated") for result in results.values()} - {None}):  # type: ignore[type-var]
+            tell(f"Note: some cells are kept from before. {note} Delete their files to play them again.")
+        write_report(plan, results, failures, folder)
     return failures
 
 
 def run_sweep(file: Path, folder: Path, workers: int | None, ray: str | None) -> bool:
     """Whether every cell is now done."""
-    plan = read_plan(file, travels=ray is not None)
+    plan = read_plan(file, remote=ray is not None)
     failures = fill_folder(plan, folder, workers, ray)
     count = f"{len(plan.cells) - len(failures)} of {len(plan.cells)} cells are done"
     print(plain(f"{count}. See {folder / 'results.csv'} and {folder / 'report.md'}."))

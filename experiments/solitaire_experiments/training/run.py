@@ -14,11 +14,10 @@ from solitaire_agents.learner import Learner, Recipe
 from solitaire_agents.value.td import TDLearner
 from solitaire_core.errors import InputError, require_extra
 from solitaire_experiments.evaluation.deal_sets import find_deals
-from solitaire_experiments.evaluation.games import play_deals
-from solitaire_experiments.files import is_unused, read_json, sole_use_of, write_atomically, write_json
-from solitaire_experiments.reports.progress import progress
-from solitaire_experiments.stats import wilson
-from solitaire_experiments.training.settings import make_recipe
+from solitaire_experiments.evaluation.run import evaluate_here
+from solitaire_experiments.files import exists, is_unused, read_json, sole_use_of, write_atomically, write_json
+from solitaire_experiments.reports.progress import no_progress, progress
+from solitaire_experiments.training.settings import SUFFIXES, earlier_defaults, make_recipe
 
 RUN_VERSION = 1
 CHECKPOINT_SECONDS = 30
@@ -27,7 +26,7 @@ _PACKAGES = ("solitaire-gym", "gymnasium", "numpy", "numba", "torch", "stable-ba
 Curve = list[dict[str, Any]]
 
 
-def learner_class(algo: str) -> Callable[[Recipe, Path], Learner]:
+def learner_class(algo: str) -> Callable[[Recipe, Path, int], Learner]:
     if algo == "td":
         return TDLearner
     require_extra("train", "Training with PPO", "sb3_contrib", "tensorboard", "matplotlib")
@@ -40,6 +39,7 @@ def command_of(recipe: Recipe) -> str:
     """A command that makes this run again."""
     defaults = make_recipe(recipe.variant, recipe.algo, 1, 0, {}).settings
     words = ["solitaire-gym", "train", "--algo", recipe.algo, "--env", recipe.variant.env_id]
+    words += ["--observation", recipe.variant.observation] * (recipe.variant.observation != "full")
     words += ["--steps", str(recipe.steps), "--seed", str(recipe.seed)]
     changed = {name: value for name, value in recipe.settings.items() if value != defaults[name]}
     for flag, values in (("--option", recipe.variant.changes), ("--set", changed)):
@@ -71,39 +71,55 @@ def read_run(folder: Path) -> dict[str, Any]:
     return run
 
 
-def _check_folder(recipe: Recipe, folder: Path, resume: bool) -> None:
+def stored_settings(folder: Path, algo: str) -> dict[str, Any]:
+    """The settings of the run in `folder`, if any. A resumed run keeps them, whatever the defaults are now."""
+    run = read_run(folder) if exists(folder / "run.json") else {}
+    return {**earlier_defaults(algo), **run["settings"]} if run.get("algo") == algo else {}
+
+
+def _check_folder(recipe: Recipe, folder: Path, resume: bool, suffix: str) -> None:
     if is_unused(folder):
         return
     if not (folder / "run.json").exists():
         raise InputError(f"{folder} is in use, and holds no run. Choose a new or empty folder.")
     if not resume:
         raise InputError(f"{folder} already holds a run. Go on with it by --resume, or choose another folder.")
-    run, asked = read_run(folder), recipe.as_json()
+    run, asked = {"observation": "full", **read_run(folder)}, {"observation": "full", **recipe.as_json()}
+    run["settings"] = {**earlier_defaults(run["algo"]), **run["settings"]}
     was, now = ({**each, **each["options"], **each["settings"]} for each in (run, asked))
     names = [name for name in now if name not in ("options", "settings") and was.get(name) != now[name]]
     if names:
         differences = "; ".join(f"{name} is {was.get(name)} there, not {now[name]}" for name in names[:4])
         raise InputError(f"{folder} holds another run: {differences}.")
+    for name in (f"model{suffix}", "curve.json"):
+        if (folder / name).exists() and not (folder / f"checkpoint{suffix}").exists():
+            raise InputError(
+                f"{folder} has no checkpoint{suffix} to go on from, and starting again would overwrite its {name}."
+            )
 
 
-def train(recipe: Recipe, folder: Path, resume: bool = False) -> tuple[Path, Curve]:
+def train(recipe: Recipe, folder: Path, resume: bool = False, threads: int = 1) -> tuple[Path, Curve]:
     """Train to the end. Returns the file of the best model, and the evaluations on `dev`."""
-    make_learner = learner_class(recipe.algo)
-    _check_folder(recipe, folder, resume)
-    with sole_use_of(folder):
+    make_learner, suffix = learner_class(recipe.algo), SUFFIXES[recipe.algo]
+    _check_folder(recipe, folder, resume, suffix)
+    # The learner comes first, so that one which refuses the recipe leaves nothing behind.
+    with closing(make_learner(recipe, folder, threads)) as learner, sole_use_of(folder):
         if not (folder / "run.json").exists():
             about = {**recipe.as_json(), "command": command_of(recipe), "versions": versions()}
             write_json(folder / "run.json", "run", RUN_VERSION, about)
-        with closing(make_learner(recipe, folder)) as learner:
-            return folder / f"model{learner.suffix}", _Run(recipe, folder, learner).finish()
+        return folder / f"model{suffix}", _Run(recipe, folder, learner).finish()
 
 
 class _Run:
     def __init__(self, recipe: Recipe, folder: Path, learner: Learner) -> None:
         self._recipe, self._folder, self._learner = recipe, folder, learner
-        self._checkpoint = folder / f"checkpoint{learner.suffix}"
+        self._checkpoint = folder / f"checkpoint{SUFFIXES[recipe.algo]}"
         notes = learner.restore(self._checkpoint) if self._checkpoint.exists() else {}
         self._curve: Curve = notes.get("curve", [])
+        if (folder / "curve.json").exists() and len(
+            read_json(folder / "curve.json", "curve", RUN_VERSION).get("points", ())
+        ) > len(self._curve):
+            raise InputError(f"{self._checkpoint} is older than the run's results, and could overwrite a better model.")
         self._clock_offset = notes.get("cpu_seconds", 0) - time.process_time()
         self._deals = find_deals("dev").part(0, recipe.settings["eval_deals"])
 
@@ -123,7 +139,7 @@ class _Run:
                     saved_at = time.monotonic()
                 if evaluates:
                     self._publish()
-                advance(learner.steps - before, f"winning {win_rate:.0%} of its games")
+                advance(learner.steps - before, f"winning about {win_rate:.0%} of its games")
         return self._curve
 
     def _stage(self, steps: int) -> int:
@@ -141,14 +157,14 @@ class _Run:
         }
 
     def _evaluate(self) -> None:
-        outcomes = play_deals(self._learner.agent(), self._recipe.variant, self._deals)
-        wins, games = int(outcomes.won.sum()), len(self._deals)
-        point = {"steps": self._learner.steps, "games": games, "wins": wins, "win_rate": wins / games}
-        self._curve.append({**point, "ci95": wilson(wins, games), "mean_score": float(outcomes.scores.mean())})
+        with no_progress():
+            result = evaluate_here(self._learner.agent(), self._recipe.variant, self._deals)
+        point = {"steps": self._learner.steps, "games": len(self._deals), "wins": int(result.won.sum())}
+        self._curve.append({**point, "win_rate": result.win_rate, "ci95": result.ci95, "mean_score": result.mean_score})
 
     def _publish(self) -> None:
         if best_point(self._curve) is self._curve[-1]:
-            write_atomically(self._folder / f"model{self._learner.suffix}", self._learner.pack(self._notes(), False))
+            write_atomically(self._folder / f"model{self._checkpoint.suffix}", self._learner.pack(self._notes(), False))
         write_json(self._folder / "curve.json", "curve", RUN_VERSION, {"deals": "dev", "points": self._curve})
 
 

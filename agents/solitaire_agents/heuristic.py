@@ -1,26 +1,20 @@
 """The agent that takes the choice whose afterstate scores best by a game's rules of thumb."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
 from functools import cache
+from typing import Any
 
 import numpy as np
 
+from solitaire_agents.kit import kit_of
+from solitaire_agents.names import AgentName
 from solitaire_agents.planning.choices import Choices, ListChoices, at_level, first_action, new_choices
 from solitaire_agents.planning.planner import Planner
+from solitaire_core.errors import InputError, check_choice, quote
 from solitaire_core.jit import Array, Record, kernel, record_dtype
 from solitaire_core.registry import Variant
 
 _CERTAIN = 1e6  # More than any score.
-
-
-@dataclass(frozen=True)
-class Heuristic:
-    """Rules of thumb."""
-
-    score: Callable[[Record, Record], float]
-    """A rule: how good an afterstate is, given a record of the weights. It is not asked about finished games."""
-    weights: Mapping[str, float]
 
 
 @cache
@@ -41,12 +35,19 @@ def _greedy_kernel(list_choices: ListChoices, score: Callable[[Record, Record], 
 
 
 class HeuristicAgent(Planner):
-    def __init__(self, variant: Variant, seed: int | None, list_choices: ListChoices, heuristic: Heuristic) -> None:
+    def __init__(self, variant: Variant, seed: int | None, changes: Mapping[str, Any]) -> None:
         super().__init__(variant, seed)
-        self._greedy, weights = _greedy_kernel(list_choices, heuristic.score), heuristic.weights
-        self.weights = np.array([tuple(weights.values())], record_dtype([(name, float) for name in weights]))
+        kit = kit_of(variant.game)
+        weights = dict(kit.need(kit.heuristic, "heuristic").weights)
+        for name, value in changes.items():
+            if type(value) not in (int, float) or not abs(value) < _CERTAIN:
+                raise InputError(f"The heuristic's weight {name} must be a number under a million, not {quote(value)}.")
+            weights[check_choice("weight", name, weights)] = value
+        self._weights = np.array([tuple(weights.values())], record_dtype([(name, float) for name in weights]))
+        self.name = AgentName("heuristic", None).with_arguments(dict(changes)) if changes else "heuristic"
 
     def _plan(self, states: Array, allowed: Array) -> Array:
-        actions = np.zeros(len(states), np.int64)
-        self._greedy(states, allowed, new_choices(self._variant.game), self.weights, actions)
+        kit, actions = kit_of(self._variant.game), np.zeros(len(states), np.int64)
+        greedy = _greedy_kernel(kit.list_choices, kit.need(kit.heuristic, "heuristic").score)
+        greedy(states, allowed, new_choices(kit.game), self._weights, actions)
         return actions

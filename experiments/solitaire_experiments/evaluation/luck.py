@@ -1,0 +1,91 @@
+"""The luck of the cards, as a control variate (MIVAT: White and Bowling, 2009).
+
+Luck is the value of the position that came, less the mean value of those that could have come. Whatever the value
+function, its expectation is zero, so taking it off a game's result leaves the win rate unbiased.
+"""
+
+import os
+from collections.abc import Callable
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from solitaire_agents.value.agent import make_judge
+from solitaire_core import InputError, States
+from solitaire_core.deals import derive, next_deal
+from solitaire_core.errors import quote
+from solitaire_core.jit import Array
+from solitaire_core.registry import Variant
+
+DRAWS = 32
+_GAMES_AT_ONCE = 512
+
+PositionValues: TypeAlias = Callable[[States], Array]
+
+
+def find_judge(luck: Any, variant: Variant) -> tuple[str, PositionValues]:
+    """The name and the value function that `luck` stands for: True, a network's name or file, or an object."""
+    if variant.game.chance is None:
+        raise InputError(f"{variant.game.name} does not describe its chance nodes, so its luck cannot be measured.")
+    if luck is True or isinstance(luck, str | os.PathLike):
+        judge = make_judge(variant, "value" if luck is True else os.fspath(luck))
+        return judge.name, judge.position_values
+    if not hasattr(luck, "action_values"):
+        raise InputError(
+            f"luck takes True, a network's name or file, or an object with action_values, not {quote(luck)}."
+        )
+
+    def position_values(games: States) -> Array:
+        values, live = games.won.astype(float), ~games.over
+        if live.any():
+            observations, masks = games[live].observe()
+            values[live] = np.where(masks, luck.action_values(observations), -np.inf).max(axis=1)
+        if not np.isfinite(values).all():
+            raise InputError("The judge's action_values must be finite for every legal action.")
+        return values
+
+    return str(getattr(luck, "name", type(luck).__name__)), position_values
+
+
+def reveal_with_luck(games: States, judge: PositionValues, keys: Array) -> Array:
+    """Turn the cards that are due, and return each game's luck. `keys` must owe nothing to the deals."""
+    luck, due = np.zeros(len(games)), np.flatnonzero(games.next_cards().any(axis=1))
+    luck[due] = -expected_values(games[due], judge, keys[due])
+    games.reveal()
+    luck[due] += judge(games[due])
+    return luck
+
+
+def expected_values(afterstates: States, judge: PositionValues, keys: Array) -> Array:
+    means = np.zeros(len(afterstates))
+    for rows in np.array_split(np.arange(len(means)), 1 + len(means) // _GAMES_AT_ONCE):
+        outcomes, owners, weights = possible_outcomes(afterstates[rows], keys[rows])
+        means[rows] = np.bincount(owners, weights * judge(outcomes), len(rows))
+    return means
+
+
+def possible_outcomes(games: States, keys: Array) -> tuple[States, Array, Array]:
+    """Up to `DRAWS` ways in which each game's cards could fall, with each one's game and weight.
+
+    A card is enumerated while the draws suffice. Otherwise it is drawn by systematic sampling, which is unbiased too.
+    """
+    done: list[tuple[States, Array, Array]] = []
+    owners, weights, draws = np.arange(len(games)), np.ones(len(games)), np.full(len(games), DRAWS)
+    while True:
+        chances = games.next_cards()
+        kinds = np.count_nonzero(chances, axis=1)
+        done.append((games[kinds == 0], owners[kinds == 0], weights[kinds == 0]))
+        if not kinds.any():
+            return States.join(part[0] for part in done), *(
+                np.concatenate([part[each] for part in done]) for each in (1, 2)
+            )  # type: ignore[return-value]
+        sampled = np.flatnonzero(kinds > draws)
+        marks = (
+            chances[sampled].cumsum(axis=1).round(12) * draws[sampled, None]
+            + (keys[sampled, None] >> np.uint64(32)) / 2**32
+        )
+        chances[sampled] = np.diff(marks.astype(np.int64), prepend=0) / draws[sampled, None]
+        rows, cards = np.nonzero(chances)
+        games, owners, weights = games[rows], owners[rows], weights[rows] * chances[rows, cards]
+        draws, keys = np.maximum(1, draws[rows] // kinds[rows]), next_deal(keys[rows] + derive(0, cards))
+        games.turn(cards)

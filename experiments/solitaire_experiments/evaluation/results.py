@@ -1,0 +1,231 @@
+"""What `evaluate` returns: each agent's games, their figures, and paired comparisons."""
+
+import os
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from solitaire_core.errors import require_extra, unknown_name
+from solitaire_core.jit import Array
+from solitaire_core.registry import Variant
+from solitaire_experiments.evaluation.deal_sets import DealSet, count_winnable
+from solitaire_experiments.evaluation.games import Played
+from solitaire_experiments.reports import results as tables
+from solitaire_experiments.reports.spreadsheet import write_csv
+from solitaire_experiments.stats import mean_interval, paired_difference, wilson
+
+RESULTS_VERSION = 1
+QUANTILES = (0.05, 0.25, 0.5, 0.75, 0.95)
+
+
+def _column(name: str, meaning: str, dtype: Any = np.bool_) -> Any:
+    return property(lambda result: result._played.outcomes[name].astype(dtype), doc=meaning)
+
+
+@dataclass(frozen=True, eq=False)
+class AgentResult:
+    """One agent's games. The arrays have an entry for each deal, in the set's order."""
+
+    agent: str
+    """Its name, as it was given."""
+    agent_id: str
+    """Which agent that was, such as `value-v0` for `value`."""
+    caveat: str | None
+    """What a reader of these results should know."""
+    judge: str | None
+    """The network that measured the luck."""
+    _played: Played = field(repr=False)
+    _deals: DealSet = field(repr=False)
+    _about: dict[str, Any] = field(repr=False)
+
+    won = _column("won", "Which games were won.")
+    scores = _column("scores", "Each game's score.", np.int64)
+    steps = _column("steps", "Each game's number of moves.", np.int64)
+    illegal = _column("illegal", "Which games were lost by an illegal move.")
+    truncated = _column("truncated", "Which games were stopped at the step limit.")
+    errors = _column("errors", "Which games were lost because the policy raised an error.")
+    unreadable = _column("unreadable", "Which games a text agent lost by an answer that could not be read.")
+
+    @property
+    def deals(self) -> Array:
+        """The deal numbers."""
+        return self._deals.array()
+
+    @property
+    def transcripts(self) -> list[list[dict[str, str]]]:
+        """For a text agent: each game's prompts and answers."""
+        return self._played.transcripts
+
+    @property
+    def luck(self) -> Array | None:
+        """Each game's luck, if it was measured."""
+        return None if self.judge is None else self._played.outcomes["luck"].astype(float)
+
+    @property
+    def win_rate(self) -> float:
+        """The share of games won."""
+        return float(self.won.mean())
+
+    @property
+    def ci95(self) -> tuple[float, float]:
+        """The Wilson 95% interval of the win rate."""
+        return wilson(int(self.won.sum()), len(self._deals))
+
+    @property
+    def adjusted_win_rate(self) -> float | None:
+        """The mean of each result less its luck. It is unbiased, so in a small run it may fall outside 0 to 1."""
+        return None if self.luck is None else float(np.mean(self.won - self.luck))
+
+    @property
+    def adjusted_ci95(self) -> tuple[float, float] | None:
+        """Its 95% interval, by Student's t."""
+        return None if self.luck is None else mean_interval(self.won - self.luck, (0, 1))
+
+    @property
+    def mean_score(self) -> float:
+        """The mean score."""
+        return float(self.scores.mean())
+
+    @property
+    def score_ci95(self) -> tuple[float, float]:
+        """Its 95% interval, by Student's t."""
+        return mean_interval(self.scores)
+
+    @property
+    def score_quantiles(self) -> dict[float, float]:
+        """The score's 5%, 25%, 50%, 75% and 95% quantiles."""
+        return dict(zip(QUANTILES, np.quantile(self.scores, QUANTILES).tolist(), strict=True))
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """One agent less another, paired by deal."""
+
+    difference: float
+    """In win rate. If luck was measured, it is taken out."""
+    ci95: tuple[float, float]
+    """Its 95% interval."""
+    plain_difference: float
+    """In win rate, with the luck left in."""
+    plain_ci95: tuple[float, float]
+    """Its 95% interval, by Agresti and Min's method."""
+    score_difference: float
+    """In mean score."""
+    score_ci95: tuple[float, float]
+    """Its 95% interval, by Student's t."""
+
+
+class Results(Mapping[str, AgentResult]):
+    """An `AgentResult` for each agent, by name. It prints as a table, and shows as one in a notebook."""
+
+    def __init__(self, variant: Variant, deals: DealSet, results: dict[str, AgentResult]) -> None:
+        self._variant, self._deals, self._results = variant, deals, results
+
+    def __getitem__(self, name: str) -> AgentResult:
+        return self._results[name]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._results)
+
+    def __len__(self) -> int:
+        return len(self._results)
+
+    def compare(self, first: str, second: str) -> Comparison:
+        """The first agent less the second, on wins and on score."""
+        for name in {first, second} - self.keys():
+            raise unknown_name("agent", name, self)
+        one, other = self[first], self[second]
+        gains, scores = one.won.astype(float) - other.won, one.scores - other.scores
+        plain = float(gains.mean()), paired_difference(int((gains > 0).sum()), int((gains < 0).sum()), len(gains))
+        adjusted = plain
+        if one.luck is not None and other.luck is not None:
+            gains += other.luck - one.luck
+            adjusted = float(gains.mean()), mean_interval(gains, (-1, 1))
+        return Comparison(*adjusted, *plain, float(scores.mean()), mean_interval(scores))
+
+    def columns(self) -> dict[str, Array]:
+        """Equally long arrays with a row for each agent and deal, as `pandas.DataFrame` takes them."""
+        results = list(self.values())
+        names = {"deal": "deals", "won": "won", "score": "scores", "steps": "steps", "illegal": "illegal"}
+        names |= {"truncated": "truncated", "error": "errors", "unreadable": "unreadable"}
+        names |= {"luck": "luck"} if results[0].judge else {}
+        columns = {column: np.concatenate([getattr(each, name) for each in results]) for column, name in names.items()}
+        agents, ids = (
+            np.array(each, object).repeat(len(self._deals))
+            for each in (list(self), [each.agent_id for each in results])
+        )
+        return {"agent": agents, **columns, "agent_id": ids}
+
+    def write_csv(self, path: str | os.PathLike[str]) -> None:
+        """Write `columns()` as a CSV file."""
+        columns = self.columns() | {"version": np.full(len(self) * len(self._deals), RESULTS_VERSION)}
+        numbers = (each.astype(np.int8) if each.dtype == np.bool_ else each for each in columns.values())
+        write_csv(Path(path), list(columns), zip(*(each.tolist() for each in numbers), strict=True))
+
+    def summary(self) -> list[dict[str, Any]]:
+        """Each agent's figures as plain values, as `bench --json` prints them."""
+        winnable, games = count_winnable(self._variant, self._deals), len(self._deals)
+        best = max(self, key=lambda name: (self[name].adjusted_win_rate or self[name].win_rate, self[name].mean_score))
+        rows = []
+        for name, result in self.items():
+            wins, to_best = int(result.won.sum()), self.compare(name, best)
+            if name == best:
+                to_best = Comparison(0.0, (0.0, 0.0), 0.0, (0.0, 0.0), 0.0, (0.0, 0.0))
+            row = {
+                "agent": result.agent,
+                "agent_id": result.agent_id,
+                "games": games,
+                "wins": wins,
+                "win_rate": result.win_rate,
+                "ci95": list(result.ci95),
+                "mean_score": result.mean_score,
+                "score_ci95": list(result.score_ci95),
+                "score_quantiles": {f"{share:.0%}": score for share, score in result.score_quantiles.items()},
+                "mean_steps": float(result.steps.mean()),
+                "illegal_moves": int(result.illegal.sum()),
+                "truncated": int(result.truncated.sum()),
+                "errors": int(result.errors.sum()),
+                "unreadable": int(result.unreadable.sum()),
+                "games_per_second": games / result._played.seconds,
+                "best_agent": self[best].agent,
+                "difference_to_best": to_best.difference,
+                "difference_ci95": list(to_best.ci95),
+                "score_difference_to_best": to_best.score_difference,
+                "score_difference_ci95": list(to_best.score_ci95),
+                "ceiling": None if winnable is None else winnable / games,
+                "share_of_winnable": wins / winnable if winnable else None,
+                "caveat": result.caveat,
+            }
+            if result.adjusted_ci95:
+                row |= {"adjusted_win_rate": result.adjusted_win_rate, "adjusted_ci95": list(result.adjusted_ci95)}
+                row |= {
+                    "plain_difference_to_best": to_best.plain_difference,
+                    "plain_difference_ci95": list(to_best.plain_ci95),
+                }
+                row |= {"judge": result.judge}
+            run = {"env": self._variant.env_id, "options": self._variant.options, "deals": self._deals.name}
+            rows.append(row | run | result._about | {"version": RESULTS_VERSION})
+        return rows
+
+    def plot(self, path: str | os.PathLike[str] | None = None) -> Any:
+        """A Matplotlib figure of the score distributions, also written as a PNG if `path` is given."""
+        require_extra("plot", "A plot", "matplotlib")
+        from solitaire_experiments.reports.charts import draw_scores, save
+
+        figure = draw_scores(self._title, {name: result.scores for name, result in self.items()})
+        if path is not None:
+            save(figure, Path(path))
+        return figure
+
+    @property
+    def _title(self) -> str:
+        return f"{self._variant}, deals {self._deals.name} ({len(self._deals):,} games)"
+
+    def __repr__(self) -> str:
+        return tables.as_text(self._title, self.summary())
+
+    def _repr_html_(self) -> str:
+        return tables.as_html(self._title, self.summary())

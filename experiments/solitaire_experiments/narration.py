@@ -1,0 +1,34 @@
+"""A recorded game in words."""
+
+from collections.abc import Iterator
+
+from solitaire_core.states import States, state_array, variant_of
+from solitaire_experiments.records import GameRecord, Step, replay
+
+
+def describe_move(position: States, action: int) -> str:
+    game = variant_of(position).game
+    if not position.observe()[1][0, action]:
+        return f"Action {action} is illegal, which forfeits the game"
+    if game.narrator_module is None:
+        return game.names_of_actions[action].capitalize()
+    return game.narrator.describe(state_array(position), action)
+
+
+def tell_move(position: States, action: int, cards: list[int] | None = None) -> list[str]:
+    """The move in words, then what followed from it. `cards` are those that were turned at a real table."""
+    game, words = variant_of(position).game, [f"{describe_move(position, action)}."]
+    if game.narrator_module is None or not position.observe()[1][0, action]:
+        return words
+    return words + game.narrator.narrate(state_array(position), action, *[cards] * (cards is not None))
+
+
+def tell_step(step: Step) -> list[str]:
+    return [] if step.before is None else tell_move(step.before, int(step.actions[0]), step.turned.get(0))
+
+
+def scenes(record: GameRecord) -> Iterator[tuple[States, list[str]]]:
+    """Each position, with the words for the move that led to it."""
+    for number, step in enumerate(replay([record])):
+        move, *events = tell_step(step) or [""]
+        yield step.dealt, [f"{number}. {move}" if number else str(record), *events]

@@ -1,0 +1,1 @@
+"""The HTML that `review --html` and the browser app share."""

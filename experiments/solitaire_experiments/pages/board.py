@@ -1,0 +1,50 @@
+"""A position as HTML: the game's own table, with a button for each legal move."""
+
+import importlib
+from collections.abc import Iterable
+from html import escape
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from solitaire_core.game import Game
+from solitaire_core.jit import Array
+from solitaire_core.states import States, state_array, variant_of
+from solitaire_core.text.prompts import legal_moves
+
+STATIC = Path(__file__).parent / "static"
+
+
+def style_sheet(games: Iterable[Game]) -> str:
+    sheets = [importlib.import_module(game.markup_module).STYLE for game in games if game.markup_module]
+    return "\n".join(sheet.read_text("utf-8") for sheet in dict.fromkeys([STATIC / "table.css", *sheets]))
+
+
+def board(position: States, values: Array | None = None, played: int | None = None, is_live: bool = False) -> str:
+    """With `values`, each move shows its chance to win. Only a live board's moves can be pressed."""
+    game, view = variant_of(position).game, position.view(0)
+    moves, keys = legal_moves(game, state_array(position)), dict[int, int]()
+
+    def button(action: int, label: str) -> str:
+        if action not in moves:
+            return ""
+        words, marks = moves[action], ["played"] * (action == played)
+        parts = f"<b>{label}</b><small>{escape(words.partition(': ')[2])}</small>"
+        if values is not None:
+            marks += ["best"] * bool(values[action] == np.nanmax(values))
+            words += f". Chance to win {values[action]:.1%}" + "".join(f", {mark}" for mark in marks)
+            parts += f"<em>{values[action]:.1%}{''.join(f' <mark>{mark}</mark>' for mark in marks)}</em>"
+        if not is_live:
+            return f'<div class="move {" ".join(marks)}">{parts}</div>'
+        key = keys.setdefault(action, len(keys) + 1)  # In the order in which they are laid out.
+        attributes = (
+            f'class="move {" ".join(marks)}" data-action="{action}" data-key="{key}" aria-label="{escape(words)}"'
+        )
+        return f'<button {attributes} aria-keyshortcuts="{key}"><kbd>{key}</kbd>{parts}</button>'
+
+    if game.markup_module:
+        markup: Any = importlib.import_module(game.markup_module)
+        return str(markup.board(view, button))
+    buttons = "".join(button(action, escape(words.partition(": ")[0])) for action, words in moves.items())
+    return f'<div class="board plain"><pre>{escape(game.renderer.text(view))}</pre>{buttons}</div>'

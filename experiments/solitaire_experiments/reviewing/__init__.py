@@ -1,0 +1,1 @@
+"""Where games were lost: mistakes and luck, by the value network."""

@@ -1,0 +1,193 @@
+"""What `review` returns: each game's moves, and the kinds of mistake over all the games."""
+
+from collections import defaultdict
+from dataclasses import asdict, dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from solitaire_core.jit import Array
+from solitaire_experiments.records import GameRecord
+from solitaire_experiments.reviewing.hindsight import hindsight
+from solitaire_experiments.stats import mean_interval
+
+REVIEW_VERSION = 1
+BLUNDER = 0.03
+EXAMPLES = 3
+_NOTICEABLE = 1e-6
+
+
+class GameReview:
+    """One game. The arrays have an entry for each move, and all chances are the network's estimates."""
+
+    chances: Array
+    """The chance to win before each move."""
+    action_values: Array
+    """The chance to win after each action, as `(moves, A)`, and NaN where it is illegal."""
+    actions: Array
+    """The actions played."""
+    best_actions: Array
+    """The actions with the best chance."""
+    given_up: Array
+    """The chance that each move gave up against the best."""
+    luck: Array
+    """What the cards turned after each move added to the chance."""
+    kinds: list[str | None]
+    """Each move's kind of mistake, if it gave anything up."""
+    won: bool
+    """Whether the game was won."""
+
+    def __init__(self, record: GameRecord, judge: str, caveat: str | None, steps: dict[str, Array]) -> None:
+        self._record, self._judge, self._caveat = record, judge, caveat
+        self.actions, self.action_values = np.array(record.actions, np.int64), steps["values"][1:]
+        values = np.nan_to_num(self.action_values, nan=-1e-9)
+        self.chances, own = values.max(axis=1), values[np.arange(len(values)), self.actions]
+        self.best_actions = np.where(own == self.chances, self.actions, values.argmax(axis=1))
+        self.given_up, self.luck, self._opening_luck = (
+            self.chances - own.clip(0),
+            steps["luck"][1:],
+            float(steps["luck"][0]),
+        )
+        self.kinds = [
+            str(kind) if lost > _NOTICEABLE else None
+            for kind, lost in zip(steps["kinds"][1:], self.given_up, strict=True)
+        ]
+        self._over, self.won, self._score, self._last_chance = (
+            steps[name][-1].item() for name in ("over", "won", "score", "chances")
+        )
+
+    @property
+    def blunders(self) -> list[int]:
+        """The numbers, from 1, of the moves that gave up 3 points or more."""
+        return [int(place) + 1 for place in np.flatnonzero(self.given_up >= BLUNDER)]
+
+    @cached_property
+    def hindsight(self) -> dict[str, Any] | None:
+        """For a lost game that has a solver, which sees every card: whether it could be won, and until which move."""
+        return hindsight(self._record) if self._over and not self.won else None
+
+    @property
+    def _total_luck(self) -> float:
+        return self._opening_luck + float(self.luck.sum())
+
+    @property
+    def _curve(self) -> Array:
+        """The chance in each position, the last included."""
+        return np.append(self.chances, self._last_chance if self._last_chance >= 0 else self.chances[-1:].sum())
+
+    def summary(self) -> dict[str, Any]:
+        """The game and each of its moves as plain values."""
+        record, names = self._record, self._record.variant.game.names_of_actions
+        columns = zip(
+            *(each.tolist() for each in (self.actions, self.chances, self.best_actions, self.given_up, self.luck)),
+            self.kinds,
+            strict=True,
+        )
+        moves = [
+            {
+                "move": number,
+                "action": action,
+                "played": names[action],
+                "chance": chance,
+                "best_action": best,
+                "best": names[best],
+            }
+            | {"given_up": given_up, "luck": luck, "kind": kind, "blunder": given_up >= BLUNDER}
+            for number, (action, chance, best, given_up, luck, kind) in enumerate(columns, 1)
+        ]
+        about = {
+            "file": record.file and str(record.file),
+            **record.variant.stored(),
+            "deal": record.deal,
+            "player": record.player,
+        }
+        totals = {"given_up": float(self.given_up.sum()), "luck": self._total_luck, "opening_luck": self._opening_luck}
+        ending = {
+            "over": self._over,
+            "won": self.won,
+            "score": self._score,
+            "judge": self._judge,
+            "caveat": self._caveat,
+        }
+        return about | ending | totals | {"solver_hindsight": self.hindsight, "moves": moves}
+
+
+@dataclass(frozen=True)
+class Mistake:
+    """One kind of mistake, over all the games."""
+
+    kind: str
+    """In words, from the game's kit."""
+    lost_per_game: float
+    """The chance to win that it gives up in a game, on average."""
+    ci95: tuple[float, float]
+    """Its 95% interval over games, by Student's t."""
+    times_per_game: float
+    """How often it happens."""
+    examples: list[dict[str, Any]]
+    """The costliest cases: the `game`'s place, its `file` and `deal`, the `move` from 1, and what was `given_up`."""
+
+
+class Findings:
+    """The figures of a review."""
+
+    games: list[GameReview]
+    """In the order given."""
+
+    def __init__(self, games: list[GameReview]) -> None:
+        self.games = games
+
+    @cached_property
+    def mistakes(self) -> list[Mistake]:
+        """By kind, the costliest first."""
+        cases = defaultdict(list)
+        for place, game in enumerate(self.games):
+            for move, (kind, lost) in enumerate(zip(game.kinds, game.given_up.tolist(), strict=True), 1):
+                if kind:
+                    cases[kind].append((lost, place, move))
+        return sorted(
+            (self._mistake(kind, found) for kind, found in cases.items()), key=lambda each: -each.lost_per_game
+        )
+
+    def _mistake(self, kind: str, cases: list[tuple[float, int, int]]) -> Mistake:
+        losses, places, _ = zip(*cases, strict=True)
+        by_game, examples = np.bincount(places, losses, len(self.games)), []
+        for lost, place, move in sorted(cases, key=lambda case: -case[0])[:EXAMPLES]:
+            record = self.games[place]._record
+            examples.append(
+                {
+                    "game": place,
+                    "file": record.file and str(record.file),
+                    "deal": record.deal,
+                    "move": move,
+                    "given_up": lost,
+                }
+            )
+        return Mistake(kind, float(by_game.mean()), mean_interval(by_game), len(cases) / len(self.games), examples)
+
+    @property
+    def lost_per_game(self) -> float:
+        """The chance given up in a game, on average."""
+        return float(np.mean([game.given_up.sum() for game in self.games]))
+
+    @property
+    def lost_per_move(self) -> float:
+        """The chance given up by a move, on average."""
+        return self.lost_per_game * len(self.games) / max(1, sum(len(game.actions) for game in self.games))
+
+    def summary(self) -> dict[str, Any]:
+        """Everything as plain values, as `review --json` prints it."""
+        return {
+            "version": REVIEW_VERSION,
+            "judge": self._judges,
+            "note": "Chances are the network's estimates. Only solver_hindsight sees every card.",
+            "lost_per_game": self.lost_per_game,
+            "lost_per_move": self.lost_per_move,
+            "mistakes": [asdict(mistake) for mistake in self.mistakes],
+            "games": [game.summary() for game in self.games],
+        }
+
+    @property
+    def _judges(self) -> str:
+        return ", ".join(dict.fromkeys(game._judge for game in self.games))

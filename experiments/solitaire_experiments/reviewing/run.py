@@ -1,0 +1,103 @@
+"""`review`: every move of some games, judged by the value network on what the player could know."""
+
+import os
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from solitaire_agents.kit import kit_of
+from solitaire_agents.value.agent import ValueAgent, make_judge
+from solitaire_core.deals import derive
+from solitaire_core.jit import Array
+from solitaire_experiments.evaluation.luck import expected_values
+from solitaire_experiments.files import write_atomically
+from solitaire_experiments.records import GameRecord, Step, replay
+from solitaire_experiments.reports.progress import progress
+from solitaire_experiments.reviewing.findings import Findings, GameReview
+from solitaire_experiments.reviewing.page import whole_page
+from solitaire_experiments.reviewing.report import report
+from solitaire_experiments.reviewing.sources import batches, find_games
+
+
+class Review(Findings):
+    """Some games, reviewed. It prints as a short report."""
+
+    def write_html(self, path: str | os.PathLike[str]) -> None:
+        """Write one page that needs no other file. Of many games it has the mistakes, and their examples' games."""
+        write_atomically(Path(path), whole_page(self))
+
+    def __repr__(self) -> str:
+        return report(self)
+
+
+def review(
+    source: Any,
+    env_id: str | None = None,
+    deals: str | os.PathLike[str] | Iterable[int] | None = None,
+    options: Mapping[str, Any] | None = None,
+    seed: int = 0,
+    *,
+    judge: str | os.PathLike[str] = "value",
+) -> Review:
+    """The mistakes and the luck in some games, as a network estimates them.
+
+    `source` is a record, a folder of them, or a list of those. With `env_id` it is instead an agent, as `evaluate`
+    takes, which plays `deals` (by default the first 1,000 of `dev`). `judge` is a network's name or file.
+    """
+    return review_records(find_games(source, env_id, deals, options, seed), os.fspath(judge))
+
+
+def review_records(records: list[GameRecord], judge: str = "value") -> Review:
+    reviews: dict[int, GameReview] = {}
+    with progress("Reviewing", len(records)) as advance:
+        for places in batches(records):
+            batch = [records[place] for place in places]
+            reviews.update(zip(places, _review_batch(batch, make_judge(batch[0].variant, judge)), strict=True))
+            advance(len(places))
+    return Review([reviews[place] for place in range(len(records))])
+
+
+def _review_batch(records: list[GameRecord], judge: ValueAgent) -> list[GameReview]:
+    variant = judge._variant
+    steps = [
+        _judge_step(step, number, judge)
+        for number, step in enumerate(replay([replace(each, variant=variant) for each in records]))
+    ]
+    columns = {name: np.concatenate([step[name] for step in steps]) for name in steps[0]}
+    order = np.argsort(columns.pop("games"), kind="stable")
+    by_game = np.split(order, np.cumsum([1 + len(record.actions) for record in records])[:-1])
+    return [
+        GameReview(record, judge.name, judge.caveat, {name: column[rows] for name, column in columns.items()})
+        for record, rows in zip(records, by_game, strict=True)
+    ]
+
+
+def _judge_step(step: Step, number: int, judge: ValueAgent) -> dict[str, Array]:
+    game, count = judge._variant.game, len(step.games)
+    values, kinds = np.full((count, game.num_actions), np.nan), np.full(count, "", object)
+    if step.before is not None:
+        observations, masks = step.before.observe()
+        values, is_legal = judge.action_values(observations), masks[np.arange(count), step.actions]
+        name_mistakes = kit_of(game).mistakes
+        if name_mistakes:
+            kinds[:] = name_mistakes(game.layout.named(observations), step.actions, values)
+        else:
+            names, best = game.names_of_actions, np.nanargmax(values, axis=1)
+            kinds[:] = [
+                f'chose "{names[own]}" over "{names[better]}"' for own, better in zip(step.actions, best, strict=True)
+            ]
+        kinds[~is_legal] = "made an illegal move"
+
+    # At a real table, the last cards may not all have been turned yet.
+    settled = np.flatnonzero(step.dealt.observe()[1].any(axis=1))
+    chances, luck = np.full(count, np.nan), np.zeros(count)
+    chances[settled] = judge.position_values(step.dealt[settled]).clip(0, 1)
+    if game.chance:
+        due = settled[step.afterstates[settled].next_cards().any(axis=1)]
+        keys = derive(number, np.zeros(len(due)))  # A game's review does not depend on what it is reviewed with.
+        luck[due] = chances[due] - expected_values(step.afterstates[due], judge.position_values, keys)
+    ending = {"over": step.dealt.over, "won": step.dealt.won, "score": step.dealt.scores}
+    return {"games": step.games, "values": values, "kinds": kinds, "chances": chances, "luck": luck, **ending}

@@ -1,0 +1,56 @@
+"""The games to review: from files, from folders, or played by an agent."""
+
+import os
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from solitaire_core.errors import InputError, quote
+from solitaire_core.registry import find_variant
+from solitaire_experiments.evaluation.deal_sets import as_deal_set
+from solitaire_experiments.evaluation.games import Protocol
+from solitaire_experiments.evaluation.recordings import records_of
+from solitaire_experiments.evaluation.run import evaluate_here
+from solitaire_experiments.records import GameRecord, read_record
+
+MAX_GAMES = 20_000
+DEFAULT_DEALS = "0:1000"
+_GAMES_AT_ONCE = 500
+
+
+def find_games(source: Any, env_id: str | None, deals: Any, options: Any, seed: int) -> list[GameRecord]:
+    if env_id is not None:
+        variant, deal_set = find_variant(env_id, options), as_deal_set(DEFAULT_DEALS if deals is None else deals)
+        _check_count(len(deal_set))
+        result = evaluate_here(source, variant, deal_set, Protocol(seed, keeps_actions=True))
+        return records_of(variant, result.agent_id, deal_set, result._played)
+    if deals is not None or options:
+        raise InputError("Deals and options are for an agent, with an env id. A record holds its own.")
+    files = [file for each in (source if isinstance(source, list | tuple) else [source]) for file in _files_at(each)]
+    _check_count(len(files))
+    return [read_record(file, replays=False) for file in files]
+
+
+def _files_at(place: object) -> list[Path]:
+    if not isinstance(place, str | os.PathLike):
+        raise InputError(f"Give a record or a folder of them, or an agent with an env id, not {quote(place)}.")
+    if not os.path.isdir(place):  # noqa: PTH112 (Path.is_dir raises for a long text)
+        return [Path(place)]
+    files = [file for file in Path(place).rglob("*.json") if not file.name.startswith(".")]
+    if not files:
+        raise InputError(f"{place} holds no records.")
+    return sorted(files, key=lambda file: (file.parent, len(file.name), file.name))  # 9.json before 10.json
+
+
+def _check_count(games: int) -> None:
+    if not 0 < games <= MAX_GAMES:
+        raise InputError(f"A review takes from 1 to {MAX_GAMES:,} games, not {games:,}.")
+
+
+def batches(records: list[GameRecord]) -> Iterator[list[int]]:
+    """The places of records that can be replayed side by side."""
+    groups: dict[str, list[int]] = {}
+    for place, record in enumerate(records):
+        groups.setdefault(repr(record.variant), []).append(place)
+    for places in groups.values():
+        yield from (places[start : start + _GAMES_AT_ONCE] for start in range(0, len(places), _GAMES_AT_ONCE))

@@ -1,0 +1,101 @@
+"""A Scoundrel position as plain values, and back."""
+
+from collections import Counter
+
+from scoundrel_env.observation import cards_are_due, counts_fit
+from scoundrel_env.state import (
+    CARD_BIT,
+    CARD_NAMES,
+    CARDS_BY_NAME,
+    DECK_SIZE,
+    FRESH,
+    MAX_HEALTH,
+    MONSTER,
+    NEW_DECK,
+    NO_CAP,
+    NO_CARD,
+    NO_WEAPON,
+    POTION,
+    ROOM_SIZE,
+    STRONGEST,
+    WEAPON,
+)
+from solitaire_core.game import View
+from solitaire_core.jit import Array, Record
+from solitaire_core.views import ViewReader, require
+
+
+def _names(cards: Array) -> list[str]:
+    return [CARD_NAMES[card] for card in cards.tolist() if card != NO_CARD]
+
+
+def view(state: Record) -> View:
+    last_slain, cap = int(state["last_slain"]), int(state["max_health"])
+    skipped = _names(state["tail"])
+    unseen = _names(NEW_DECK[CARD_BIT[NEW_DECK] & state["unseen"] != 0])
+    return {
+        "health": int(state["health"]),
+        "max_health": None if cap == NO_CAP else cap,
+        "weapon": int(state["weapon"]) or None,
+        "last_slain": None if last_slain in (NO_WEAPON, FRESH) else last_slain,
+        "weapon_hits_equal": bool(state["weapon_hits_equal"]),
+        "room": _names(state["room"]),
+        "cards_in_dungeon": len(unseen) + len(skipped),
+        "skipped": skipped,
+        "unseen": unseen,
+        "potion_used": bool(state["potion_used"]),
+        "just_skipped": bool(state["just_skipped"]),
+        "over": bool(state["over"]),
+        "won": bool(state["won"]),
+        "score": int(state["score"]),
+    }
+
+
+def read_view(state: Record, seen: ViewReader) -> None:
+    over = seen.ending(state)
+    room, skipped, unseen = (
+        [CARDS_BY_NAME[name] for name in seen.cards(key, CARDS_BY_NAME)] for key in ("room", "skipped", "unseen")
+    )
+    left, dungeon = room + skipped + unseen, len(skipped) + len(unseen)
+    for card, count in Counter(left).items():
+        require(count == 1, f"{CARD_NAMES[card]} is in room, skipped and unseen {count} times.")
+    require(len(room) <= ROOM_SIZE, f"room has {len(room)} cards, and holds at most {ROOM_SIZE}.")
+    require(len(skipped) <= len(state["tail"]), f"skipped has {len(skipped)} cards, more than play can put there.")
+
+    state["health"] = seen.whole("health", 1 - STRONGEST if over else 1, min(MAX_HEALTH, int(state["max_health"])))
+    weapon = state["weapon"] = seen.whole("weapon", 2, 10, if_none=0)
+    slain = state["last_slain"] = seen.whole("last_slain", 2, STRONGEST, if_none=FRESH if weapon else NO_WEAPON)
+    potion_used = state["potion_used"] = seen.flag("potion_used")
+    just_skipped = state["just_skipped"] = seen.flag("just_skipped")
+    due = state["dealing"] = cards_are_due(len(room), dungeon)
+    require(weapon or not slain, "last_slain is set, but there is no weapon.")
+    require(not weapon or weapon not in WEAPON[left], f"weapon is {weapon}, but {weapon}D has not been played.")
+    require(
+        list(MONSTER[left]).count(slain) < 2 or not slain, f"last_slain is {slain}, but no such monster was fought."
+    )
+    if not over:
+        untouched = len(room) == (ROOM_SIZE if dungeon else 2)
+        require(not potion_used or not untouched, "potion_used is true, but no card of this room has been played.")
+        require(not potion_used or POTION[left].sum() < POTION.sum(), "potion_used is true, but every potion is left.")
+        require(not just_skipped or due or len(room) == ROOM_SIZE, "just_skipped is true, but the room is not full.")
+        require(
+            not just_skipped or len(skipped) >= min(ROOM_SIZE, dungeon),
+            "just_skipped is true, but skipped lacks that room.",
+        )
+        require(
+            not unseen or len(skipped) % ROOM_SIZE == 0,
+            f"skipped has {len(skipped)} cards, but rooms are skipped whole.",
+        )
+        require(
+            counts_fit(len(room), dungeon, len(skipped), just_skipped, state["play_last_room"]),
+            f"No play leaves {len(room)} cards in room, {len(skipped)} skipped and {len(unseen)} unseen.",
+        )
+
+    state["room"][: len(room)], state["room_size"] = room, len(room)
+    state["tail"][: len(skipped)], state["tail_size"] = skipped, len(skipped)
+    state["drawn"] = DECK_SIZE - len(unseen)
+    state["deck"][state["drawn"] :] = sorted(unseen, key=CARD_BIT.__getitem__)
+    state["in_room"], state["unseen"], state["unplayed"] = (CARD_BIT[cards].sum() for cards in (room, unseen, left))
+    state["monsters_left"], state["weapons_left"], state["potions_left"] = (
+        role[left].sum() for role in (MONSTER, WEAPON, POTION)
+    )
