@@ -6,7 +6,7 @@ TORCH ?= torch==2.13.0
 STEPS ?= 3000000
 RUN ?= runs/first-$(STEPS)
 
-.PHONY: run test lint test-bounds test-install test-ray test-matrix examples leaderboard
+.PHONY: run test lint lint-web test-web test-bounds test-install test-ray test-matrix examples leaderboard
 
 $(VENV)/.installed: pyproject.toml
 	$(PYTHON) -m venv $(VENV)
@@ -34,6 +34,18 @@ lint: $(VENV)/.installed
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 
+node_modules/.installed: package.json
+	npm install --silent
+	touch $@
+
+lint-web: node_modules/.installed
+	npx biome ci --colors=off
+	npx tsc
+
+# Needs Chromium on the path, or named by CHROMIUM. With SCREENSHOTS=DIR it leaves a picture of every screen there.
+test-web: $(VENV)/.installed
+	$(BIN)/pytest -q -m web tests/web
+
 # Numba checks no bounds unless asked to. The checked kernels get a cache of their own.
 test-bounds: $(VENV)/.installed
 	NUMBA_BOUNDSCHECK=1 NUMBA_CACHE_DIR=$(abspath $(VENV))/bounds-cache $(BIN)/pytest -q -n 2 --dist loadgroup
@@ -45,28 +57,33 @@ test-ray: $(VENV)/.installed
 	$(BIN)/python -m pip install --quiet --editable '.[ray]'
 	$(BIN)/pytest -q -m cluster
 
-# Pairs of PYTHON:GYMNASIUM. PyTorch is a large download, so the PPO tests run only under the Pythons in WITH_TORCH.
-MATRIX ?= 3.11:newest 3.12:1.1.1 3.13:1.2.2
-WITH_TORCH ?= 3.11
+# Pairs of PYTHON:GYMNASIUM. "lowest" takes the lowest version that pyproject.toml allows of every base dependency.
+# PyTorch is a large download, so the PPO tests run only for the pairs in WITH_TORCH.
+MATRIX ?= 3.11:newest 3.11:lowest 3.12:1.1.1 3.13:1.2.2
+WITH_TORCH ?= 3.11:newest
+LOWEST = $(shell sed -n '/^dependencies/,/^]/s/ *"\(.*\)>=\(.*\)",/\1==\2/p' pyproject.toml)
 test-matrix:
 	@for pair in $(MATRIX); do \
 	  python=$${pair%:*}; version=$${pair#*:}; venv=.venv-$$python-$$version; \
-	  gymnasium=gymnasium; [ $$version = newest ] || gymnasium=gymnasium==$$version; \
-	  packages="pytest pytest-xdist hypothesis matplotlib scipy --editable ."; \
-	  case " $(WITH_TORCH) " in *" $$python "*) packages="$(TORCH) $$packages[train]";; esac; \
-	  echo "== Python $$python, Gymnasium $$version"; \
-	  python$$python -m venv $$venv && set -f && $$venv/bin/python -m pip install --quiet $$gymnasium $$packages && \
+	  case $$version in newest) pins=;; lowest) pins="$(LOWEST)";; *) pins=gymnasium==$$version;; esac; \
+	  packages="griffe pytest pytest-xdist hypothesis matplotlib --editable ."; \
+	  case " $(WITH_TORCH) " in *" $$pair "*) packages="$(TORCH) $$packages[train]";; esac; \
+	  echo "== Python $$python, $${pins:-newest}"; \
+	  python$$python -m venv $$venv && set -f && $$venv/bin/python -m pip install --quiet $$pins $$packages && \
 	  NUMBA_CACHE_DIR=$$PWD/$$venv/cache $$venv/bin/pytest -q -n 2 --dist loadgroup || exit; \
 	done
 
 # RLlib pins its own Gymnasium, so the examples get a venv of their own.
 .venv-examples/.installed: pyproject.toml examples/requirements.txt
 	$(PYTHON) -m venv .venv-examples
-	.venv-examples/bin/python -m pip install --quiet $(TORCH) --requirement examples/requirements.txt --editable '.[train]'
+	.venv-examples/bin/python -m pip install --quiet $(TORCH) pytest hypothesis --requirement examples/requirements.txt \
+	  --editable '.[train,jax,openenv,openspiel]'
 	touch $@
 
 examples: .venv-examples/.installed
 	@for example in examples/*.py; do echo "== $$example"; .venv-examples/bin/python $$example || exit; done
+	PATH="$$PWD/.venv-examples/bin:$$PATH" jupyter-execute examples/tour.ipynb
+	.venv-examples/bin/pytest -q tests/core/test_bridges.py
 
 leaderboard: $(VENV)/.installed
 	$(BIN)/solitaire-gym leaderboard

@@ -32,8 +32,6 @@ SCOUNDREL = Game(
     narrator_module="scoundrel_env.narration",
     chance=Chance(tuple(state.CARDS_BY_NAME), rules.count_next, rules.turn),
     markup_module="scoundrel_env.markup",
-    difficulties={"easy": {"start_health": 30, "max_health": None}, "hard": {"start_health": 10}},
-    credit="By Zach Gage and Kurt Bieg (2011).",
     stack_deck=state.stack_deck,
 )
 

@@ -1,15 +1,53 @@
 """Scoundrel's table as HTML, from the public view alone."""
 
+from collections.abc import Iterator, Mapping
 from pathlib import Path
+from typing import Any
 
 from scoundrel_env.render import health_words, reach_words, role_of, room_notes, value_of
 from scoundrel_env.state import BAREHANDED, DRINK, EQUIP, ROOM_SIZE, SKIP, WITH_WEAPON
-from solitaire_core.drawing.markup import card, cards, pile
+from solitaire_core.drawing.markup import card, cards, piece, pile
 from solitaire_core.game import Button, View
 
 STYLE = Path(__file__).with_suffix(".css")
+CREDIT = "Scoundrel is by Zach Gage and Kurt Bieg (2011)."
+TITLES = {
+    "Scoundrel-v0": (
+        "Scoundrel",
+        "Get through a dungeon of 44 cards alive, with the weapons and potions that you find.",
+    ),
+    "ScoundrelClassic-v0": (
+        "Classic Scoundrel",
+        "By the 2011 rule sheet: health stops at 20, and weapons last longer.",
+    ),
+}
+OPTIONS = {
+    "weapon_hits_equal": ["A weapon also takes a monster equal to its last"],
+    "max_health": ["Most health"],
+    "start_health": ["Health at the start"],
+    "play_last_room": ["The last two cards are played"],
+}
+RULES = """<p>Get through all 44 cards alive. A jack is 11, a queen 12, a king 13 and an ace 14.</p>
+<p>A room shows four cards. Play three, in any order. The fourth stays for the next room.</p><ul>
+<li><b>Monsters</b> (clubs, spades) cost their value in health, less your weapon's if you use it.</li>
+<li><b>Weapons</b> (diamonds) replace the one you hold. Once used, a weapon takes only monsters weaker than its last
+(in the classic game, or equal). So it can pay to fight a small monster barehanded.</li>
+<li><b>Potions</b> (hearts) heal by their value, but only the first in each room.</li></ul>
+<p>You may <b>skip</b> a full room, but never two in a row. Its cards go under the dungeon, and return in order.</p>"""
 _MONSTER = {BAREHANDED: "Bare hands", WITH_WEAPON: "With weapon"}
 _MOVES = {"C": _MONSTER, "S": _MONSTER, "D": {EQUIP: "Take it"}, "H": {DRINK: "Drink it"}}
+
+
+def difficulties(usual: Mapping[str, Any]) -> dict[str, dict[str, Any]]:
+    return {"easy": {"start_health": 30, "max_health": usual["max_health"] and 30}, "hard": {"start_health": 10}}
+
+
+def chores(before: View | None, after: View) -> Iterator[str]:
+    """What to do with real cards, since the last move or at the start."""
+    if before is None:
+        yield "Take the jokers, the red faces and the red aces out of a deck, and shuffle the other 44."
+    elif after["just_skipped"]:
+        yield f"Put the skipped cards under the deck, to return in this order: {' '.join(before['room'])}."
 
 
 def board(view: View, button: Button) -> str:
@@ -18,9 +56,9 @@ def board(view: View, button: Button) -> str:
     skipped = f"<h3>Skipped, in the order they return</h3>{cards(view['skipped'])}" if view["skipped"] else ""
     return f"""<div class="board scoundrel">
 <div class="hero">
-<div class="panel"><h3>Health</h3><strong>{health_words(view)}</strong>
+<div class="panel" {piece("health", view["health"])}><h3>Health</h3><strong>{health_words(view)}</strong>
 <meter aria-hidden="true" max="{full}" value="{max(0, view["health"])}"></meter></div>
-<div class="panel beside">{_weapon(view)}</div>
+<div class="panel beside" {piece("weapon", view["weapon"], view["last_slain"])}>{_weapon(view)}</div>
 <div class="panel beside target">{pile(view["cards_in_dungeon"], "small")}
 <div><h3>Dungeon</h3><p>{len(view["unseen"])} unseen</p></div>{button(SKIP, "Skip the room")}</div>
 </div>

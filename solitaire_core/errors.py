@@ -54,7 +54,18 @@ def require_extra(extra: str, purpose: str, *modules: str) -> None:
     """Refuse, saying what to install, if one of an extra's modules is missing."""
     for module in modules:
         if importlib.util.find_spec(module) is None:
-            raise InputError(
-                f"{purpose} needs the {extra} extra ({module} is missing). Install solitaire-gym[{extra}]: "
-                f"in the project's folder, run  pip install '.[{extra}]'"
-            )
+            raise InputError(_how_to_install(extra, purpose, module))
+
+
+def import_extra(extra: str, module: str) -> Any:
+    try:
+        return importlib.import_module(module)
+    except ImportError as error:
+        raise ImportError(_how_to_install(extra, "This bridge", module)) from error
+
+
+def _how_to_install(extra: str, purpose: str, module: str) -> str:
+    return (
+        f"{purpose} needs the {extra} extra ({module} is missing). Install solitaire-gym[{extra}]: "
+        f"in the project's folder, run  pip install '.[{extra}]'"
+    )

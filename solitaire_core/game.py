@@ -80,6 +80,7 @@ class Chance:
     """A game's chance nodes, one card at a time. A game that has them needs an exact `cards_due`."""
 
     card_names: tuple[str, ...]
+    """The outcomes of turning a card."""
     count_next: Callable[[Record, Array], None]
     """A rule: where a card is due, fill a row of zeros with the copies of each that the player knows may come."""
     turn: Callable[[Record, int], None]
@@ -132,10 +133,8 @@ class Game:
     """For `next_cards` and `turn`, luck-adjusted win rates and OpenSpiel."""
     markup_module: str | None = None
     """For the browser: a module with `board(view, button)`, which returns HTML, and the path of its `STYLE`."""
-    difficulties: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
-    """The rule options for "easy" and "hard"."""
-    credit: str = ""
     action_names: tuple[str, ...] | None = None
+    """For reviews, prompts and bridges."""
     read_view: Callable[[Record, Any], None] | None = None
     """The inverse of `view`: set a started state from a `solitaire_core.views.ViewReader`, or raise `InputError`."""
     other_observations: Mapping[str, tuple[Layout, Callable[[Record, Record], None]]] = field(default_factory=dict)

@@ -247,6 +247,7 @@ class SolitaireVectorEnv(DealSeeding, VectorEnv[Array, Array, Array]):
         raise AttributeError(f"The games in a batch have no attribute {name!r}.")
 
     def get_attr(self, name: str) -> tuple[Any, ...]:
+        """The same as `call`. For a rule option, the values of each row's next game."""
         return self.call(name)
 
     def set_attr(self, name: str, values: Any) -> None:

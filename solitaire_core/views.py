@@ -16,7 +16,8 @@ class ViewReader:
     def __init__(self, view: object, name: str = "") -> None:
         if not isinstance(view, Mapping):
             raise InputError(f"{name or 'It'} must be a dict, as view() gives, not {quote(view)}.")
-        self._view, self._prefix = view, f"{name}'s " if name else ""
+        self._view = {key: value.tolist() if hasattr(value, "tolist") else value for key, value in view.items()}
+        self._prefix = f"{name}'s " if name else ""
 
     def __getitem__(self, key: str) -> Any:
         if key not in self._view:
@@ -24,14 +25,17 @@ class ViewReader:
         return self._view[key]
 
     def whole(self, key: str, low: int, high: int, if_none: int | None = None) -> int:
+        """A whole number from `low` to `high`."""
         if self[key] is None and if_none is not None:
             return if_none
         return check_whole(self._prefix + key, self[key], low, high)
 
     def flag(self, key: str) -> bool:
+        """True or false."""
         return check_flag(self._prefix + key, self[key])
 
     def row(self, key: str, length: int) -> list[Any]:
+        """A list of this length."""
         if not isinstance(self[key], list | tuple) or len(self[key]) != length:
             raise InputError(f"{key} must be a list of {length}, not {quote(self[key])}.")
         return list(self[key])
@@ -62,7 +66,8 @@ def require(holds: object, fault: str) -> None:
 
 def check_agreement(given: View, found: View) -> None:
     """Whatever else a view says, such as a count or a rule option, must follow from the state that was read from it."""
-    for key, value in given.items():
+    for key in given:
+        value = ViewReader(given)[key]
         actual = found[check_choice("key", key, found)]
         if isinstance(actual, list) and actual and all(isinstance(each, str) for each in actual):
             value, actual = (Counter(read_cards([each for each in cards if each])) for cards in (value, actual))

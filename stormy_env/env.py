@@ -30,8 +30,6 @@ STORMY = Game(
     other_observations=observation.OTHER_OBSERVATIONS,
     chance=Chance(state.CARD_NAMES, rules.count_next, rules.turn),
     markup_module="stormy_env.markup",
-    difficulties={"easy": {"wake_at": 100}, "hard": {"dark_start_tokens": 15}},
-    credit="Dark and Stormy Night comes from its designer's post on the Board Game Designers Forum.",
     renderer_module="stormy_env.render",
     narrator_module="stormy_env.narration",
 )

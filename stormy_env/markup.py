@@ -1,15 +1,55 @@
 """Stormy's table as HTML, from the public view alone."""
 
 import math
+from collections.abc import Iterator, Mapping
 from pathlib import Path
+from typing import Any
 
 from solitaire_core.cards import SUIT_WORDS
-from solitaire_core.drawing.markup import card, cards, pile, suit
+from solitaire_core.drawing.markup import card, cards, piece, pile, suit
 from solitaire_core.game import Button, View
 from stormy_env.render import card_in_hand, dark_mood, phase_words, sheet_rows, team_tokens
 from stormy_env.state import DISCARD, GIVE, GO_NEXT, KEEP, MIDNIGHT, NAMES, TRADE_MAJOR, TRADE_MINOR
 
 STYLE = Path(__file__).with_suffix(".css")
+CREDIT = "Dark and Stormy Night comes from its designer's post on the Board Game Designers Forum."
+TITLES = {
+    "Stormy-v0": ("Dark and Stormy Night", "Turn four investigators' knowledge into strength before the Dark comes.")
+}
+OPTIONS = {
+    "wake_at": ["Tokens at which the Dark wakes"],
+    "dark_start_tokens": ["The Dark's tokens at the start"],
+    "ties": ["A tied battle", "both_fall", "dark_wins"],
+}
+RULES = """<p>To win, your team needs more <b>battle tokens</b> than the Dark when they meet on the clock.</p>
+<p>Each round, cards are drawn until every character has one, or the second joker comes. An ace counts 1.</p><ul>
+<li><b>Give</b> a card to someone who has its suit. They gain that much knowledge.</li>
+<li><b>Discard</b> it, and the Dark gains that many battle tokens.</li>
+<li>After the round, <b>trade</b> three knowledge, of both suits, for a battle token. It nearly always pays.</li></ul>
+<p>Knowledge that finds no free slot <b>overflows</b>: it is lost, and each point moves its owner an hour toward the
+Dark. One who lands on a friend is bumped on.</p>
+<p>With enough tokens the Dark wakes, and comes an hour nearer each round. In a <b>battle</b> the side with fewer
+tokens dies, and the other loses that many. After a kill the Dark moves on at once.</p>"""
+
+
+def difficulties(usual: Mapping[str, Any]) -> dict[str, dict[str, Any]]:
+    return {"easy": {"wake_at": 100}, "hard": {"dark_start_tokens": 15}}
+
+
+def chores(before: View | None, after: View) -> Iterator[str]:
+    """What to do with real cards and pawns, since the last move or at the start."""
+    if before is None:
+        yield "Shuffle 34 cards: the ace to 4 of each suit from two decks, and two jokers."
+        yield "Put the four characters' pawns at hour 1, and the Dark's at hour 12."
+        return
+    pawns = [[*view["characters"], view["dark"]] for view in (before, after)]
+    for name, then, now in zip((*NAMES, "the Dark"), *pawns, strict=True):
+        if then and not now:
+            yield f"Take {name}'s pawn off the clock."
+        elif then and then["hour"] != now["hour"]:
+            yield f"Move {name}'s pawn from hour {then['hour']} to hour {now['hour']}."
+    if after["round"] != before["round"]:
+        yield "Gather all 34 cards, and shuffle them."
 
 
 def board(view: View, button: Button) -> str:
@@ -35,17 +75,20 @@ def _clock(view: View) -> str:
         here = [who for who, character in enumerate(view["characters"]) if character and character["hour"] == hour]
         if hour == dark["hour"] and not here:
             eyes = "M-8-3v7M8-3v7" if dark["awake"] else "M-12 1h8M4 1h8"
-            marks.append(f'<g class="dark" {_on_clock(hour, 98)}><circle r="20"/><path d="{eyes}"/></g>')
+            marks.append(
+                f'<g class="dark" {piece("dark", hour)} {_on_clock(hour, 98)}><circle r="20"/><path d="{eyes}"/></g>'
+            )
         for place, who in enumerate(here):
             shift = 0 if len(here) == 1 else 12.5
             spot = _on_clock(hour + shift / 55 * (2 * (place % 2) - 1), 98 + shift * (1 - 2 * (place // 2)))
             pawn = f'<circle r="{12 if shift else 17}"/><text>{NAMES[who][0]}</text>'
-            marks.append(f'<g class="pawn seat{who}" {spot}>{pawn}</g>')
+            marks.append(f'<g class="pawn seat{who}" {piece(f"pawn{who}", hour)} {spot}>{pawn}</g>')
     label = f"The Dark: hour {dark['hour']}, {dark['battle_tokens']} battle tokens, {dark_mood(view)}."
     label += f" The team has {team_tokens(view)}."
     return f"""<svg viewBox="-156 -156 312 312" role="img" aria-label="{label}"><circle class="face" r="152"/>
 {"".join(marks)}<g class="dark"><circle r="69"/><text y="-44" class="name">The Dark</text>
-<text y="-13" class="tokens">{dark["battle_tokens"]}</text><text y="18">{dark_mood(view)}</text>
+<text y="-13" class="tokens" {piece("tokens", dark["battle_tokens"])}>{dark["battle_tokens"]}</text>
+<text y="18">{dark_mood(view)}</text>
 <text y="42" class="team">team: {team_tokens(view)}</text></g></svg>"""
 
 
@@ -65,6 +108,7 @@ def _sheet(view: View, who: int, button: Button) -> str:
         buttons += button(KEEP, "Keep the rest")
     held = card_in_hand(view, who)
     return f"""<div class="sheet target"><div class="who"><b class="seat{who}">{name[0]}</b><h3>{name}</h3>
-<span>hour {character["hour"]}</span></div><div class="tracks">{tracks}</div>
-<div class="battle"><b>{character["battle_tokens"]}</b>battle</div>
+<span>hour {character["hour"]}</span></div>
+<div class="tracks" {piece(f"tracks{who}", character["major"], character["minor"])}>{tracks}</div>
+<div class="battle"><b {piece(f"battle{who}", character["battle_tokens"])}>{character["battle_tokens"]}</b>battle</div>
 {card(held, "tiny") if held else '<span class="card tiny empty"></span>'}<div class="choices">{buttons}</div></div>"""

@@ -82,7 +82,8 @@ succeeds(*"train --algo td --env Bust-v0 --steps 100000 --set evaluations=1 --ou
 os.mkdir("toy_weights")
 shutil.copy("run/model.npz", "toy_weights/Bust-v0.npz")
 print(succeeds(*"bench --env Bust-v0 --deals 20000:20400 --json --records games".split()))
-assert "1. Action 0." in succeeds("replay", "games/value/20000.json")
+assert "Chances are estimates" in succeeds("review", "games/random", "--html", "page.html")
+assert "1. Draw." in succeeds("replay", "games/value/20000.json")
 """
     random, heuristic, value = (result["win_rate"] for result in json.loads(python(code, here)))
     assert random < 0.4 < 0.7 < heuristic == pytest.approx(value, abs=0.01)

@@ -5,10 +5,10 @@ Draw from the cards 1 to 9. Stop with a total of 17 to `limit` to win; go over `
 
 import numpy as np
 
-from solitaire_core.deals import begin_shuffle, shuffle_up
+from solitaire_core.deals import begin_shuffle, bring_up, shuffle_up
 from solitaire_core.env import SolitaireEnv
 from solitaire_core.errors import check_whole
-from solitaire_core.game import Game, finish, state_dtype
+from solitaire_core.game import Chance, Game, finish, state_dtype
 from solitaire_core.intrinsics import scratch_copy
 from solitaire_core.jit import rule
 from solitaire_core.layout import Field, Layout, whole
@@ -53,11 +53,28 @@ def cards_due(state):
 @rule
 def reveal(state):
     if state.due:
-        state.total += shuffle_up(state, state.deck, state.drawn)
-        state.drawn += 1
-        state.due = False
-        if state.total > state.limit:
-            finish(state, False, 0)
+        add(state, shuffle_up(state, state.deck, state.drawn))
+
+
+@rule
+def add(state, card):
+    state.total += card
+    state.drawn += 1
+    state.due = False
+    if state.total > state.limit:
+        finish(state, False, 0)
+
+
+@rule
+def count_next(state, copies):
+    for place in range(state.drawn, CARDS):
+        copies[state.deck[place] - 1] = 1
+
+
+@rule
+def turn(state, index):
+    bring_up(state, state.deck, state.drawn, index + 1)
+    add(state, index + 1)
 
 
 @rule
@@ -132,6 +149,8 @@ BUST = Game(
     configure=configure,
     view=view,
     renderer_module=__name__,
+    action_names=("draw", "stop"),
+    chance=Chance(tuple("123456789"), count_next, turn),
 )
 
 

@@ -25,6 +25,11 @@ def cards(names: list[str]) -> str:
     return f'<div class="cards">{"".join(card(name, "tiny") for name in names)}</div>'
 
 
+def piece(name: str, *state: object) -> str:
+    """Attributes by which the page outlines a piece when its state has changed."""
+    return f'data-piece="{name}" data-state="{escape(str(state))}"'
+
+
 def pile(count: int, size: str = "") -> str:
     """Cards face down, with their number."""
     return (

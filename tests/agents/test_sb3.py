@@ -160,3 +160,11 @@ def test_stormys_policy_stays_symmetric_through_training_and_resuming(here):
     assert turned.numpy() in gymnasium.make_vec(STORMY, 20).observation_space
     chances, turned_chances = (policy.get_distribution(each).distribution.probs for each in (observations, turned))
     torch.testing.assert_close(turned_chances[:, SYMMETRY.actions], chances, atol=1e-4, rtol=0)
+
+
+def test_ppo_trains_on_another_observation_and_leaves_the_process_as_it_was(here):
+    threads = torch.get_num_threads()
+    succeeds(*PPO, "--env", STORMY, "--observation", "table", "--steps", 1000, "--out", "run")
+    assert (np.float32(1e-39) * np.float32(1.5) > 0, torch.get_num_threads()) == (True, threads)
+    (result,) = json.loads(succeeds("bench", "--env", STORMY, "--agent", "run/model.zip", "--deals", "0:2", "--json"))
+    assert result["observation"] == "table"

@@ -1,4 +1,5 @@
 import json
+from importlib.metadata import version
 
 import gymnasium
 import numpy as np
@@ -129,3 +130,35 @@ def test_after_a_loss_the_solver_names_the_fatal_move(here):
     (here / "game.json").write_text(record_of(GAMES[0]))
     assert f"could not be won after move {fatal} " in " ".join(succeeds("play", "--resume", "game.json").split())
     assert "no play wins" in " ".join(succeeds("play", "--env", SCOUNDREL, "--deal", 76, typed="1\n" * 50).split())
+
+
+@pytest.mark.parametrize("flag", ["--png", "--gif"])
+def test_a_picture_never_takes_the_place_of_a_record(here, flag):
+    for name in ("game.json", "other.json"):
+        (here / name).write_text(record_of(GAMES[0]))
+    (here / f"link.{flag[2:]}").symlink_to("game.json")
+    for name in ("game.json", "other.json", f"link.{flag[2:]}"):
+        assert "Choose another name" in refusal("replay", "game.json", flag, name)
+    assert {(here / name).read_text() for name in ("game.json", "other.json")} == {record_of(GAMES[0])}
+
+
+def test_no_name_ends_play_and_a_users_own_keys_are_kept(here):
+    (here / "game.json").write_text(record_of(GAMES[-1], actions=[], comment="mine"))
+    typed = f"save {'x' * 300}\nsave a\0b\nsave game.json/inside\nsave {'y' * 250}\nsave ~old.json\n1\n"
+    assert succeeds("play", "--resume", "game.json", typed=typed).count("Cannot write") == 3
+    saved = json.loads((here / "~old.json").read_text())
+    assert (len(saved["actions"]), saved["comment"]) == (1, "mine")
+
+
+def test_solve_says_what_it_solved(here):
+    actions = [step["action"] for step in GAMES[0]["steps"]]
+    lines = []
+    for played in (actions, actions[:-1]):
+        (here / "game.json").write_text(record_of(GAMES[0], actions=played))
+        lines.append(succeeds("solve", "--record", "game.json"))
+    assert lines[0].startswith("4219 winnable ")
+    assert lines[1] == f"4219 unwinnable  # after move {len(actions) - 1}\n"
+
+
+def test_the_version_is_the_packages():
+    assert succeeds("--version") == f"solitaire-gym {version('solitaire-gym')}\n"

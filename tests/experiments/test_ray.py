@@ -10,7 +10,7 @@ from contextlib import chdir
 
 import pytest
 
-from helpers import COMMAND, STORMY, shipped_file
+from helpers import COMMAND, STORMY, refusal, shipped_file
 
 pytestmark = pytest.mark.cluster
 
@@ -123,3 +123,19 @@ def test_a_sweep_survives_its_worker_and_then_its_driver_being_killed(cluster, p
     assert f"{len(at_driver_kill)} of 12 cells are done" in command(*sweep).stderr
     assert at_driver_kill.items() <= done().items()
     assert figures(project / "out") == figures(project / "expected")
+
+
+def test_a_task_that_always_dies_is_given_up_and_workers_bounds_a_cluster(cluster, project):
+    (project / "bad.py").write_text("import os\n\ndef dies(observations, masks):\n    os._exit(1)")
+    add_worker(cluster)
+    arguments = ["bench", "--env", "Stormy-v0", "--deals", "0:4", "--ray", cluster.address, "--workers=1", "--chunk=1"]
+    assert "random" in command(*arguments, "--agent=random").stdout
+    with pytest.raises(subprocess.CalledProcessError) as failure:
+        command(*arguments, "--agent=bad:dies")
+    assert "failed 6 times" in failure.value.stderr
+
+
+def test_a_private_ray_does_not_start_without_its_guard(monkeypatch):
+    monkeypatch.delattr("ray._private.node.Node.start_api_server")
+    monkeypatch.setattr("ray.init", lambda *_, **__: pytest.fail("Ray was started"))
+    assert "cloud metadata" in refusal("bench", "--env", STORMY, "--agent", "random", "--ray", "local")

@@ -142,3 +142,15 @@ def test_the_leaderboard_pairs_search_with_value(here):
     succeeds("leaderboard", "--sweeps", ".", "--workers", 1)
     assert "Paired on `0:4`, `search` less `value` is" in (here / "docs" / "leaderboard.md").read_text()
     assert (here / "docs" / "leaderboard.png").exists()
+
+
+def test_a_grids_tables_add_to_those_at_the_top(here):
+    tables = "[options]\nstart_health = 10\n[train]\nsteps = 9\ntd_lambda = 0.1\n"
+    grid = "[[grid]]\n[grid.options]\nmax_health = 30\n[grid.train]\ntd_lambda = 0.2"
+    (here / "grid.toml").write_text(f'env = "Scoundrel-v0"\nagent = "td"\n{tables}[[grid]]\n{grid}')
+    cells = [cell.settings for cell in read_plan(here / "grid.toml").cells]
+    found = [
+        (*map(cell["options"].get, ("start_health", "max_health")), *map(cell["train"].get, ("steps", "td_lambda")))
+        for cell in cells
+    ]
+    assert found == [(10, None, 9, 0.1), (10, 30, 9, 0.2)]

@@ -5,8 +5,10 @@ import numpy as np
 import pytest
 
 from helpers import SCOUNDREL, STORMY, python, refusal, succeeds
+from solitaire_agents import make_agent
 from solitaire_agents.value.td import TDLearner
 from solitaire_agents.value.weights_file import load_model
+from solitaire_core import load_game
 
 pytestmark = pytest.mark.xdist_group("training")
 TD = shlex.split(
@@ -68,6 +70,9 @@ def test_a_run_records_itself_keeps_its_best_and_is_never_overwritten(here):
         (["--set", "gamma=2"], "from 0 to 1"),
         (["--set", "batch_size=100000"], "more than a round"),
         (["--steps", "0"], "steps must be"),
+        (["--algo", "td", "--set", "start_from=gone.npz"], "no model file"),
+        (["--algo", "td", "--set", "width=100"], "multiple of 64"),
+        (["--algo", "td", "--observation", "table"], "needs the full observation"),
         (["--algo", "dqn"], "Unknown algorithm"),
     ],
 )
@@ -84,3 +89,30 @@ print(helpers.refusal("train", "--env", "Stormy-v0", "--out", "run"))
 """
     assert "solitaire-gym[train]" in python(code, here)
     assert not (here / "run").exists()
+
+
+def test_a_lost_checkpoint_never_costs_the_model(here):
+    succeeds(*TD, "--out", "run")
+    (here / "run" / "checkpoint.npz").unlink()
+    before = (here / "run" / "model.npz").read_bytes()
+    assert "no checkpoint.npz to go on from" in refusal(*TD, "--out", "run", "--resume")
+    (here / "run" / "checkpoint.npz").write_bytes(before)
+    assert "no checkpoint of this run" in refusal(*TD, "--out", "run", "--resume")
+    assert (here / "run" / "model.npz").read_bytes() == before
+
+
+def test_td_gives_the_same_weights_on_any_number_of_threads(here):
+    arguments = (
+        f"train --algo td --env {STORMY} --steps 40000 --set positions_per_round=9000 --set eval_deals=1".split()
+    )
+    for workers in (1, 3):
+        succeeds(*arguments, "--workers", workers, "--out", f"on{workers}")
+    assert all(map(np.array_equal, *(load_model(here / name / "checkpoint.npz").network for name in ("on1", "on3"))))
+
+
+def test_a_wider_network_starts_as_the_one_that_it_grows_from(here):
+    settings = "--set start_from=value-v0 --set width=320 --set learning_rate=0 --set draws=17"
+    succeeds(*TD, "--steps", 100, *settings.split(), "--out", "run")
+    observations = load_game(STORMY).deal(range(20)).observe()[0]
+    grown, original = (make_agent(name, STORMY).action_values(observations) for name in ("run/model.npz", "value-v0"))
+    np.testing.assert_allclose(grown, original, atol=1e-5)

@@ -24,6 +24,7 @@ class FeatureBank:
         self.size = 0
 
     def reserve(self, count: int = 1) -> int:
+        """The first of `count` new inputs."""
         self.size += count
         return self.size - count
 

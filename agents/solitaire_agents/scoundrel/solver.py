@@ -27,11 +27,11 @@ MAX_DEPTH = 32  # Fifteen rooms, and a skip before each.
 
 _KEY_WORDS, _LOSSES_KEPT = 4, 7
 ENTRY = np.dtype([("key", np.uint64, (_KEY_WORDS,)), ("search", np.int32), ("lost", np.int32, (_LOSSES_KEPT,))])
-"""The strengths that lost from one order of the cards. The key is that order in full, so a hash is never trusted."""
+"""The strengths that lost from one order of the cards, and negated, any that won. A hash is never trusted."""
 
-_COUNTERS = np.dtype([("search", np.int64), ("nodes", np.int64), ("win_depth", np.int64)])
+_COUNTERS = np.dtype([(name, np.int64) for name in ("search", "stamp", "nodes", "win_depth", "is_unfinished")])
 _TABLE_BITS = 21  # 128 MiB, which is all the memory that a search takes.
-_ENDGAME_TABLE_BITS = 12
+_ENDGAME_TABLE_BITS = 18
 _NODES_BETWEEN_PAUSES = 2**15
 _NO_LIMIT = 2**62
 _per_thread = threading.local()
@@ -81,43 +81,78 @@ def promise(after: Record) -> Any:
 
 
 @rule
-def _key(after: Record) -> tuple[Any, Any, Any, Any]:
-    """Within one deal, these fix every card left and its place."""
+def _key(after: Record, remembers: bool) -> tuple[Any, Any, Any, Any]:
+    """These fix every card left and its place: within one deal, or in any if at most one card is unseen."""
     first = second = third = np.uint64(0)
     for place in range(8):
         first |= np.uint64(np.uint8(after.tail[place])) << np.uint64(8 * place)
         second |= np.uint64(np.uint8(after.tail[8 + place])) << np.uint64(8 * place)
         third |= np.uint64(np.uint8(after.tail[16 + place])) << np.uint64(8 * place)
     rest = after.drawn << 8 | after.room[0] & 255  # The room is empty just after a skip.
+    if remembers and after.drawn < DECK_SIZE:
+        rest |= (after.deck[after.drawn] & 255) << 16
     for place in range(MAX_TAIL, MAX_TAIL + ROOM_SIZE):
         rest = rest << 8 | after.tail[place] & 255
     return first, second, third, np.uint64(rest)
 
 
-@rule
-def _lost_before(after: Record, prover: Prover) -> bool:
-    """Whether a position at least as good has been tried. If not, note this one.
-
-    Noting it now is safe: the search ends if it wins, and it cannot meet the same cards further down.
-    """
-    key = _key(after)
+@routine
+def _entry(after: Record, prover: Prover, remembers: bool) -> Record:
+    """The table's entry for these cards, emptied if it held others."""
+    key = _key(after, remembers)
     entry = prover.table[mix(mix(key[0] ^ mix(key[3])) + key[1] + mix(key[2])) & np.uint64(len(prover.table) - 1)]
-    known = entry.search == prover.counters[0].search
+    known = entry.search == prover.counters[0].stamp
     for word in range(_KEY_WORDS):
         known &= entry.key[word] == key[word]
         entry.key[word] = key[word]
     if not known:
-        entry.search = prover.counters[0].search
+        entry.search = prover.counters[0].stamp
         entry.lost[:] = 0
-    own = strength(after)
+    return entry
+
+
+@rule
+def _recall(after: Record, prover: Prover, remembers: bool) -> int:
+    """What is known of a position. If nothing, it is noted as lost.
+
+    Noting that now is safe: the search cannot meet the same cards further down, and a win ends it.
+    """
+    entry, own = _entry(after, prover, remembers), strength(after)
     slot = prover.counters[0].nodes % _LOSSES_KEPT
     for place in range(_LOSSES_KEPT):
-        if at_least(entry.lost[place], own):
-            return True
-        if at_least(own, entry.lost[place]):
+        if entry.lost[place] < 0:
+            if at_least(own, -entry.lost[place]):
+                return WINNABLE
+        elif at_least(entry.lost[place], own):
+            return UNWINNABLE
+        elif at_least(own, entry.lost[place]):
             slot = place
     entry.lost[slot] = own
-    return False
+    return UNKNOWN
+
+
+@rule
+def _note_win(prover: Prover, depth: int) -> None:
+    """The positions on the way to a win were not lost after all."""
+    for level in range(depth):
+        after = prover.levels.afterstates[level, prover.tried[level]]
+        entry, slot = _entry(after, prover, True), 0
+        for place in range(_LOSSES_KEPT):
+            slot = place if entry.lost[place] == strength(after) else slot
+        entry.lost[slot] = -strength(after)
+
+
+@rule
+def _begin_search(state: Record, prover: Prover, remembers: bool) -> None:
+    """Entries with another stamp are as good as empty. One that remembers keeps its stamp, under the same rules."""
+    counters = prover.counters[0]
+    if counters.search == 2**18:
+        counters.search = 0
+        for entry in prover.table:
+            entry.search = 0
+    counters.search += counters.is_unfinished or not counters.search or not remembers
+    counters.stamp = counters.search << 12 | state.max_health << 2 | state.weapon_hits_equal << 1 | state.play_last_room
+    counters.nodes, counters.is_unfinished = 0, True
 
 
 @rule
@@ -145,14 +180,12 @@ def _take_most_promising(prover: Prover, depth: int) -> int:
 
 
 @routine
-def prove(state: Record, allowed: int, prover: Prover, max_nodes: int) -> int:
-    """Settle a game whose next action is one of `allowed`. After a win, the plans of `prover.tried` spell the line."""
-    if prover.counters[0].search == np.iinfo(np.int32).max:
-        prover.counters[0].search = 0
-        for entry in prover.table:
-            entry.search = 0
-    prover.counters[0].search += 1
-    prover.counters[0].nodes = 0
+def prove(state: Record, allowed: int, prover: Prover, max_nodes: int, remembers: bool) -> int:
+    """Settle a game whose next action is one of `allowed`. After a win, the plans of `prover.tried` spell the line.
+
+    A prover that `remembers` its earlier searches plays an endgame three times as fast, but spells only the first plan.
+    """
+    _begin_search(state, prover, remembers)
     depth = 0
     _expand(state, allowed, prover, depth)
     while depth >= 0:
@@ -160,10 +193,15 @@ def prove(state: Record, allowed: int, prover: Prover, max_nodes: int) -> int:
             depth -= 1
             continue
         after = prover.levels.afterstates[depth, _take_most_promising(prover, depth)]
-        if after.won:
-            prover.counters[0].win_depth = depth
+        if after.over or is_hopeless(after):
+            known = WINNABLE if after.won else UNWINNABLE
+        else:
+            known = _recall(after, prover, remembers) if cards_in_dungeon(after) > 1 else UNKNOWN
+        if known == WINNABLE:
+            _note_win(prover, depth * remembers)
+            prover.counters[0].win_depth, prover.counters[0].is_unfinished = depth, False
             return WINNABLE
-        if after.over or is_hopeless(after) or (cards_in_dungeon(after) > 1 and _lost_before(after, prover)):
+        if known == UNWINNABLE:
             continue
         if prover.counters[0].nodes >= max_nodes:
             return UNKNOWN
@@ -173,6 +211,7 @@ def prove(state: Record, allowed: int, prover: Prover, max_nodes: int) -> int:
         reveal(room)
         depth += 1
         _expand(room, ANY_ACTION, prover, depth)
+    prover.counters[0].is_unfinished = False
     return UNWINNABLE
 
 
@@ -191,7 +230,7 @@ def all_known(state: Record) -> Any:
 
 @rule
 def winning_action(state: Record, allowed: int, prover: Prover) -> int:
-    wins = prove(state, allowed, prover, _NO_LIMIT) == WINNABLE
+    wins = prove(state, allowed, prover, _NO_LIMIT, True) == WINNABLE
     return first_action(prover.levels.plans[0, prover.tried[0]]) if wins else -1
 
 
@@ -200,7 +239,7 @@ ENDGAME = Endgame(all_known, winning_action, lambda: _prover_of_thread(_ENDGAME_
 
 @kernel
 def _prove_first(states: Array, prover: Prover, max_nodes: int) -> int:
-    return prove(states[0], ANY_ACTION, prover, max_nodes)
+    return prove(states[0], ANY_ACTION, prover, max_nodes, False)
 
 
 def solve(states: Array, max_nodes: int) -> Solution:

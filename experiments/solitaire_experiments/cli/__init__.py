@@ -8,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from solitaire_experiments.cli import bench, leaderboard, play, replay, review, seeds, solve, speed, sweep, train
+from solitaire_experiments.cli import bench, leaderboard, play, replay, review, seeds, solve, speed, sweep, train, web
 
 app = typer.Typer(
     help="Train, benchmark, solve and play two solitaire card games: Scoundrel, and Dark and Stormy Night.",
@@ -25,6 +25,7 @@ for command in (
     play.play,
     replay.replay,
     review.review,
+    web.web,
     sweep.sweep,
     speed.speed,
     leaderboard.leaderboard,

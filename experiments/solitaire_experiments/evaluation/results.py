@@ -21,8 +21,8 @@ RESULTS_VERSION = 1
 QUANTILES = (0.05, 0.25, 0.5, 0.75, 0.95)
 
 
-def _column(name: str, meaning: str, dtype: Any = np.bool_) -> Any:
-    return property(lambda result: result._played.outcomes[name].astype(dtype), doc=meaning)
+def _column(name: str, dtype: Any = np.bool_) -> Any:
+    return property(lambda result: result._played.outcomes[name].astype(dtype))
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,13 +41,20 @@ class AgentResult:
     _deals: DealSet = field(repr=False)
     _about: dict[str, Any] = field(repr=False)
 
-    won = _column("won", "Which games were won.")
-    scores = _column("scores", "Each game's score.", np.int64)
-    steps = _column("steps", "Each game's number of moves.", np.int64)
-    illegal = _column("illegal", "Which games were lost by an illegal move.")
-    truncated = _column("truncated", "Which games were stopped at the step limit.")
-    errors = _column("errors", "Which games were lost because the policy raised an error.")
-    unreadable = _column("unreadable", "Which games a text agent lost by an answer that could not be read.")
+    won = _column("won")
+    """Which games were won."""
+    scores = _column("scores", np.int64)
+    """Each game's score."""
+    steps = _column("steps", np.int64)
+    """Each game's number of moves."""
+    illegal = _column("illegal")
+    """Which games were lost by an illegal move."""
+    truncated = _column("truncated")
+    """Which games were stopped at the step limit."""
+    errors = _column("errors")
+    """Which games were lost because the policy raised an error."""
+    unreadable = _column("unreadable")
+    """Which games a text agent lost by an answer that could not be read."""
 
     @property
     def deals(self) -> Array:

@@ -16,20 +16,32 @@ from solitaire_core.text.prompts import legal_moves
 STATIC = Path(__file__).parent / "static"
 
 
+def markup_of(game: Game) -> Any:
+    """The game's module for the browser, or None. docs/adding-a-game.md lists what it may hold."""
+    return importlib.import_module(game.markup_module) if game.markup_module else None
+
+
 def style_sheet(games: Iterable[Game]) -> str:
-    sheets = [importlib.import_module(game.markup_module).STYLE for game in games if game.markup_module]
+    sheets = [markup_of(game).STYLE for game in games if game.markup_module]
     return "\n".join(sheet.read_text("utf-8") for sheet in dict.fromkeys([STATIC / "table.css", *sheets]))
 
 
-def board(position: States, values: Array | None = None, played: int | None = None, is_live: bool = False) -> str:
+def board(
+    position: States,
+    values: Array | None = None,
+    played: int | None = None,
+    is_live: bool = False,
+    with_moves: bool = True,
+    played_mark: str = "played",
+) -> str:
     """With `values`, each move shows its chance to win. Only a live board's moves can be pressed."""
     game, view = variant_of(position).game, position.view(0)
-    moves, keys = legal_moves(game, state_array(position)), dict[int, int]()
+    moves, keys = legal_moves(game, state_array(position)) if with_moves else {}, dict[int, int]()
 
     def button(action: int, label: str) -> str:
         if action not in moves:
             return ""
-        words, marks = moves[action], ["played"] * (action == played)
+        words, marks = moves[action], [played_mark] * (action == played)
         parts = f"<b>{label}</b><small>{escape(words.partition(': ')[2])}</small>"
         if values is not None:
             marks += ["best"] * bool(values[action] == np.nanmax(values))
@@ -43,8 +55,7 @@ def board(position: States, values: Array | None = None, played: int | None = No
         )
         return f'<button {attributes} aria-keyshortcuts="{key}"><kbd>{key}</kbd>{parts}</button>'
 
-    if game.markup_module:
-        markup: Any = importlib.import_module(game.markup_module)
+    if markup := markup_of(game):
         return str(markup.board(view, button))
     buttons = "".join(button(action, escape(words.partition(": ")[0])) for action, words in moves.items())
     return f'<div class="board plain"><pre>{escape(game.renderer.text(view))}</pre>{buttons}</div>'

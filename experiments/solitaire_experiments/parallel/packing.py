@@ -140,7 +140,7 @@ def _is_users_own(module: ModuleType) -> bool:
         or module.__name__ not in sys.modules
     ):
         return False
-    if any(isinstance(each, Game) for each in vars(module).values()):
+    if any(type(each) is Game for each in vars(module).values()):
         return False  # Compiled rules cannot travel by value, so a game must be installed where it is played.
     installed = (sysconfig.get_path("stdlib"), site.getusersitepackages(), *site.getsitepackages())
     return Path(file).is_absolute() and not file.startswith(installed)

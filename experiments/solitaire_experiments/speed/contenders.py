@@ -3,6 +3,7 @@
 import importlib.util
 import random
 from collections.abc import Callable, Iterator
+from operator import attrgetter
 from time import perf_counter
 from typing import Any
 
@@ -14,7 +15,7 @@ from solitaire_core import ActionSampler, load_game
 Laps = Iterator[tuple[int, float]]
 """An endless run of short laps: the moves played in each, and the seconds that they took."""
 
-_SCRIPT_LENGTH = 2000
+_SCRIPT_LENGTH, _SCAN_LENGTH = 2000, 32
 
 
 def _random_policy(action_space: Any) -> Callable[[dict[str, Any]], Any]:
@@ -110,6 +111,45 @@ def pgx_leduc(size: int) -> Laps:
         began = perf_counter()
         states = jax.block_until_ready(step(states, *inputs))
         yield size, perf_counter() - began
+
+
+def in_scan(env_id: str | None, size: int) -> Laps:
+    """Steps inside one compiled `scan`, of our JAX bridge or else of Pgx's Leduc hold'em.
+
+    Both choose at random in the same way, and here that is on the clock. Both carry their observations along.
+    """
+    import jax
+
+    keys = jax.random.split(jax.random.key(0), size)
+    if env_id is None:
+        import pgx
+        from pgx.experimental import auto_reset
+
+        peer = pgx.make("leduc_holdem")
+        first, step, mask_of = (
+            jax.vmap(peer.init)(keys),
+            auto_reset(peer.step, peer.init),
+            attrgetter("legal_action_mask"),
+        )
+    else:
+        from solitaire_core.bridges.jax import make
+
+        env, _ = make(env_id)
+        first, mask_of = jax.vmap(env.reset)(keys), lambda seen: seen[1].action_mask  # type: ignore[assignment]
+
+        def step(seen: Any, action: Any, key: Any) -> Any:
+            return env.step(key, seen[1], action)[:2]
+
+    def play(seen: Any, key: Any) -> tuple[Any, None]:
+        totals = mask_of(seen).cumsum(axis=1, dtype="int8")
+        actions = (totals <= (jax.random.uniform(key, (size, 1)) * totals[:, -1:]).astype("int8")).sum(axis=1)
+        return jax.vmap(step)(seen, actions, jax.random.split(key, size)), None
+
+    lap = jax.jit(lambda seen, seed: jax.lax.scan(play, seen, jax.random.split(jax.random.key(seed), _SCAN_LENGTH))[0])
+    for seed in range(2**31):
+        began = perf_counter()
+        first = jax.block_until_ready(lap(first, seed))
+        yield size * _SCAN_LENGTH, perf_counter() - began
 
 
 def open_spiel_solitaire() -> Laps:

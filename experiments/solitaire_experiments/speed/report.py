@@ -17,7 +17,7 @@ from solitaire_experiments.speed.startup import measure_startup
 SPEED_VERSION = 1
 MAX_SIZE = 2**20
 _TURNS, _PEER_SIZE = 9, 4096
-_CARTPOLE, _BLACKJACK = "CartPole-v1", "Blackjack-v1"
+_CARTPOLE, _BLACKJACK, _LEDUC = "CartPole-v1", "Blackjack-v1", "Pgx Leduc hold'em"
 
 
 class Line(NamedTuple):
@@ -36,7 +36,8 @@ def _lines(variants: Sequence[Variant], sizes: Sequence[int]) -> Iterator[tuple[
     for size in sizes:
         yield Line(_CARTPOLE, "batch", size), contenders.batch(_CARTPOLE, size)
         if size == _PEER_SIZE and contenders.is_installed("pgx"):
-            yield Line("Pgx Leduc hold'em", "batch", size), contenders.pgx_leduc(size)
+            yield Line(_LEDUC, "batch", size), contenders.pgx_leduc(size)
+            yield Line(_LEDUC, "scan", size), contenders.in_scan(None, size)
         for env_id in (variant.env_id for variant in variants):
             yield Line(env_id, "batch", size), contenders.batch(env_id, size)
             yield Line(env_id, "batch", size, 2), contenders.batch(env_id, size, num_threads=2)
@@ -45,7 +46,14 @@ def _lines(variants: Sequence[Variant], sizes: Sequence[int]) -> Iterator[tuple[
             if size == _PEER_SIZE:
                 yield Line(env_id, "States", size), contenders.states(env_id, size)
                 yield Line(env_id, "sampler", size), contenders.sampler(env_id, size)
+            if size == _PEER_SIZE and contenders.is_installed("jax"):
+                yield Line(env_id, "scan", size), contenders.in_scan(env_id, size)
             yield Line(env_id, "floor", size), contenders.floor(env_id, size)
+
+
+def _peer_of(line: Line) -> Line:
+    peers = {"single": Line(_BLACKJACK, "single"), "scan": Line(_LEDUC, "scan", line.games)}
+    return peers.get(line.mode, Line(_CARTPOLE, "batch", line.games))
 
 
 def _rate(laps: Laps, seconds: float) -> float:
@@ -63,7 +71,9 @@ def measure_speed(variants: Sequence[Variant], sizes: Sequence[int], seconds: fl
     with progress("Timing", (1 + _TURNS) * len(lines)) as advance:
         for line, laps in lines.items():
             # Play on until the games are at all stages, and not all in their first moves.
-            for _ in range(0 if line.mode in ("single", "floor") else 10 if line.games > 2**17 else 100):
+            for _ in range(
+                0 if line.mode in ("single", "floor") else 10 if line.games > 2**17 or line.mode == "scan" else 100
+            ):
                 next(laps)
             advance(1)
         for _ in range(_TURNS):
@@ -80,10 +90,7 @@ def measure_speed(variants: Sequence[Variant], sizes: Sequence[int], seconds: fl
         {
             **line._asdict(),
             "steps_per_second": statistics.median(rates[line]),
-            "to_peer": ratio(
-                line,
-                Line(_CARTPOLE, "batch", line.games) if line.mode != "single" else Line(_BLACKJACK, "single"),
-            ),
+            "to_peer": ratio(line, _peer_of(line)),
             "to_floor": ratio(line, Line(line.env, "floor", line.games)) if line.mode != "single" else None,
             "to_batch": ratio(line, line._replace(mode="batch")),
             "to_one_thread": ratio(line, line._replace(threads=1)),
@@ -117,7 +124,7 @@ def print_speed(results: dict[str, Any]) -> None:
 
     headers = ["Env", "Mode", "Games", "Threads", "Steps/s", "x peer", "x floor", "x 1 thread", "x batch"]
     print(text_table("Moves a second under random play", headers, map(row, results["lines"]), left=2))
-    print(f"The peer is {_BLACKJACK} for a single env, and {_CARTPOLE}'s batch of the same size.")
+    print(f"The peer is {_BLACKJACK} for a single env, Pgx inside scan, and otherwise {_CARTPOLE}'s batch.")
     print(f"A batch uses a thread for each {MIN_ROWS_PER_THREAD:,} games at most.")
     for env_id, size in results["state_bytes"].items():
         print(f"{env_id}: {size} bytes of state and {results['observation_bytes'][env_id]} of observation a game.")

@@ -1,0 +1,1 @@
+"""`solitaire-gym web`: play, watch, review and get advice in a browser. Needs the `web` extra."""

@@ -1,0 +1,106 @@
+"""What the page may choose for a new game, and the game that a choice makes."""
+
+import copy
+import hashlib
+import secrets
+from collections.abc import Mapping
+from dataclasses import replace
+from datetime import date
+from typing import Any
+
+from solitaire_agents.kit import kit_of
+from solitaire_agents.solver import solve_state
+from solitaire_core.deals import check_deal
+from solitaire_core.errors import InputError, check_choice, check_whole
+from solitaire_core.registry import Variant, find_variant
+from solitaire_core.states import deal_states, state_array
+from solitaire_experiments.pages.board import board, markup_of
+from solitaire_experiments.records import GameRecord
+from solitaire_experiments.web.open_game import OpenGame
+from solitaire_experiments.web.players import Players
+
+_PREVIEW_DEAL = 7
+_TRIES, _NODES_A_TRY = 40, 500_000
+
+
+def offer(variant: Variant, players: Players) -> dict[str, Any]:
+    game, markup = variant.game, markup_of(variant.game)
+    labels, levels = getattr(markup, "OPTIONS", {}), getattr(markup, "difficulties", lambda _: {})(variant.options)
+    options = [
+        {"name": name, "label": labels.get(name, [name])[0], "choices": labels.get(name, [name])[1:], "value": value}
+        for name, value in variant.options.items()
+    ]
+    title, blurb = titles_of(variant)
+    return {
+        "id": variant.env_id,
+        "title": title,
+        "blurb": blurb,
+        "credit": getattr(markup, "CREDIT", ""),
+        "options": options,
+        "difficulties": {
+            name: variant.options | levels.get(name, {})
+            for name in ("easy", "normal", "hard")
+            if name in ("normal", *levels)
+        },
+        "agents": players.names(variant),
+        "hasSolver": kit_of(game).solver is not None,
+        "hasTable": game.chance is not None,
+        "preview": board(deal_states(variant, [_PREVIEW_DEAL]), with_moves=False),
+    }
+
+
+def titles_of(variant: Variant) -> tuple[str, str]:
+    titles: dict[str, tuple[str, str]] = getattr(markup_of(variant.game), "TITLES", {})
+    return titles.get(variant.env_id, (variant.env_id, ""))
+
+
+def new_game(asked: Mapping[str, Any], ids: list[str], players: Players) -> OpenGame:
+    variant = find_variant(check_choice("game", asked.get("env"), ids), asked.get("options"), "full")
+    mode = check_choice("mode", asked.get("mode"), ("play", "watch", "table"))
+    if mode == "table":
+        if variant.game.chance is None:
+            raise InputError(f"{variant.game.name} cannot be played at a real table.")
+        return OpenGame(
+            GameRecord(variant, None, None, [], notes={"web": {"mode": mode}, "used_hints": True}, cards=[])
+        )
+    player = None
+    if mode == "watch":
+        players.agent(player := asked.get("agent"), variant)
+    deal, label = _choose_deal(asked.get("deal"), variant)
+    return OpenGame(GameRecord(variant, deal, None, [], player, notes={"web": {"mode": mode, "secret": label}}))
+
+
+def _choose_deal(asked: object, variant: Variant) -> tuple[int, str | None]:
+    """The deal, and unless the player gave its number, what to call it until the end."""
+    if asked == "random":
+        return secrets.randbelow(10**12), "a random deal"
+    if asked == "daily":
+        today = date.today().isoformat()
+        return int.from_bytes(hashlib.sha256(f"solitaire-gym {today}".encode()).digest()[:5]), f"the deal of {today}"
+    if asked == "winnable":
+        for deal in (secrets.randbelow(10**12) for _ in range(_TRIES)):
+            if solve_state(variant.game, state_array(deal_states(variant, [deal])), _NODES_A_TRY).verdict == "winnable":
+                return deal, "a deal that the solver, which sees every card, can win"
+        raise InputError(f"None of {_TRIES} deals could be won under these options.")
+    text = str(asked).strip()
+    return check_deal(int(text) if text.isascii() and text.isdigit() and len(text) <= 20 else text), None
+
+
+def play_on(game: OpenGame, moves: object) -> OpenGame:
+    """A copy of a game as it stood after some moves, for the player to go on with."""
+    record, played = game.record, check_whole("moves", moves, 0, len(game.record.actions))
+    cards = record.cards and record.cards[: sum(len(turn.cards or ()) for turn in game.turns[: played + 1])]
+    about = {"mode": "play" if cards is None else "table", "secret": None if game.is_over else game.about.get("secret")}
+    notes = {"web": about | {"replayed": True}}
+    forfeit = record.forfeit and played == len(record.actions)
+    return OpenGame(
+        replace(
+            record,
+            actions=record.actions[:played],
+            player=None,
+            forfeit=forfeit,
+            notes=notes,
+            cards=copy.copy(cards),
+            file=None,
+        )
+    )

@@ -1,0 +1,155 @@
+import json
+from functools import cache
+
+import numpy as np
+import pytest
+
+from helpers import SCOUNDREL, STORMY, refusal, succeeds
+from solitaire_agents import make_agent
+from solitaire_agents.solver import solve
+from solitaire_core import load_game
+from solitaire_experiments import evaluate, export_positions, review
+from solitaire_experiments.evaluation.luck import possible_outcomes
+
+pytestmark = pytest.mark.xdist_group("solver")
+BUST = "toy_game:Bust-v0"
+
+
+@cache
+def chance_in_bust(total=0, deck=frozenset(range(1, 10))):
+    """Of one who stops at 17."""
+    return (
+        float(total <= 21) if total >= 17 else np.mean([chance_in_bust(total + card, deck - {card}) for card in deck])
+    )
+
+
+def stop_at_17(observations, masks):
+    return (observations[:, 0] * 16 >= 17).astype(int)
+
+
+class WrongJudge:
+    def action_values(self, observations):
+        return np.tile(np.sin(observations @ np.arange(10.0))[:, None] ** 2, 2)
+
+
+def test_a_wrong_value_function_leaves_the_win_rate_unbiased():
+    (result,) = evaluate(stop_at_17, BUST, range(60_000), luck=WrongJudge(), chunk=20_000).values()
+    assert result.judge == "WrongJudge"
+    assert result.luck.std() > 0.3
+    assert result.adjusted_ci95[0] < chance_in_bust() < result.adjusted_ci95[1] < result.adjusted_ci95[0] + 0.012
+
+
+def test_the_true_value_function_leaves_no_variance():
+    class TrueJudge:
+        def action_values(self, observations):
+            views = load_game(BUST).views(observations)
+            return [[chance_in_bust(view["total"], frozenset(view["unseen"]))] * 2 for view in views]
+
+    (result,) = evaluate(stop_at_17, BUST, range(40), luck=TrueJudge()).values()
+    assert result.won - result.luck == pytest.approx(np.full(40, chance_in_bust()), abs=1e-6)
+
+
+def test_sampled_rooms_hold_each_unseen_card_equally_often():
+    games = load_game(SCOUNDREL).deal([0] * 1500)
+    games.move([44] * 1500)
+    outcomes, owners, weights = possible_outcomes(
+        games, np.random.default_rng(0).integers(2**64, size=1500, dtype=np.uint64)
+    )
+    assert np.bincount(owners, weights) == pytest.approx(1)
+    for place in load_game(SCOUNDREL).fields(outcomes.observe()[0])["room"].T:
+        shares = np.bincount(np.unique(place, return_inverse=True)[1], weights) / 1500
+        assert shares == pytest.approx(np.full(40, 1 / 40), rel=0.12)
+
+
+@pytest.mark.parametrize(("env_id", "least"), [(SCOUNDREL, 2), (STORMY, 12)])
+def test_taking_out_the_luck_cuts_the_variance_however_the_work_is_split(env_id, least):
+    results = evaluate(["value", "heuristic"], env_id, range(150), luck=True)
+    value, gap = results["value"], results.compare("value", "heuristic")
+    assert value.won.var() > least * (value.won - value.luck).var()
+    assert gap.difference == pytest.approx(value.adjusted_win_rate - results["heuristic"].adjusted_win_rate)
+    assert gap.plain_difference == pytest.approx(value.win_rate - results["heuristic"].win_rate)
+    bench = ["bench", "--env", env_id, "--agent", "value", "--deals", "0:9", "--luck", "--chunk", 4]
+    (found,) = json.loads(succeeds(*bench, "--json"))
+    assert found["adjusted_win_rate"] == pytest.approx((value.won - value.luck)[:9].mean())
+    assert f"Luck is judged by {value.agent_id}" in succeeds(*bench)
+
+
+@pytest.mark.parametrize(
+    ("env_id", "barred", "kind"),
+    [
+        (SCOUNDREL, [44], "played a room that it should have skipped"),
+        (STORMY, [9, 10], "kept knowledge that it should have traded"),
+    ],
+)
+def test_a_planted_fault_tops_the_review(env_id, barred, kind):
+    def faulty(observations, masks):
+        masks[:, barred] = False
+        return agent.act(observations, masks)
+
+    agent = make_agent("heuristic", env_id)
+    found = review(faulty, env_id, range(40))
+    assert found.mistakes[0].kind == kind
+    assert sum(mistake.lost_per_game for mistake in found.mistakes) == pytest.approx(found.lost_per_game, abs=1e-4)
+    example = found.mistakes[0].examples[0]
+    assert found.games[example["game"]].kinds[example["move"] - 1] == kind
+
+
+def test_the_judge_finds_no_fault_in_itself():
+    assert review("value", STORMY, range(3)).lost_per_game == 0
+
+
+def test_a_folder_a_record_and_a_page(here):
+    succeeds("bench", "--env", SCOUNDREL, "--agent", "heuristic", "--deals", "0:12", "--records", "games")
+    whole = json.loads(succeeds("review", "games", "--json", "--html", "all.html"))
+    assert [game["deal"] for game in whole["games"]] == list(range(12))
+    lost = next(game for game in whole["games"] if not game["won"])
+    assert json.loads(succeeds("review", lost["file"], "--json"))["games"] == [lost]
+    actions, fatal = [move["action"] for move in lost["moves"]], lost["solver_hindsight"]["fatal_move"]
+    assert [solve(SCOUNDREL, lost["deal"], actions=actions[:count]).verdict for count in (fatal - 1, fatal)] == [
+        "winnable",
+        "unwinnable",
+    ]
+
+    record = json.loads((here / lost["file"]).read_text())
+    (here / "game.json").write_text(json.dumps({**record, "player": "<script>alert(1)</script>"}))
+    told = " ".join(succeeds("review", "game.json", "--html", "game.html").split())
+    assert "estimates by the network value-v" in told
+    assert "solver, which sees every card" in told
+    page = (here / "game.html").read_text()
+    assert (page.count("<template>"), page.count("<script"), "http" in page.replace("http-equiv", "")) == (
+        len(actions) + 1,
+        1,
+        False,
+    )
+    assert "also read or written" in refusal("review", "game.json", "--html", "game.json")
+    (here / "games" / "bad.json").write_text(json.dumps({**record, "actions": [44, 44]}))
+    assert "bad.json is not a valid record. Move 2" in refusal("review", "games")
+
+
+def test_a_move_is_judged_alike_whatever_the_unseen_cards(here):
+    view, found = load_game(SCOUNDREL).deal([3]).view(0), []
+    for unseen in (view["unseen"], view["unseen"][::-1]):
+        record = {"format": "solitaire-gym-record", "version": 1, "env": "Scoundrel-v0", "deck": view["room"] + unseen}
+        (here / "game.json").write_text(json.dumps({**record, "actions": [44]}))
+        found.append(review("game.json").games[0])
+    assert np.array_equal(found[0].action_values, found[1].action_values, equal_nan=True)
+    assert found[0].luck[0] != found[1].luck[0]
+
+
+def test_play_ends_with_a_short_review(here):
+    assert "Mistakes gave up" in succeeds("play", "--env", SCOUNDREL, "--deal", 3, typed="1\n" * 60)
+
+
+def test_positions_are_exported_with_each_actions_value(here):
+    count = export_positions("positions.npz", "heuristic", STORMY, [4, 2])
+    with np.load("positions.npz") as arrays:
+        assert json.loads(str(arrays["about"]))["deals"] == [4, 2]
+        assert (
+            np.bincount(arrays["games"]).tolist() == evaluate("heuristic", STORMY, [4, 2])["heuristic"].steps.tolist()
+        )
+        assert arrays["masks"][np.arange(count), arrays["actions"]].all()
+        np.testing.assert_allclose(
+            arrays["action_values"], make_agent("value", STORMY).action_values(arrays["observations"]), 1e-6
+        )
+    np.savez("model.npz", about="{}")
+    assert "left alone" in refusal("review", "--env", STORMY, "--agent", "random", "--export", "model.npz")
