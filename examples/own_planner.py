@@ -1,6 +1,6 @@
 """A planner of your own: try each legal action on many fresh deals of the unseen cards, and play on by rote.
 
-From this folder: solitaire-gym bench --env Scoundrel-v0 --agent own_planner:plan --deals 0:100
+solitaire-gym bench --env Scoundrel-v0 --agent examples/own_planner.py:plan --deals 0:100
 """
 
 from typing import Any

@@ -54,12 +54,12 @@ def chores(before: View | None, after: View) -> Iterator[str]:
 
 def board(view: View, button: Button) -> str:
     drawn = card(view["card"], "small") if view["card"] else '<span class="card small empty"></span>'
-    gain = f"The Dark will gain {view['dark_will_gain']}" if view["dark_will_gain"] else "Discards"
+    gain = f"Discards: {view['dark_will_gain']} for the Dark" if view["dark_will_gain"] else "Discards"
     discards = cards(view["discards"]) if view["phase"] in ("place", "draw") else ""
     return f"""<div class="board stormy"><h3>Round {view["round"]}: {phase_words(view)}</h3>
 <div class="night">{_clock(view)}</div>
 <div class="draw"><div class="panel beside">{pile(len(view["unseen"]), "small")}{drawn}</div>
-<div class="panel target"><h3>{gain}</h3>{discards}{button(DISCARD, "Discard")}</div></div>
+<div class="panel target"><h3>{gain}</h3>{button(DISCARD, "Discard")}{discards}</div></div>
 <div class="sheets">{"".join(_sheet(view, who, button) for who in range(len(NAMES)))}</div></div>"""
 
 

@@ -41,9 +41,9 @@ def _frames(game: GameReview) -> str:
         lines = [f"<b>Move {place + 1}, at {game.chances[place]:.1%}.</b> {escape(move)}", escape(" ".join(events))]
         if game.kinds[place] and game.given_up[place] >= 0.0005:
             best = escape(describe_move(step.before, int(game.best_actions[place])))
-            opening = "Blunder: it" if place + 1 in game.blunders else "It"
-            lines.append(f"<b>{opening} gave up {100 * game.given_up[place]:.1f} points:</b>")
-            lines[-1] += f" it {escape(str(game.kinds[place]))}. Best: {best}."
+            opening = "Blunder" if place + 1 in game.blunders else "Mistake"
+            lines.append(f"<b>{opening}, which gave up {100 * game.given_up[place]:.1f} points:</b>")
+            lines[-1] += f" {escape(str(game.kinds[place]))}. Best: {best}."
         lines.append(
             f"Luck of the cards that followed: {100 * game.luck[place]:+.1f} points."
             * bool(abs(game.luck[place]) >= 0.0005)
@@ -68,9 +68,9 @@ def game_section(game: GameReview, title: str, place: int = 0, controls: str = "
 <div class="columns"><div class="table"></div><aside>{_graph(game)}
 <div class="stepper"><button data-step="-1" aria-label="Previous move">◀\ufe0e</button>
 <input type="range" min="0" max="{len(game.actions)}" value="0" aria-label="Position in the game">
-<button data-step="1" aria-label="Next move">▶\ufe0e</button></div>{controls}<div class="told" aria-live="polite"></div>
-{f"<h3>Costliest moves</h3><ul>{mistakes}</ul>" * bool(mistakes)}
-{"".join(f'<p class="note">{escape(note)}</p>' for note in notes if note)}</aside></div>{_frames(game)}</section>"""
+<button data-step="1" aria-label="Next move">▶\ufe0e</button></div>{controls}<div class="told" aria-live="polite"></div></aside>
+<div class="findings">{f"<h3>Costliest moves</h3><ul>{mistakes}</ul>" * bool(mistakes)}
+{"".join(f'<p class="note">{escape(note)}</p>' for note in notes if note)}</div></div>{_frames(game)}</section>"""
 
 
 def _mistakes_table(review: Findings) -> str:

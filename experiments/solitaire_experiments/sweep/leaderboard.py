@@ -30,7 +30,8 @@ over those few seeds, and then each seed alone. Times are CPU time on one core; 
 `1000000:1010000` is the first 10,000 deals of `test`."""
 _CLAIM = """\
 The best public claim that we know of for Scoundrel is 69% under these rules. It is read off the training curve of
-MaskablePPO at 50M steps, so it has no deal set or interval."""
+MaskablePPO at 50M steps in the README of [zlyuan9/scoundrel-rl](https://github.com/zlyuan9/scoundrel-rl), so it has no
+deal set or interval."""
 
 
 class Entry(NamedTuple):

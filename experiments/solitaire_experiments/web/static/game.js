@@ -139,6 +139,8 @@ export async function gameScreen(id, leaving) {
       "div",
       { className: "stack" },
       turn,
+      // On a narrow screen the log is out of sight, under the table.
+      game.moves > 0 && element("p", { className: "lately", ariaHidden: "true" }, game.log[0].join(" ")),
       chores.length > 0 && element("ul", { className: "chores", ariaLabel: "On your table" }, ...chores),
       game.cards !== "" && drawn("picker", game.cards),
       table,
