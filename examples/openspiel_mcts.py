@@ -9,7 +9,7 @@ from solitaire_core.bridges.openspiel import register
 
 def main() -> None:
     generator = np.random.RandomState(0)
-    # Random rollouts never win the usual Scoundrel, so one game has enough health for MCTS to find a slope.
+    # Random rollouts next to never win, so MCTS plays badly. The last game shows how to give rule options.
     for name in (
         register("Scoundrel-v0"),
         register("ScoundrelClassic-v0"),

@@ -24,7 +24,7 @@ from scoundrel_env.state import (
     SPADES,
     WEAPON,
 )
-from solitaire_core.intrinsics import count_bits, scratch_copy, write_bits, write_counts, write_scaled
+from solitaire_core.intrinsics import count_bits, scratch_copy, write_bits, write_counts, write_numbers, write_scaled
 from solitaire_core.jit import Array, Record, rule
 from solitaire_core.layout import Field, Layout, whole
 
@@ -65,25 +65,24 @@ _WITH_OPTIONS = Layout(
     Field("play_last_room", 1, "the rule option"),
 )
 HIDDEN_ORDER = Field("hidden_order", DECK_SIZE - ROOM_SIZE, "the unseen cards, top first, as card codes", **_CODES)
+_FIRST_UNITS = tuple(field.unit for field in LAYOUT.fields[:8])
 
 
 @rule
-def _observe_hero_and_room(state: Record, seen: Record) -> None:
-    seen.health = state.health / VALUE_UNIT
-    seen.weapon = state.weapon / VALUE_UNIT
-    seen.last_slain = state.last_slain / VALUE_UNIT
-    seen.potion_used = state.potion_used
-    seen.just_skipped = state.just_skipped
-    seen.room_size = state.room_size / 2
+def _hero(state: Record) -> tuple[int, ...]:
+    return state.health, state.weapon, state.last_slain, state.potion_used, state.just_skipped, state.room_size
+
+
+@rule
+def _observe_room(state: Record, seen: Record) -> None:
     write_counts(seen.room_counts, state.in_room >> SPADES, state.in_room & MONSTER_KINDS)  # clubs join spades
     write_scaled(seen.room, state.room, CARD_UNIT)
 
 
 @rule
 def observe(state: Record, seen: Record) -> None:
-    _observe_hero_and_room(state, seen)
-    seen.monsters_left = state.monsters_left / MONSTERS_UNIT
-    seen.weapons_left = state.weapons_left / TOTAL_UNIT
+    write_numbers(seen, (*_hero(state), state.monsters_left, state.weapons_left), _FIRST_UNITS)
+    _observe_room(state, seen)
     seen.potions_left = state.potions_left / TOTAL_UNIT
     write_scaled(seen.skipped, state.tail, CARD_UNIT)
     write_bits(seen.unplayed, state.unplayed)
@@ -91,7 +90,8 @@ def observe(state: Record, seen: Record) -> None:
 
 @rule
 def observe_table(state: Record, seen: Record) -> None:
-    _observe_hero_and_room(state, seen)
+    write_numbers(seen, _hero(state), _FIRST_UNITS)
+    _observe_room(state, seen)
     seen.cards_in_dungeon = cards_in_dungeon(state) / TOTAL_UNIT
 
 

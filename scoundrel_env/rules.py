@@ -2,50 +2,55 @@
 
 from typing import Any
 
+import numpy as np
+
 from scoundrel_env.state import (
     ALL_MONSTERS,
     ALL_POTIONS,
     ALL_WEAPONS,
     BAREHANDED,
     CARD_BIT,
+    CARD_PLAYED,
     DECK_SIZE,
     DRINK,
     EQUIP,
     FRESH,
-    KIND,
-    KIND_PLAYED,
-    MONSTER,
     MONSTER_KINDS,
+    MONSTERS_UP_TO,
     NEW_DECK,
     NO_CARD,
     NO_WEAPON,
-    POTION,
     ROOM_SIZE,
     SKIP,
     SPADES,
     STRONGEST,
-    WEAPON,
+    TWIN_PLAYED,
+    VALUE_PLAYED,
     WITH_WEAPON,
 )
 from solitaire_core.deals import begin_shuffle, shuffle_up, swap_up
 from solitaire_core.game import finish
-from solitaire_core.intrinsics import remove_at
-from solitaire_core.jit import Array, Record, rule
+from solitaire_core.intrinsics import assign, find, lowest_bit, remove_at
+from solitaire_core.jit import Array, Record, routine, rule
 
 
 @rule
 def start(state: Record) -> None:
     begin_shuffle(state, 0)
-    for place in range(DECK_SIZE):
-        state.deck[place] = NEW_DECK[place]
-    state.room[:] = NO_CARD
-    state.tail[:] = NO_CARD
+    assign(state.deck, NEW_DECK)
+    assign(state.room, NO_CARD)
+    assign(state.tail, NO_CARD)
     state.unseen = state.unplayed = (1 << DECK_SIZE) - 1
     state.in_room = state.drawn = state.room_size = state.tail_size = 0
     state.health = state.start_health
     state.monsters_left, state.weapons_left, state.potions_left = ALL_MONSTERS, ALL_WEAPONS, ALL_POTIONS
     state.weapon, state.last_slain, state.last_potion = 0, NO_WEAPON, 0
     state.potion_used = state.just_skipped = state.dealing = state.stacked = False
+
+
+@rule
+def as_set(card: Any) -> Any:
+    return CARD_BIT[card & 63]  # Monsters are negative, and the mask wraps them faster than indexing would.
 
 
 @rule
@@ -62,9 +67,9 @@ def weapon_reach(state: Record) -> Any:
 @rule
 def legal_actions(state: Record) -> Any:
     monsters = (state.in_room | state.in_room >> SPADES) & MONSTER_KINDS  # their values, with 2 as bit 0
-    within_reach = monsters & ((1 << weapon_reach(state)) - 1) >> 1
+    within_reach = monsters & MONSTERS_UP_TO[np.uint64(weapon_reach(state))]
     weapons_and_potions = state.in_room >> EQUIP
-    may_skip = state.room_size == ROOM_SIZE and not state.just_skipped
+    may_skip = (state.room_size == ROOM_SIZE) & (not state.just_skipped)
     return monsters << BAREHANDED | within_reach << WITH_WEAPON | weapons_and_potions << EQUIP | may_skip << SKIP
 
 
@@ -74,13 +79,14 @@ def move(state: Record, action: int) -> None:
     if action == SKIP:
         skip_room(state)
         return
-    card = take_from_room(state, KIND_PLAYED[action])
+    take_from_room(state, np.uint64(action))
+    value = VALUE_PLAYED[np.uint64(action)]
     if action < EQUIP:
-        fight(state, MONSTER[card], action >= WITH_WEAPON)
+        fight(state, value, action >= WITH_WEAPON)
     elif action < DRINK:
-        equip(state, WEAPON[card])
+        equip(state, value)
     else:
-        drink(state, POTION[card])
+        drink(state, value)
     if state.health <= 0:
         finish(state, False, state.health - state.monsters_left)
     elif state.room_size == 0:
@@ -88,18 +94,14 @@ def move(state: Record, action: int) -> None:
 
 
 @rule
-def take_from_room(state: Record, kind: int) -> Any:
+def take_from_room(state: Record, action: Any) -> None:
     """Of two monsters with one value, the first in the room goes."""
-    first = 0
-    for place in range(ROOM_SIZE - 1, -1, -1):
-        if KIND[state.room[place]] == kind:
-            first = place
-    card = state.room[first]
+    first = lowest_bit(find(state.room, CARD_PLAYED[action]) | find(state.room, TWIN_PLAYED[action])) % ROOM_SIZE
+    played = as_set(state.room[first])
     remove_at(state.room, first)
     state.room_size -= 1
-    state.in_room &= ~CARD_BIT[card]
-    state.unplayed &= ~CARD_BIT[card]
-    return card
+    state.in_room &= ~played
+    state.unplayed &= ~played
 
 
 @rule
@@ -131,7 +133,7 @@ def skip_room(state: Record) -> None:
     for place in range(ROOM_SIZE):
         state.tail[state.tail_size + place] = state.room[place]
     state.tail_size += ROOM_SIZE
-    state.room[:] = NO_CARD
+    assign(state.room, NO_CARD)
     state.in_room = state.room_size = 0
 
 
@@ -143,11 +145,27 @@ def win(state: Record) -> None:
 
 @rule
 def cards_due(state: Record) -> Any:
-    return (state.room_size <= 1 or state.dealing) and cards_in_dungeon(state) > 0 and not state.over
+    return ((state.room_size <= 1) | state.dealing) & (cards_in_dungeon(state) > 0) & (not state.over)
 
 
 @rule
 def reveal(state: Record) -> None:
+    if not cards_due(state):
+        return
+    held, top = state.room_size, np.int64(state.drawn)
+    if state.dealing | (top + ROOM_SIZE >= DECK_SIZE):
+        deal_one_by_one(state)
+        return
+    # The usual room, all from unseen cards. A loop of fixed length makes the whole step a tenth faster.
+    dealt = 0 if held else lay(state, 0, unseen_card(state, top))
+    for place in range(1, ROOM_SIZE):
+        dealt |= lay(state, place, unseen_card(state, top + place - held))
+    state.drawn += ROOM_SIZE - held
+    note_dealt(state, dealt, ROOM_SIZE)
+
+
+@routine
+def deal_one_by_one(state: Record) -> None:
     while cards_due(state):
         deal(state, take_top_card(state))
 
@@ -175,13 +193,23 @@ def turn(state: Record, index: int) -> None:
 @rule
 def deal(state: Record, card: Any) -> None:
     """Lay one card of a new room."""
-    state.room[state.room_size] = card
-    state.room_size += 1
-    state.in_room |= CARD_BIT[card]
-    state.unseen &= ~CARD_BIT[card]
-    state.potion_used, state.dealing = False, state.room_size < ROOM_SIZE
+    note_dealt(state, lay(state, state.room_size, card), state.room_size + 1)
     if not state.play_last_room and cards_in_dungeon(state) == 0:
         win(state)
+
+
+@rule
+def lay(state: Record, place: int, card: Any) -> Any:
+    """Put a card in the room, and return it as a set."""
+    state.room[place] = card
+    return as_set(card)
+
+
+@rule
+def note_dealt(state: Record, cards: int, room_size: int) -> None:
+    state.in_room |= cards
+    state.unseen &= ~cards
+    state.room_size, state.potion_used, state.dealing = room_size, False, room_size < ROOM_SIZE
 
 
 @rule

@@ -53,11 +53,14 @@ MONSTER, WEAPON, POTION = (_by_card(suits, int) for suits in ("CS", "D", "H"))
 NUM_KINDS = 31
 KIND = _by_card("CS", lambda v: v - 2) + _by_card("D", lambda v: v + 11) + _by_card("H", lambda v: v + 20)
 """Cards that play alike share a kind: 13 of monsters, then 9 of weapons, then 9 of potions."""
-KIND_PLAYED = np.array([*range(WITH_WEAPON), *range(NUM_KINDS)], np.int8)
-"""The kind of card that each action but the skip names."""
+CARD_PLAYED = np.array([*NEW_DECK[:WITH_WEAPON], *NEW_DECK[:WITH_WEAPON], *NEW_DECK[EQUIP:]])
+TWIN_PLAYED = np.array([*NEW_DECK[WITH_WEAPON:EQUIP], *NEW_DECK[WITH_WEAPON:]])
+"""The cards that each action but the skip names: a club and a spade for a fight, or else one card twice."""
+VALUE_PLAYED = np.abs(CARD_PLAYED) // 2
 
 # Sets of cards follow the new deck's order, which puts each card but the spades at its own action's bit.
 SPADES, MONSTER_KINDS = 13, (1 << 13) - 1
+MONSTERS_UP_TO = np.array([((1 << value) - 1) >> 1 for value in range(STRONGEST + 1)])
 CARD_BIT = np.zeros(64, np.int64)
 CARD_BIT[NEW_DECK] = 1 << np.arange(DECK_SIZE, dtype=np.int64)
 

@@ -55,9 +55,10 @@ def begin_shuffle(state: Record, round_number: int) -> None:
 def shuffle_up(state: Record, cards: Array, place: int) -> Any:
     """Do the one step of the shuffle that settles `cards[place]`, and return that card."""
     state.shuffle += GAMMA
-    other = place + below(mix(state.shuffle), len(cards) - place)
+    # Unsigned, to spare the test for an index from the end.
+    top, other = np.uint64(place), np.uint64(place + below(mix(state.shuffle), len(cards) - place))
     card = cards[other]
-    cards[other], cards[place] = cards[place], card
+    cards[other], cards[top] = cards[top], card
     return card
 
 

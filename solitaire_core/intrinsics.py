@@ -2,6 +2,7 @@
 
 Each is written here in plain Python, which is what it means. Compiled code gets the instructions instead.
 A set of up to 63 things is the bits of an int64. A *field* is a one-dimensional array field of a record.
+docs/speed.md gives what each is worth, measured against its plain form.
 """
 
 from collections.abc import Callable
@@ -61,6 +62,24 @@ def read_bits(field: Array) -> int:
 def write_scaled(field: Array, source: Array, unit: int) -> None:
     for place in range(len(field)):
         field[place] = np.float32(source[place]) / np.float32(unit)
+
+
+@_compiles_to(instructions.write_numbers)
+def write_numbers(record: Record, numbers: tuple[int, ...], units: tuple[int, ...]) -> None:
+    """Fill the first fields of an observation, which hold one number each."""
+    for name, number, unit in zip(record.dtype.names, numbers, units, strict=False):
+        record[name] = number / unit
+
+
+@_compiles_to(instructions.assign)
+def assign(field: Array, source: Array | int) -> None:
+    field[:] = source
+
+
+@_compiles_to(instructions.find)
+def find(field: Array, value: int) -> int:
+    """The set of places where an integer field holds `value`."""
+    return sum(1 << place for place in range(len(field)) if field[place] == value)
 
 
 @_compiles_to(instructions.remove_at)

@@ -6,12 +6,11 @@ import numpy as np
 
 from solitaire_core.deals import begin_shuffle, bring_up, shuffle_up
 from solitaire_core.game import finish
-from solitaire_core.intrinsics import count_bits, lowest_bit
+from solitaire_core.intrinsics import assign, count_bits, find, lowest_bit
 from solitaire_core.jit import Array, Record, routine, rule
 from stormy_env import events
 from stormy_env.events import Log, report
 from stormy_env.state import (
-    DECK_SIZE,
     DISCARD,
     DRAW,
     EVERYONE,
@@ -40,8 +39,10 @@ from stormy_env.state import (
 
 @rule
 def start(state: Record) -> None:
-    state.hour[:] = 1
-    state.major[:] = state.minor[:] = state.battle_tokens[:] = 0
+    assign(state.hour, 1)
+    assign(state.major, 0)
+    assign(state.minor, 0)
+    assign(state.battle_tokens, 0)
     state.alive = EVERYONE
     state.dark_hour, state.dark_tokens, state.awake = MIDNIGHT, state.dark_start_tokens, False
     state.round = 0
@@ -52,10 +53,10 @@ def start(state: Record) -> None:
 def begin_round(state: Record) -> None:
     state.round += 1
     begin_shuffle(state, state.round)
-    for place in range(DECK_SIZE):
-        state.deck[place] = NEW_DECK[place]
-    state.in_deck[:] = 2
-    state.held_major[:] = state.held_minor[:] = 0
+    assign(state.deck, NEW_DECK)
+    assign(state.in_deck, 2)
+    assign(state.held_major, 0)
+    assign(state.held_minor, 0)
     state.drawn = state.discards = state.has_card = state.upkeep_due = state.trader = 0
     state.card, state.phase = NO_CARD, DRAW
 
@@ -73,7 +74,7 @@ def trades_paid_by(major: int, minor: int) -> Any:
 @rule
 def legal_actions(state: Record) -> Any:
     if state.phase == PLACE:
-        return TAKERS[state.card] & state.alive & ~state.has_card | 1 << DISCARD
+        return TAKERS[np.uint8(state.card)] & state.alive & ~state.has_card | 1 << DISCARD
     if state.phase == TRADE:
         return affordable_trades(state, state.trader) | 1 << KEEP
     return state.upkeep_due << GO_NEXT
@@ -139,7 +140,7 @@ def turn_and_report(state: Record, card: int, log: Log) -> None:
 def lay_out(state: Record, card: int, log: Log) -> None:
     """A drawn card is for the player to place. The second joker ends the placing instead."""
     state.drawn += 1
-    state.in_deck[card] -= 1
+    state.in_deck[np.uint8(card)] -= 1
     if (card == JOKER) & (state.in_deck[JOKER] == 0):
         report(log, events.SECOND_JOKER, 0, 0, 0)
         feed_the_dark(state, log)
@@ -150,12 +151,12 @@ def lay_out(state: Record, card: int, log: Log) -> None:
 
 @rule
 def place(state: Record, action: int) -> None:
-    if action == DISCARD:
-        state.discards += VALUE[state.card]
-    else:
-        who = action - GIVE
-        state.held_major[who], state.held_minor[who] = MAJOR_GAIN[state.card, who], MINOR_GAIN[state.card, who]
-        state.has_card |= 1 << who
+    """Give the card, or discard it. Both run the same lines, since a processor guesses this branch badly."""
+    card, given, who = np.uint8(state.card), action != DISCARD, (action - GIVE) % TEAM_SIZE
+    state.discards += (not given) * VALUE[card]
+    state.held_major[who] += given * MAJOR_GAIN[card, who]
+    state.held_minor[who] += given * MINOR_GAIN[card, who]
+    state.has_card |= given << who
     state.card = NO_CARD
 
 
@@ -168,7 +169,7 @@ def overflow(major: Any, minor: Any) -> Any:
 @rule
 def card_is_coming(state: Record, who: int) -> Any:
     """True until a character's upkeep has added this round's card."""
-    return state.phase == PLACE or state.phase == DRAW or state.upkeep_due >> who & 1 == 1
+    return (state.phase == PLACE) | (state.phase == DRAW) | (state.upkeep_due >> who & 1 == 1)
 
 
 @rule
@@ -181,10 +182,11 @@ def pending_sheet(state: Record, who: int) -> tuple[int, int, int]:
 
 @rule
 def movers(state: Record) -> int:
-    """The set of characters whose card will overflow."""
+    """The set of characters whose card will overflow, among those whose upkeep is due."""
     found = 0
     for who in range(TEAM_SIZE):
-        found |= (pending_sheet(state, who)[2] > 0) << who
+        lost = overflow(state.major[who] + state.held_major[who], state.minor[who] + state.held_minor[who])
+        found |= (lost > 0) << who
     return found
 
 
@@ -237,12 +239,9 @@ def hour_reached(state: Record, who: int, hours: int) -> Any:
 
 
 @rule
-def standing_at(state: Record, hour: int) -> int:
+def standing_at(state: Record, hour: int) -> Any:
     """The set of characters at an hour."""
-    found = 0
-    for who in range(TEAM_SIZE):
-        found |= (state.hour[who] == hour) << who
-    return found
+    return find(state.hour, hour)
 
 
 @routine

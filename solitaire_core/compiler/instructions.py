@@ -159,3 +159,44 @@ def heed_ctrl_c(_: Any) -> Any:
             context.call_conv.return_exc(builder)
 
     return types.void(), emit
+
+
+def assign(_: Any, field: Any, source: Any) -> Any:
+    length, from_array = field.shape[0], isinstance(source, types.Array)
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        if from_array:
+            values = builder.load(vector_at(context, builder, source, args[1], length), align=1)
+        else:
+            values = splat(builder, args[1], length)
+        builder.store(values, vector_at(context, builder, field, args[0], length), align=1)
+
+    return types.void(field, source if from_array else field.dtype), emit
+
+
+def find(_: Any, field: Any, value: Any) -> Any:
+    length = field.shape[0]
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        values = builder.load(vector_at(context, builder, field, args[0], length), align=1)
+        flags = builder.icmp_unsigned("==", values, splat(builder, args[1], length))
+        return builder.zext(builder.bitcast(flags, ir.IntType(length)), INT64)
+
+    return types.int64(field, field.dtype), emit
+
+
+def write_numbers(_: Any, record: Any, numbers: Any, units: Any) -> Any:
+    count = len(numbers)
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        floats = ir.VectorType(ir.FloatType(), count)
+        values, divisors = ir.VectorType(ir.IntType(16), count)(None), floats(None)
+        for place in range(count):
+            value = context.cast(builder, builder.extract_value(args[1], place), numbers[place], types.int16)
+            unit = context.cast(builder, builder.extract_value(args[2], place), units[place], types.float32)
+            values = builder.insert_element(values, value, INT64(place))
+            divisors = builder.insert_element(divisors, unit, INT64(place))
+        scaled = builder.fdiv(builder.sitofp(values, floats), divisors)
+        builder.store(scaled, builder.bitcast(args[0], floats.as_pointer()), align=4)
+
+    return types.void(record, numbers, units), emit

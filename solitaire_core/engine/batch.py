@@ -8,7 +8,7 @@ import numpy as np
 
 from solitaire_core.deals import next_deal
 from solitaire_core.engine.buffers import StepOutputs
-from solitaire_core.engine.steps import DISABLED, RAISE, SAME_STEP, steps_of
+from solitaire_core.engine.steps import DISABLED, RAISE, SAME_STEP, SHAPED, steps_of
 from solitaire_core.game import Game
 from solitaire_core.intrinsics import copy_record
 from solitaire_core.jit import Array, Record, kernel, rule
@@ -68,22 +68,31 @@ def batch_kernels_of(game: Game) -> BatchKernels:
     ) -> None:
         reward, on_illegal, max_steps = settings[0].reward, settings[0].on_illegal, settings[0].max_steps
         same_step = settings[0].autoreset == SAME_STEP
-        for row in range(np.uint64(first), np.uint64(stop)):
+        rows = range(np.uint64(first), np.uint64(stop))
+        # Most results are zero, and zeros are written fastest together.
+        for flags in (out.terminated, out.truncated, out.won, out.illegal):
+            for row in rows:
+                flags[row] = False
+        for row in rows:
+            out.rewards[row] = out.scores[row] = 0
+        for row in rows:
             state = states[row]
             if has_ended(state, max_steps):
                 restart(state, upcoming, row)
-                out.rewards[row], out.illegal[row] = 0, False
             else:
-                before = potential(state, reward)
-                out.illegal[row] = attempt(state, actions[row], state.legal, on_illegal)
+                before = potential(state, reward) if reward == SHAPED else 0.0
+                if attempt(state, actions[row], state.legal, on_illegal):
+                    out.illegal[row] = True
                 reveal(state)
                 state.steps += 1
-                out.rewards[row] = potential(state, reward) - before
-            out.terminated[row], out.truncated[row] = state.over, state.steps >= max_steps
-            out.won[row], out.scores[row] = state.won, state.score
-            if same_step and has_ended(state, max_steps):
-                write_observation(state, out.final_observations, out.final_masks, row)
-                restart(state, upcoming, row)
+                if reward == SHAPED or state.over:
+                    out.rewards[row] = potential(state, reward) - before
+            if has_ended(state, max_steps):
+                out.terminated[row], out.truncated[row] = state.over, state.steps >= max_steps
+                out.won[row], out.scores[row] = state.won, state.score
+                if same_step:
+                    write_observation(state, out.final_observations, out.final_masks, row)
+                    restart(state, upcoming, row)
             write_observation(state, out.observations, out.masks, row)
 
     return BatchKernels(kernel(step_rows), kernel(first_refusal))

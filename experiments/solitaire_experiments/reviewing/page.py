@@ -68,7 +68,8 @@ def game_section(game: GameReview, title: str, place: int = 0, controls: str = "
 <div class="columns"><div class="table"></div><aside>{_graph(game)}
 <div class="stepper"><button data-step="-1" aria-label="Previous move">◀\ufe0e</button>
 <input type="range" min="0" max="{len(game.actions)}" value="0" aria-label="Position in the game">
-<button data-step="1" aria-label="Next move">▶\ufe0e</button></div>{controls}<div class="told" aria-live="polite"></div></aside>
+<button data-step="1" aria-label="Next move">▶\ufe0e</button></div>
+{controls}<div class="told" aria-live="polite"></div></aside>
 <div class="findings">{f"<h3>Costliest moves</h3><ul>{mistakes}</ul>" * bool(mistakes)}
 {"".join(f'<p class="note">{escape(note)}</p>' for note in notes if note)}</div></div>{_frames(game)}</section>"""
 
