@@ -59,8 +59,9 @@ def test_reordering_the_unseen_cards_never_changes_a_seeded_move(name):
         (SCOUNDREL, "heuristic", 0.5),
         (CLASSIC, "heuristic", 0.52),
         (STORMY, "heuristic", 0.55),
-        (SCOUNDREL, "value", 0.86),
-        (CLASSIC, "value", 0.87),
+        (SCOUNDREL, "value-v0", 0.86),
+        (SCOUNDREL, "value", 0.895),
+        (CLASSIC, "value", 0.89),
         (STORMY, "value", 0.7),
     ],
 )

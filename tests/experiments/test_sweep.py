@@ -134,6 +134,18 @@ def test_the_projects_own_sweep_files_are_sound(path):
     assert len(read_plan(path).cells) > 1
 
 
+def test_a_cell_from_older_weights_is_kept_and_says_so(here):
+    (here / "grid.toml").write_text('env = "Scoundrel-v0"\nagent = "value"\ndeals = "0:4"')
+    succeeds("sweep", "grid.toml", "--out", "out", "--workers", 1)
+    (cell,) = (here / "out" / "cells").glob("*.json")
+    content = json.loads(cell.read_text())
+    del content["result"]["agent_id"]  # As the first release wrote it.
+    cell.write_text(json.dumps(content))
+    succeeds("sweep", "grid.toml", "--out", "out", "--workers", 1)
+    assert json.loads(cell.read_text()) == content
+    assert "Played by value-v0, with other weights than today's value-v1" in (here / "out" / "report.md").read_text()
+
+
 def test_the_leaderboard_pairs_search_with_value(here):
     pytest.importorskip("sb3_contrib")
     for name, agent in {"baselines": "value", "ppo": "random", "search": "search"}.items():

@@ -15,7 +15,7 @@ from solitaire_experiments.sweep.plan import Cell, read_plan
 from solitaire_experiments.sweep.runner import fill_folder, read_results
 
 SWEEPS = ("baselines", "ppo", "search")
-_ORDER = ("random", "heuristic", "ppo", "value", "search")
+_ORDER = ("random", "heuristic", "ppo", "value-v0", "value", "search")
 _INTRODUCTION = """\
 # Leaderboard
 
@@ -27,7 +27,7 @@ _INTRODUCTION = """\
 Every agent sees observations and masks only. The ceiling is the [solver](solver.md)'s, which sees every card.
 Intervals are Wilson 95%. `ppo` is `train` with its default settings: the mean over seeds, with Student's 95% interval
 over those few seeds, and then each seed alone. Times are CPU time on one core; compare them only with each other.
-`1000000:1010000` is the first 10,000 deals of `test`."""
+`1000000:1010000` is the first 10,000 deals of `test`. A bare `value` or `search` means the newest version."""
 _CLAIM = """\
 The best public claim that we know of for Scoundrel is 69% under these rules. It is read off the training curve of
 MaskablePPO at 50M steps in the README of [zlyuan9/scoundrel-rl](https://github.com/zlyuan9/scoundrel-rl), so it has no
@@ -43,6 +43,11 @@ class Entry(NamedTuple):
     @property
     def agent(self) -> str:
         return str(self.cell.settings["agent"])
+
+    @property
+    def name(self) -> str:
+        """With its version, if it has one."""
+        return str(self.results[0].get("agent_id", self.agent))
 
     def mean(self, name: str) -> float:
         return statistics.fmean(result[name] for result in self.results)
@@ -100,7 +105,7 @@ def _row(name: str, entry: Entry) -> list[str]:
 def _section(title: str, entries: list[Entry]) -> list[str]:
     rows, notes = [], list[str]()
     for entry in entries:
-        name, seeds = f"`{entry.agent}`", len(entry.results)
+        name, seeds = f"`{entry.name}`", len(entry.results)
         if "train" in entry.cell.settings:
             name += f", {entry.cell.settings['train']['steps'] / 1e6:g}M steps, {seeds} seed{'s' * (seeds > 1)}"
         rows.append(_row(name, entry))
@@ -149,12 +154,13 @@ def _draw(path: Path, boards: dict[str, list[Entry]]) -> None:
         for agent, entry in reversed(widest.items()):
             win_rate, (low, high) = entry.mean("win_rate"), entry.interval()
             error = [[max(0.0, win_rate - low)], [max(0.0, high - win_rate)]]
-            bars = axes.bar(agent, win_rate, color=f"C{_ORDER.index(agent)}", yerr=error, capsize=3)
+            bars = axes.bar(entry.name, win_rate, color=f"C{_ORDER.index(agent)}", yerr=error, capsize=3)
             axes.bar_label(bars, [f"{win_rate:.1%}"], padding=2)
         if ceiling := entries[0].results[0]["ceiling"]:
             axes.axhline(ceiling, color="black", linestyle="--", linewidth=1)
             axes.text(-0.45, ceiling + 0.015, f"solver, sees every card: {ceiling:.1%}", fontsize="small")
         axes.set(title=title, ylim=(0, 1.07))
+        axes.tick_params("x", labelsize="small")
         axes.yaxis.set_major_formatter(PercentFormatter(1))
     all_axes[0].set_ylabel("Win rate on test deals (95% interval)")
     save(figure, path)
