@@ -1,4 +1,4 @@
-"""TD(0) on Scoundrel's afterstates, in PyTorch. In a few minutes on one core it beats the shipped heuristic."""
+"""TD(0) on Scoundrel's afterstates, in PyTorch. In a minute or two on one core it beats the shipped heuristic."""
 
 import sys
 from typing import Any

@@ -306,7 +306,7 @@ def test_a_record_is_opened_and_its_text_stays_text(page, server, tmp_path):
 def test_the_page_from_the_review_command_works_alone(page, tmp_path):
     succeeds("review", "--env", SCOUNDREL, "--agent", "heuristic", "--deals", "0:20", "--html", tmp_path / "page.html")
     page.goto((tmp_path / "page.html").as_uri())
-    page.get_by_role("button", name=re.compile(r"^\d+ points")).nth(3).click()
+    page.get_by_role("button", name=re.compile(r"^[\d.]+ points")).nth(3).click()
     expect(page.locator(".review:visible .told")).to_contain_text("gave up")
     look(page, "review-page")
 

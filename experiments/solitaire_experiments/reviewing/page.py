@@ -80,7 +80,7 @@ def _mistakes_table(review: Findings) -> str:
     for row, mistake in zip(rows, review.mistakes, strict=True):
         links = (
             f'<button class="link" data-open="{each["game"]}" data-at="{each["move"] - 1}">'
-            f"{100 * each['given_up']:.0f} points</button>"
+            f"{100 * each['given_up']:.1f} points</button>"
             for each in mistake.examples
         )
         lines.append("".join(f"<td>{cell}</td>" for cell in [*map(escape, row), " ".join(links)]))
