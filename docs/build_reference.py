@@ -54,7 +54,7 @@ These are all the public names, and they [stay](development.md#what-stays-stable
 
 
 def signature(name: str, function: Any) -> str:
-    words = []
+    words: list[str] = []
     for each in function.parameters:
         kind = each.kind.value
         if kind == "keyword-only" and not any(word.startswith("*") for word in words):

@@ -47,7 +47,6 @@ def update(carry: Any, key: Any) -> tuple[Any, Any]:
     return (optax.apply_updates(weights, changes), moments, seen), None
 
 
-@jax.jit
 def train(key: Any) -> Any:
     for_weights, for_deals, for_play = jax.random.split(key, 3)
     first = 0.1 * jax.random.normal(for_weights, (*env.observation_space(params).shape, HIDDEN))
@@ -57,7 +56,7 @@ def train(key: Any) -> Any:
 
 
 def main() -> None:
-    weights = jax.device_get(train(jax.random.key(0)))
+    weights = jax.device_get(jax.jit(train)(jax.random.key(0)))
 
     def policy(observations: Any, masks: Any) -> Any:
         # In NumPy, since JAX would compile anew for each size of batch.

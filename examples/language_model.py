@@ -22,25 +22,30 @@ class LanguageModel:
         self.opening, self.most_tokens = opening, most_tokens
 
     def __call__(self, prompt: str) -> str:
-        chat = [{"role": "user", "content": prompt}] + [{"role": "assistant", "content": self.opening}] * bool(
-            self.opening
-        )
+        chat = [{"role": "user", "content": prompt}]
+        if self.opening:
+            chat.append({"role": "assistant", "content": self.opening})
         (reply,) = self.generate(chat, max_new_tokens=self.most_tokens, do_sample=False)
         return str(reply["generated_text"][-1]["content"])
 
 
 def main(count: str = "4") -> None:
-    agents = {"free": LanguageModel(), "led": LanguageModel(opening="Move:", most_tokens=2), "random": "random"}
+    agents = {
+        "free": LanguageModel(),
+        "led": LanguageModel(opening="I choose move number", most_tokens=2),
+        "random": "random",
+    }
     with tempfile.TemporaryDirectory() as folder:
         deals = range(1_000_000, 1_000_000 + int(count))
         # One model on one CPU gains nothing from calls in parallel, as a server would.
         results = evaluate(agents, "Scoundrel-v0", deals, luck=True, records=folder, calls=1)
         print(results)
         for name, result in results.items():
-            lost = 100 * review(Path(folder, name)).lost_per_move
-            unread = f"{result.unreadable.sum()} of {result.steps.sum()} answers unreadable"
-            print(f"{name}: {lost:.1f} points lost a move; {unread}")
-    print("Its first free answer:", repr(results["free"].transcripts[0][0]["answer"]))
+            unreadable, judged = result.unreadable.sum(), review(Path(folder, name))
+            moves = sum(len(game.actions) for game in judged.games)
+            lost = f"{100 * judged.lost_per_move:.1f} points lost a move" if moves else "no move to judge"
+            print(f"{name}: {unreadable} of {moves + unreadable} answers unreadable; {lost}")
+    print("First answers:", *(repr(results[name].transcripts[0][0]["answer"]) for name in ("free", "led")))
 
 
 if __name__ == "__main__":

@@ -156,7 +156,7 @@ def reveal(state: Record) -> None:
     if state.dealing | (top + ROOM_SIZE >= DECK_SIZE):
         deal_one_by_one(state)
         return
-    # The usual room, all from unseen cards. A loop of fixed length makes the whole step a tenth faster.
+    # The usual room, all from unseen cards. A loop of fixed length makes the whole step some 7% faster.
     dealt = 0 if held else lay(state, 0, unseen_card(state, top))
     for place in range(1, ROOM_SIZE):
         dealt |= lay(state, place, unseen_card(state, top + place - held))

@@ -59,7 +59,7 @@ def grow(smaller: Network, larger: Network, shares: int) -> None:
         raise InputError(f"start_from has a first layer of {width} units, so width must be at least that.")
     units = np.arange(all_width).reshape(shares, -1)[:, : width // shares].ravel()
     larger.first[:, units], larger.second[:] = 0, 0
-    larger.first[np.ix_([*range(inputs - 1), -1], units)] = smaller.first
+    larger.first[np.ix_(np.append(np.arange(inputs - 1), -1), units)] = smaller.first
     larger.second[np.append(units, -1)], larger.third[:], larger.last[:] = smaller[1:]
 
 

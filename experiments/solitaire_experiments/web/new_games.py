@@ -25,7 +25,8 @@ _TRIES, _NODES_A_TRY = 40, 500_000
 
 def offer(variant: Variant, players: Players) -> dict[str, Any]:
     game, markup = variant.game, markup_of(variant.game)
-    labels, levels = getattr(markup, "OPTIONS", {}), getattr(markup, "difficulties", lambda _: {})(variant.options)
+    labels = getattr(markup, "OPTIONS", {})
+    levels: dict[str, Any] = getattr(markup, "difficulties", lambda _: {})(variant.options)
     options = [
         {"name": name, "label": labels.get(name, [name])[0], "choices": labels.get(name, [name])[1:], "value": value}
         for name, value in variant.options.items()

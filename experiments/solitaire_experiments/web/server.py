@@ -69,7 +69,7 @@ def make_app(api: Api, host: str, token: str | None) -> Starlette:
 
         return respond
 
-    calls = {
+    calls: dict[str, Callable[..., Any]] = {
         "GET /setup": api.setup,
         "GET /games": api.games,
         "POST /games": api.start,
