@@ -28,4 +28,5 @@ def here(tmp_path, monkeypatch):
     monkeypatch.setattr(sys, "path", list(sys.path))
     yield tmp_path
     for module in tmp_path.glob("*.py"):
-        sys.modules.pop(module.stem, None)
+        if getattr(sys.modules.get(module.stem), "__file__", "").startswith(str(tmp_path)):
+            del sys.modules[module.stem]
