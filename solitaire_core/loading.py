@@ -40,7 +40,7 @@ class LoadedGame:
         return self._variant.game.layout.space()
 
     @property
-    def action_space(self) -> Discrete[Any]:
+    def action_space(self) -> "Discrete[Any]":
         """One game's actions."""
         return Discrete(self._variant.game.num_actions)
 

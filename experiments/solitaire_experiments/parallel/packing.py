@@ -119,7 +119,8 @@ def pack_judge(find: Callable[..., Any], luck: Any, variant: Variant, travels: b
 
 def _pickled(recipe: Any, name: str) -> bytes:
     """With the code of every module of the user's own that it refers to."""
-    own = [module for module in list(sys.modules.values()) if _is_users_own(module)]
+    installed = (sysconfig.get_path("stdlib"), site.getusersitepackages(), *site.getsitepackages())
+    own = [module for module in list(sys.modules.values()) if _is_users_own(module, installed)]
     for module in own:
         cloudpickle.register_pickle_by_value(module)
     try:
@@ -132,18 +133,18 @@ def _pickled(recipe: Any, name: str) -> bytes:
                 cloudpickle.unregister_pickle_by_value(module)
 
 
-def _is_users_own(module: ModuleType) -> bool:
+def _is_users_own(module: ModuleType, installed: tuple[str, ...]) -> bool:
     file = getattr(module, "__dict__", {}).get("__file__")
     if (
         not isinstance(file, str)
+        or file.startswith(installed)
         or module.__name__.partition(".")[0] in _importable_everywhere()
         or module.__name__ not in sys.modules
     ):
         return False
     if any(type(each) is Game for each in vars(module).values()):
         return False  # Compiled rules cannot travel by value, so a game must be installed where it is played.
-    installed = (sysconfig.get_path("stdlib"), site.getusersitepackages(), *site.getsitepackages())
-    return Path(file).is_absolute() and not file.startswith(installed)
+    return Path(file).is_absolute()
 
 
 @cache
