@@ -91,7 +91,7 @@ def play_kernel(kit: Kit) -> Callable[..., tuple[int, int, int, float]]:
         tools: Tools,
         out: Trajectories,
     ) -> tuple[int, int, int, float]:
-        """Play games until `wanted` positions have targets. Returns positions, moves, games and estimated wins."""
+        """Play games until `wanted` positions have targets. Returns positions, moves, games and wins."""
         choices, below = at_level(levels, 0), at_level(levels, 1)
         count = moves = games = 0
         wins = 0.0
@@ -129,12 +129,11 @@ def play_kernel(kit: Kit) -> Callable[..., tuple[int, int, int, float]]:
             if style.draws == 1 and count > first:
                 out.targets[count - 1] = result
             # Each target gains a share of the later errors. Those leave out what exploring gave up.
-            error = all_errors = 0.0
+            error = 0.0
             for place in range(count - 1, first - 1, -1):
-                all_errors += out.targets[place] - out.estimates[place]
                 out.targets[place] += style.td_lambda * error
                 error = out.targets[place] - out.estimates[place]
-            games, wins = games + 1, wins + (out.estimates[first] + all_errors if count > first else result)
+            games, wins = games + 1, wins + result
         return count, moves + (moves == 0), games, wins
 
     return kernel(play)
