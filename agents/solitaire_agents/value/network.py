@@ -1,4 +1,4 @@
-"""The value network: sparse features, a wide ReLU layer, two more of 64 units, then the log-odds of a win.
+"""The value network: sparse features, a wide ReLU layer, two narrower ones, then the log-odds of a win.
 
 It is written out, not left to a matrix library, for three reasons. It skips inputs and units that are zero,
 which most are. It runs inside the compiled planners, on the base install. And it sums in one fixed order, so a
@@ -22,8 +22,9 @@ WIDTHS = range(WIDTH, MAX_WIDTH + 1, WIDTH)
 # "context" holds the first layer's sums for what several afterstates share.
 _WORKSPACE = np.dtype(
     [
-        *((name, np.float32, (MAX_WIDTH,)) for name in ("context", "first", "first_error")),
-        *((name, np.float32, (WIDTH,)) for name in ("second", "second_error", "third", "third_error")),
+        *((name, np.float32, (MAX_WIDTH,)) for name in ("context", "first", "second")),
+        *((name, np.float32, (MAX_WIDTH,)) for name in ("first_error", "second_error")),
+        *((name, np.float32, (WIDTH,)) for name in ("third", "third_error")),
         *INPUT_FIELDS,
         ("padding", np.int64, (6,)),  # to whole cache lines
     ],
@@ -40,14 +41,15 @@ class Network(NamedTuple):
     last: Array
 
 
-def new_network(num_features: int, width: int) -> Network:
-    shapes = (num_features + 1, width), (width + 1, WIDTH), (WIDTH + 1, WIDTH), (WIDTH + 1, 1)
+def new_network(num_features: int, width: int, second_width: int) -> Network:
+    shapes = (num_features + 1, width), (width + 1, second_width), (second_width + 1, WIDTH), (WIDTH + 1, 1)
     return Network(*(aligned_zeros(shape, np.float32) for shape in shapes))
 
 
-def random_network(num_features: int, width: int, generator: np.random.Generator) -> Network:
-    network = new_network(num_features, width)
-    for layer, spread in zip(network, (0.05, 0.08 * (256 / width) ** 0.5, 0.15, 0.1), strict=True):
+def random_network(num_features: int, width: int, second_width: int, generator: np.random.Generator) -> Network:
+    network = new_network(num_features, width, second_width)
+    spreads = 0.05, 0.08 * (256 / width) ** 0.5, 0.15 * (WIDTH / second_width) ** 0.5, 0.1
+    for layer, spread in zip(network, spreads, strict=True):
         layer[:-1] = generator.normal(0, spread, layer[:-1].shape)
     return network
 
@@ -80,14 +82,15 @@ def sum_features(first: Array, work: Record, start: Array, total: Array) -> None
 
 @rule
 def _forward(inputs: Array, layer: Array, sums: Array) -> None:
-    total = load(layer[-1], 0)
-    for start in range(0, len(layer) - 1, WIDTH):
-        active = positive(load(inputs, start))
-        while active:
-            unit = np.uint64(start + lowest_bit(active))
-            active &= active - 1
-            total = add_scaled(total, inputs[unit], load(layer, unit * WIDTH))
-    store(sums, 0, total)
+    for column in range(0, layer.shape[1], WIDTH):
+        total = load(layer[-1], column)
+        for start in range(0, len(layer) - 1, WIDTH):
+            active = positive(load(inputs, start))
+            while active:
+                unit = np.uint64(start + lowest_bit(active))
+                active &= active - 1
+                total = add_scaled(total, inputs[unit], load(layer[unit], column))
+        store(sums, column, total)
 
 
 @routine
@@ -112,16 +115,17 @@ def _accumulate(numbers: Array, start: Any, scale: Any, vector: Any) -> None:
 
 @rule
 def _backward(inputs: Array, layer: Array, errors: Array, gradient: Array, input_errors: Array) -> None:
-    error = load(errors, 0)
-    _accumulate(gradient[-1], 0, 1, error)
     input_errors[: len(layer) - 1] = 0
-    for start in range(0, len(layer) - 1, WIDTH):
-        active = positive(load(inputs, start))
-        while active:
-            unit = np.uint64(start + lowest_bit(active))
-            active &= active - 1
-            input_errors[unit] = dot(load(layer, unit * WIDTH), error)
-            _accumulate(gradient, unit * WIDTH, inputs[unit], error)
+    for column in range(0, layer.shape[1], WIDTH):
+        error = load(errors, column)
+        _accumulate(gradient[-1], column, 1, error)
+        for start in range(0, len(layer) - 1, WIDTH):
+            active = positive(load(inputs, start))
+            while active:
+                unit = np.uint64(start + lowest_bit(active))
+                active &= active - 1
+                input_errors[unit] += dot(load(layer[unit], column), error)
+                _accumulate(gradient[unit], column, inputs[unit], error)
 
 
 @routine

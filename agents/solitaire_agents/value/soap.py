@@ -5,6 +5,7 @@ The network's inputs are strongly correlated, and plain Adam learns only slowly 
 
 from collections.abc import Callable
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -17,18 +18,19 @@ _COLUMNS_A_JOB = 64
 
 
 class Soap:
-    """The optimiser of one (inputs, outputs) matrix. `state` holds all that it remembers."""
+    """The optimiser of one (inputs, outputs) matrix. `state` holds all that it remembers. `xp` is NumPy or PyTorch."""
 
-    def __init__(self, inputs: int, outputs: int, turns_outputs: bool) -> None:
+    def __init__(self, inputs: int, outputs: int, turns_outputs: bool, xp: Any = np) -> None:
+        self._xp = xp
         self._sides = {"input": inputs, "output": outputs} if turns_outputs else {"input": inputs}
         self.state: dict[str, Array] = {
             "updates": np.zeros((), np.int64),
-            "mean": np.zeros((inputs, outputs), np.float32),
-            "square": np.full((inputs, outputs), 0.01, np.float32),
+            "mean": xp.zeros((inputs, outputs), dtype=xp.float32),
+            "square": xp.full((inputs, outputs), 0.01, dtype=xp.float32),
         }
         for side, size in self._sides.items():
-            self.state[f"{side}_spread"] = np.zeros((size, size), np.float32)
-            self.state[f"{side}_axes"] = np.eye(size, dtype=np.float32)
+            self.state[f"{side}_spread"] = xp.zeros((size, size), dtype=xp.float32)
+            self.state[f"{side}_axes"] = xp.eye(size, dtype=xp.float32)
 
     def step(self, matrix: Array, gradient: Array, rate: float, decay: float) -> list[Callable[[], None]]:
         """The jobs that make one step. Run them all, in any order or at once."""
@@ -55,7 +57,7 @@ class Soap:
         # The tiny terms keep the moments of idle weights out of the slow denormal range.
         mean = state["mean"][:, columns] = 0.9 * state["mean"][:, columns] + 0.1 * slope + 1e-20
         square = state["square"][:, columns] = 0.99 * state["square"][:, columns] + 0.01 * slope * slope + 1e-9
-        direction = state["input_axes"] @ (mean / np.sqrt(square))
+        direction = state["input_axes"] @ (mean / self._xp.sqrt(square))
         if "output" in self._sides:
             direction = direction @ state["output_axes"].T
         matrix[:, columns] -= rate * (direction + decay * matrix[:, columns])
@@ -69,6 +71,8 @@ class Soap:
         axes, mean, square = self.state[f"{side}_axes"], self.state["mean"], self.state["square"]
         if side == "output":
             mean, square = mean.T, square.T
-        new_axes = np.linalg.eigh(self.state[f"{side}_spread"])[1]
+        xp = self._xp
+        spread = xp.asarray(self.state[f"{side}_spread"], dtype=xp.float64)
+        new_axes = xp.asarray(xp.linalg.eigh(spread)[1], dtype=xp.float32)
         change = new_axes.T @ axes
         mean[:], square[:], axes[:] = change @ mean, (change * change) @ square, new_axes

@@ -16,10 +16,10 @@ from solitaire_agents.agent import Agent
 from solitaire_agents.kit import kit_of
 from solitaire_agents.learner import Recipe
 from solitaire_agents.planning.choices import new_choices
-from solitaire_agents.symmetry import orbits
+from solitaire_agents.symmetry import shared_units
 from solitaire_agents.value.agent import ValueAgent
 from solitaire_agents.value.greedy import new_tools
-from solitaire_agents.value.network import Network, grow, new_network, new_workspaces, random_network
+from solitaire_agents.value.network import WIDTHS, Network, grow, new_network, new_workspaces, random_network
 from solitaire_agents.value.self_play import PlayStyle, Trajectories, gradient_kernel, play_kernel
 from solitaire_agents.value.soap import Soap
 from solitaire_agents.value.weights_file import ValueModel, find_model, load_model, pack_model
@@ -68,9 +68,13 @@ class TDLearner:
         inputs, order = self._kit.need(self._kit.features, "value network").size, self._symmetry_order
         if self._settings["width"] % order:
             raise InputError(f"width must be a multiple of {order} in this game.")
-        network = random_network(inputs, self._settings["width"], np.random.default_rng(recipe.seed))
+        start = None
         if self._settings["start_from"] and not (folder / "checkpoint.npz").exists():
-            grow(find_model(self._settings["start_from"], recipe.variant).network, network, order)
+            start = find_model(self._settings["start_from"], recipe.variant).network
+        widths = self._settings["width"], start.second.shape[1] if start else WIDTHS[0]
+        network = random_network(inputs, *widths, np.random.default_rng(recipe.seed))
+        if start:
+            grow(start, network, order)
         self._adopt(network)
         self._play, self._add_gradients = play_kernel(self._kit), gradient_kernel(self._kit)
         self._blas, self._pool = ThreadpoolController(), ThreadPoolExecutor(threads)
@@ -82,12 +86,8 @@ class TDLearner:
 
     def _adopt(self, network: Network) -> None:
         self._network, (rows, width), order = network, network.first.shape, self._symmetry_order
-        # Each share of the first layer's units sees what the one before sees, a turn on. Only the first is learned.
-        self._copies = None
-        if self._kit.symmetry:
-            turn = np.append(self._kit.symmetry.features[: rows - 1], rows - 1)
-            everywhere = orbits(order, turn, np.roll(np.arange(width), -width // order))
-            self._copies = everywhere.reshape(order, rows, width)[:, :, : width // order].copy()
+        self._copies = shared_units(self._kit.symmetry, rows, width) if self._kit.symmetry else None
+        if self._copies is not None:
             network.first.ravel()[self._copies] = network.first.take(self._copies[0])
         # Turning the first layer's outputs too would cost time, and it learns no better for it.
         self._optimisers = [Soap(rows, width // order, turns_outputs=False)]
@@ -155,8 +155,8 @@ class TDLearner:
         return out.afterstates[:count].view(np.uint8), out.targets[:count], tuple(tally)
 
     def _gradient(self, afterstates: Array, targets: Array, rows: Array) -> list[Array]:
-        first = self._network.first
-        gradient = new_network(len(first) - 1, first.shape[1])
+        first, second = self._network[:2]
+        gradient = new_network(len(first) - 1, first.shape[1], second.shape[1])
         self._add_gradients(afterstates, targets, rows, self._network, new_workspaces(), gradient)
         return [
             gradient.first if self._copies is None else gradient.first.take(self._copies).sum(axis=0),
