@@ -3,27 +3,44 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 # Where pip can find PyTorch's CPU build, this version takes it. Any that Stable-Baselines3 accepts will do.
 TORCH ?= torch==2.13.0
+ALGO ?= td
+ifeq ($(ALGO),ppo)
 STEPS ?= 3000000
 RUN ?= runs/first-$(STEPS)
+RUN_NEEDS := $(VENV)/.installed
+MODEL := model.zip
+SETTINGS := --set evaluations=5
+else
+STEPS ?= 3000000
+RUN ?= runs/first-td-$(STEPS)
+RUN_NEEDS := $(VENV)/.base-installed
+MODEL := model.npz
+SETTINGS := --set evaluations=1 --set eval_deals=500
+endif
 
 .PHONY: run test lint lint-web test-web test-bounds test-install test-ray test-matrix examples leaderboard
+
+$(VENV)/.base-installed: pyproject.toml
+	$(PYTHON) -m venv $(VENV)
+	$(BIN)/python -m pip install --quiet --editable .
+	touch $@
 
 $(VENV)/.installed: pyproject.toml
 	$(PYTHON) -m venv $(VENV)
 	$(BIN)/python -m pip install --quiet $(TORCH) --editable '.[dev]'
-	touch $@
+	touch $@ $(VENV)/.base-installed
 
 # Trains on both games at once. A finished run is not repeated, and a stopped one goes on.
-run: $(VENV)/.installed
+run: $(RUN_NEEDS)
 	$(MAKE) --no-print-directory -j 2 train-Scoundrel-v0 train-Stormy-v0
 	@for id in Scoundrel-v0 Stormy-v0; do echo; \
 	  $(BIN)/solitaire-gym bench --env $$id --deals 1000000:1010000 \
-	    --agent $(RUN)/$$id/model.zip --agent random --agent heuristic --agent value || exit; \
+	    --agent $(RUN)/$$id/$(MODEL) --agent random --agent heuristic --agent value || exit; \
 	done
 
 # Progress comes in whole lines here, so that the two runs do not draw over each other.
 train-%:
-	@TTY_COMPATIBLE=0 $(BIN)/solitaire-gym train --env $* --steps $(STEPS) --seed 0 --set evaluations=5 \
+	@TTY_COMPATIBLE=0 $(BIN)/solitaire-gym train --env $* --algo $(ALGO) --steps $(STEPS) --seed 0 $(SETTINGS) \
 	  --out $(RUN)/$* --resume >/dev/null
 
 test: $(VENV)/.installed

@@ -10,7 +10,7 @@ from solitaire_agents import ChoiceList, list_choices
 from solitaire_core import States, load_game
 from solitaire_experiments import evaluate
 
-ENV_ID, GAMES, STEPS = "Scoundrel-v0", 512, int(sys.argv[1]) if len(sys.argv) > 1 else 6000
+ENV_ID, GAMES = "Scoundrel-v0", 512
 FIRST_DEAL = 2**40  # Far from the named sets.
 torch.set_num_threads(1)
 torch.manual_seed(0)
@@ -44,12 +44,13 @@ def best_of_each_game(choices: ChoiceList, scores: Any) -> Any:
     return order[np.searchsorted(choices.rows, np.arange(GAMES))]
 
 
-def train() -> None:
+def train(steps: int) -> None:
+    """Each step is a room played or skipped, in one game."""
     optimiser = torch.optim.Adam(network.parameters(), 3e-3)
-    schedule = torch.optim.lr_scheduler.LinearLR(optimiser, 1.0, 0.0, STEPS)
+    schedule = torch.optim.lr_scheduler.LinearLR(optimiser, 1.0, 0.0, steps // GAMES)
     dealt = FIRST_DEAL + GAMES
     afterstates = game.deal(range(FIRST_DEAL, dealt), reveal=False)
-    for _ in range(STEPS):
+    for _ in range(steps // GAMES):
         games = afterstates[:]
         games.reveal()
         choices = list_choices(games)
@@ -67,7 +68,7 @@ def train() -> None:
 
 
 if __name__ == "__main__":
-    train()
+    train(int(sys.argv[1]) if len(sys.argv) > 1 else 6000 * GAMES)
     results = evaluate({"learner": policy, "heuristic": "heuristic"}, ENV_ID, deals="1000000:1010000")
     print(results)
     assert results.compare("learner", "heuristic").ci95[0] > 0

@@ -83,7 +83,7 @@ def _observe_room(state: Record, seen: Record) -> None:
 def observe(state: Record, seen: Record) -> None:
     write_numbers(seen, (*_hero(state), state.monsters_left, state.weapons_left), _FIRST_UNITS)
     _observe_room(state, seen)
-    seen.potions_left = state.potions_left / TOTAL_UNIT
+    seen.potions_left = np.float32(state.potions_left) / np.float32(TOTAL_UNIT)
     write_scaled(seen.skipped, state.tail, CARD_UNIT)
     write_bits(seen.unplayed, state.unplayed)
 

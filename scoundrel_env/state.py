@@ -60,7 +60,7 @@ VALUE_PLAYED = np.abs(CARD_PLAYED) // 2
 
 # Sets of cards follow the new deck's order, which puts each card but the spades at its own action's bit.
 SPADES, MONSTER_KINDS = 13, (1 << 13) - 1
-MONSTERS_UP_TO = np.array([((1 << value) - 1) >> 1 for value in range(STRONGEST + 1)])
+MONSTERS_UNDER = np.array([((1 << value) - 1) >> 2 & MONSTER_KINDS for value in range(FRESH + 2)])
 CARD_BIT = np.zeros(64, np.int64)
 CARD_BIT[NEW_DECK] = 1 << np.arange(DECK_SIZE, dtype=np.int64)
 
@@ -74,11 +74,12 @@ STATE = state_dtype(
     ("room", np.int8, (ROOM_SIZE,)),
     ("tail", np.int8, (MAX_TAIL + ROOM_SIZE,)),  # skipped cards, in the order in which they will come up
     ("deck", np.int8, (DECK_SIZE,)),  # from `drawn` on, the unseen cards, shuffled as they are drawn
+    # These eight begin the observation. Side by side and of one type, they are read as one vector.
     ("health", np.int16),
     ("weapon", np.int16),
     ("last_slain", np.int16),
-    ("potion_used", np.bool_),
-    ("just_skipped", np.bool_),
+    ("potion_used", np.int16),
+    ("just_skipped", np.int16),
     ("room_size", np.int16),
     ("monsters_left", np.int16),  # the total value of monsters not yet fought
     ("weapons_left", np.int16),

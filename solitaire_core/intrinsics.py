@@ -109,6 +109,11 @@ def as_record(array: Array, row: int, dtype: Any) -> Record:
     return array.reshape(-1).view(dtype)[row]
 
 
+@_compiles_to(instructions.prefetch)
+def prefetch(record: Record) -> None:
+    """Start bringing a record into the cache, to be written. It is only a hint, so any address will do."""
+
+
 @_compiles_to(instructions.heed_ctrl_c)
 def heed_ctrl_c() -> None:
     """Raise `KeyboardInterrupt` if Ctrl-C has been pressed, as Python does between lines. It takes the GIL."""

@@ -10,11 +10,10 @@ from pathlib import Path
 
 import numpy as np
 import torch
+from classroom import Classroom
 from games import Games
-from launch import Records
 from networks import TorchNetwork
-from self_play import Lesson, SelfPlay
-from torch.nn.functional import binary_cross_entropy_with_logits as cross_entropy
+from self_play import SelfPlay
 
 from solitaire_agents.value.network import random_network
 from solitaire_agents.value.weights_file import ValueModel, find_model, pack_model
@@ -24,8 +23,6 @@ _STEPS_A_ROUND = 16
 _STARTING_SHARE = 0.02  # For this much of the run, the rate warms up and `--start-from` plays and teaches.
 _OTHER_RULES_SHARE = 1 / 16
 _REPORTS = 40
-# A student is also pressed to rank close choices as the teacher does, which matters more than their common level.
-_TEMPERATURE, _RANKING_WEIGHT = 0.01, 0.1
 
 
 def read_arguments() -> argparse.Namespace:
@@ -35,36 +32,15 @@ def read_arguments() -> argparse.Namespace:
     parser.add_argument("--minutes", type=float, required=True)
     parser.add_argument("--sizes", nargs="+", required=True, help="such as 1024x256 512x64, the teacher's first")
     parser.add_argument("--start-from", default="value-v0")
-    parser.add_argument("--draws", type=int, default=4, help="deals averaged in a target, or every card if enough")
+    parser.add_argument("--draws", type=int, default=2, help="deals averaged in a target, or every card if enough")
     parser.add_argument("--exploration", type=float, default=0.1)
-    parser.add_argument("--learning-rate", type=float, default=1e-3)
+    parser.add_argument("--learning-rate", type=float, default=2e-3)
     parser.add_argument("--games", type=int, default=32_768, help="played at once")
-    parser.add_argument("--batch-size", type=int, default=16_384)
+    parser.add_argument("--batch-size", type=int, default=8192)
     parser.add_argument("--other-rules", type=json.loads, default=[], help="a list of options, for a few of the games")
     parser.add_argument("--threads", type=int, default=os.cpu_count(), help="for solving endgames")
     parser.add_argument("--seed", type=int, default=0)
     return parser.parse_args()
-
-
-def learn(games: Games, networks: list[TorchNetwork], lesson: Lesson, batch_size: int, rate: float) -> list[float]:
-    """One pass over a lesson. Returns the chance that each student's choice gives up, in the teacher's eyes."""
-    (teacher, *students), state = networks, games.kit.game.state
-    batches = torch.randperm(len(lesson.targets)).split(batch_size)
-    regrets = torch.zeros(len(students))
-    for rows in batches:
-        log_odds = teacher.log_odds(games.inputs(Records(lesson.afterstates[rows], state)))
-        teacher.descend(cross_entropy(log_odds, lesson.targets[rows], reduction="sum"), rate)
-
-        rows = torch.randint(len(lesson.siblings), (batch_size // 2,))
-        inputs, values = games.inputs(Records(lesson.siblings[rows].flatten(0, 1), state)), lesson.sibling_values[rows]
-        is_real, ranking = values >= 0, (values / _TEMPERATURE).softmax(1)
-        for place, student in enumerate(students):
-            log_odds = student.log_odds(inputs).view_as(values)
-            guesses = log_odds.sigmoid().where(is_real, -1)
-            loss = cross_entropy(log_odds, values.clamp(min=0), is_real.float(), reduction="sum")
-            student.descend(loss - _RANKING_WEIGHT * (ranking * (guesses / _TEMPERATURE).log_softmax(1)).sum(), rate)
-            regrets[place] += (values.amax(1) - values.gather(1, guesses.argmax(1, keepdim=True))[:, 0]).mean()
-    return (regrets / len(batches)).tolist()
 
 
 def main() -> None:
@@ -84,14 +60,14 @@ def main() -> None:
     blanks = variant.blank_states(args.games)
     for row in range(int(args.games * _OTHER_RULES_SHARE) if args.other_rules else 0):
         blanks[row] = find_variant(args.env, args.other_rules[row % len(args.other_rules)]).blank_states()[0]
-    play = SelfPlay(games, blanks, args.seed, args.exploration)
+    play, classroom = SelfPlay(games, blanks, args.seed, args.exploration), Classroom(games, networks, args.batch_size)
     play.play(starter, _STEPS_A_ROUND)  # Compiles, before the clock starts.
 
     began, done, positions, reports = time.monotonic(), 0.0, 0, 0
     while done < 1:
         lesson = play.play(starter if done < _STARTING_SHARE else networks[0], _STEPS_A_ROUND)
         rate = args.learning_rate * min(0.1 + done / _STARTING_SHARE, 1 - done)
-        regrets = learn(games, networks, lesson, args.batch_size, rate)
+        regrets = classroom.study(lesson, rate)
         done, positions = (time.monotonic() - began) / 60 / args.minutes, positions + len(lesson.targets)
         if done * _REPORTS >= reports + 1:
             reports = int(done * _REPORTS)

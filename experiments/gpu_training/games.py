@@ -3,19 +3,22 @@
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, NamedTuple
 
+import numba
 import numpy as np
 import torch
 from launch import Records, launch, on_host
+from numba.core import cgutils
 
 from solitaire_agents.kit import kit_of
 from solitaire_agents.planning.choices import ANY_ACTION, MAX_CHOICES, Choices
 from solitaire_agents.planning.features import INPUT_FIELDS
+from solitaire_core.compiler.instructions import primitive
 from solitaire_core.deals import mix, next_deal
 from solitaire_core.intrinsics import copy_record, scratch_copy
 from solitaire_core.jit import Array, kernel, rule
 from solitaire_core.registry import Variant
 
-_INPUTS = np.dtype(INPUT_FIELDS, align=True)
+_INPUTS = numba.from_dtype(np.dtype(INPUT_FIELDS, align=True))
 _STATES_A_TASK = 256
 
 
@@ -25,6 +28,18 @@ class Listing(NamedTuple):
     afterstates: Records  # (positions, choices)
     counts: torch.Tensor
     is_known: torch.Tensor
+
+
+@primitive
+def _empty_list(_: Any) -> Any:
+    """Room for a list of inputs, on the thread's own stack, which a GPU reaches far faster than an array."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        room = cgutils.alloca_once(builder, context.get_data_type(_INPUTS))
+        room.align = 16
+        return room
+
+    return _INPUTS(), emit
 
 
 @rule
@@ -78,8 +93,8 @@ class Games:
                 counts[row] = -1 if all_known(state) else list_choices(state, ANY_ACTION, choices)
 
         @rule
-        def describe(row: int, afterstates: Array, lists: Array, inputs: Array) -> None:
-            after, listed = scratch_copy(afterstates[row]), lists[row]
+        def describe(row: int, afterstates: Array, inputs: Array) -> None:
+            after, listed = scratch_copy(afterstates[row]), _empty_list()
             listed.count, listed.room = 0, size
             if not after.over:
                 write_context(after, listed)
@@ -120,10 +135,8 @@ class Games:
 
     def inputs(self, afterstates: Records) -> torch.Tensor:
         """The network's inputs, padded with zeros to a width that a GPU likes."""
-        count = len(afterstates.data)
-        lists = Records(torch.empty(count, _INPUTS.itemsize, dtype=torch.uint8), _INPUTS)
-        inputs = torch.zeros(count, self.input_width, dtype=torch.int16)
-        launch(self._describe, afterstates, lists, inputs)
+        inputs = torch.zeros(len(afterstates.data), self.input_width, dtype=torch.int16)
+        launch(self._describe, afterstates, inputs)
         return inputs.view(torch.float16)
 
     def solve(self, positions: Records) -> torch.Tensor:

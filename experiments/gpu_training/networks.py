@@ -1,5 +1,7 @@
 """The value network in PyTorch, with the same layers and the same optimiser as on the CPU."""
 
+from typing import Any
+
 import numpy as np
 import torch
 from torch.nn import functional
@@ -37,13 +39,17 @@ class TorchNetwork:
                 units = torch._addmm_activation(matrix[-1], units, weights)
         return (units * last[:-1, 0]).sum(1) + last[-1]
 
-    def descend(self, loss: torch.Tensor, rate: float) -> None:
-        gradients = torch.autograd.grad(loss, self._layers)
-        with torch.no_grad():
-            for layer, gradient, optimiser in zip(self._layers, gradients, self._optimisers, strict=True):
-                # Half precision can overflow on a rare batch.
-                for job in optimiser.step(layer, gradient.nan_to_num(0, 0, 0), rate, _WEIGHT_DECAY):
-                    job()
+    def descend(self, loss: torch.Tensor, rate: Any) -> None:
+        gradients: Any = torch.autograd.grad(loss, self._layers)
+        layers: Any = [layer.detach() for layer in self._layers]
+        for layer, gradient, optimiser in zip(layers, gradients, self._optimisers, strict=True):
+            gradient.nan_to_num_(0, 0, 0)  # Half precision can overflow on a rare batch.
+            optimiser.note_spread(gradient)
+            optimiser.descend(layer, gradient, slice(None), rate, _WEIGHT_DECAY)
+
+    def turn_axes(self) -> None:
+        for optimiser in self._optimisers:
+            optimiser.turn_axes()
 
     def network(self) -> Network:
         """Rounded to the half precision in which it has learned and played."""

@@ -165,11 +165,12 @@ def assign(_: Any, field: Any, source: Any) -> Any:
     length, from_array = field.shape[0], isinstance(source, types.Array)
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        if from_array:
-            values = builder.load(vector_at(context, builder, source, args[1], length), align=1)
+        target = vector_at(context, builder, field, args[0], length)
+        if from_array:  # As a vector, a constant table would be put together again a byte at a time.
+            origin = vector_at(context, builder, source, args[1], length)
+            _copy_bytes(builder, target, origin, length * field.dtype.bitwidth // 8)
         else:
-            values = splat(builder, args[1], length)
-        builder.store(values, vector_at(context, builder, field, args[0], length), align=1)
+            builder.store(splat(builder, args[1], length), target, align=1)
 
     return types.void(field, source if from_array else field.dtype), emit
 
@@ -200,3 +201,14 @@ def write_numbers(_: Any, record: Any, numbers: Any, units: Any) -> Any:
         builder.store(scaled, builder.bitcast(args[0], floats.as_pointer()), align=4)
 
     return types.void(record, numbers, units), emit
+
+
+def prefetch(_: Any, record: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        start, flag = builder.bitcast(args[0], cgutils.voidptr_t), cgutils.int32_t
+        kind = ir.FunctionType(ir.VoidType(), [start.type, flag, flag, flag])
+        function = builder.module.declare_intrinsic("llvm.prefetch", [start.type], kind)
+        for offset in range(0, record.size, CACHE_LINE):
+            builder.call(function, [builder.gep(start, [INT64(offset)]), flag(1), flag(3), flag(1)])
+
+    return types.void(record), emit

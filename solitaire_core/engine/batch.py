@@ -10,8 +10,11 @@ from solitaire_core.deals import next_deal
 from solitaire_core.engine.buffers import StepOutputs
 from solitaire_core.engine.steps import DISABLED, RAISE, SAME_STEP, SHAPED, steps_of
 from solitaire_core.game import Game
-from solitaire_core.intrinsics import copy_record
-from solitaire_core.jit import Array, Record, kernel, rule
+from solitaire_core.intrinsics import as_record, copy_record, prefetch
+from solitaire_core.jit import PLAIN_PYTHON, Array, Record, kernel, rule
+
+# Memory is asked for rows before their turn. They are observed after it, since what was just written is slow to read.
+_ROWS_AHEAD, _ROWS_BEHIND = np.uint64(8), np.uint64(3)
 
 
 class Upcoming(NamedTuple):
@@ -36,6 +39,7 @@ def has_ended(state: Record, max_steps: int) -> Any:
 def batch_kernels_of(game: Game) -> BatchKernels:
     _, deal_afresh, attempt, potential, write_observation = steps_of(game)
     legal_actions, reveal, num_actions = game.legal_actions, game.reveal, game.num_actions
+    state_dtype, observation_dtype = game.state, game.layout.dtype
 
     @rule
     def restart(state: Record, upcoming: Upcoming, row: Any) -> None:
@@ -76,6 +80,9 @@ def batch_kernels_of(game: Game) -> BatchKernels:
         for row in rows:
             out.rewards[row] = out.scores[row] = 0
         for row in rows:
+            if not PLAIN_PYTHON:
+                prefetch(as_record(states, row + _ROWS_AHEAD, state_dtype))
+                prefetch(as_record(out.observations, row + _ROWS_AHEAD, observation_dtype))
             state = states[row]
             if has_ended(state, max_steps):
                 restart(state, upcoming, row)
@@ -93,6 +100,9 @@ def batch_kernels_of(game: Game) -> BatchKernels:
                 if same_step:
                     write_observation(state, out.final_observations, out.final_masks, row)
                     restart(state, upcoming, row)
-            write_observation(state, out.observations, out.masks, row)
+            if row >= rows.start + _ROWS_BEHIND:
+                write_observation(states[row - _ROWS_BEHIND], out.observations, out.masks, row - _ROWS_BEHIND)
+        for last in range(max(first, stop - np.int64(_ROWS_BEHIND)), stop):
+            write_observation(states[last], out.observations, out.masks, np.uint64(last))
 
     return BatchKernels(kernel(step_rows), kernel(first_refusal))

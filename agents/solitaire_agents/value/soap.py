@@ -37,19 +37,18 @@ class Soap:
         self.state["updates"] += 1
         updates, outputs = int(self.state["updates"]), matrix.shape[1]
         if updates == 1:  # Moments gathered along the wrong axes would take long to fade.
-            self._note_spread(gradient)
+            self.note_spread(gradient)
         if updates in _EARLY_AXES or updates % _AXES_EVERY == 0:
-            for side in self._sides:
-                self._turn_axes(side)
+            self.turn_axes()
         size = outputs if "output" in self._sides else min(_COLUMNS_A_JOB, -(-outputs // 2))
         jobs = [
-            partial(self._descend, matrix, gradient, slice(at, at + size), rate, decay)
+            partial(self.descend, matrix, gradient, slice(at, at + size), rate, decay)
             for at in range(0, outputs, size)
         ]
         notes_spread = updates <= _EARLY_AXES[-1] or updates % _SPREAD_EVERY == 0
-        return [*[partial(self._note_spread, gradient)] * notes_spread, *jobs]
+        return [*[partial(self.note_spread, gradient)] * notes_spread, *jobs]
 
-    def _descend(self, matrix: Array, gradient: Array, columns: slice, rate: float, decay: float) -> None:
+    def descend(self, matrix: Array, gradient: Array, columns: slice, rate: float, decay: float) -> None:
         state = self.state
         slope = state["input_axes"].T @ gradient[:, columns]
         if "output" in self._sides:
@@ -62,17 +61,18 @@ class Soap:
             direction = direction @ state["output_axes"].T
         matrix[:, columns] -= rate * (direction + decay * matrix[:, columns])
 
-    def _note_spread(self, gradient: Array) -> None:
+    def note_spread(self, gradient: Array) -> None:
         for side, rows in zip(self._sides, (gradient, gradient.T), strict=False):
             spread = self.state[f"{side}_spread"]
             spread[:] = 0.98 * spread + rows @ rows.T + 1e-20
 
-    def _turn_axes(self, side: str) -> None:
-        axes, mean, square = self.state[f"{side}_axes"], self.state["mean"], self.state["square"]
-        if side == "output":
-            mean, square = mean.T, square.T
+    def turn_axes(self) -> None:
         xp = self._xp
-        spread = xp.asarray(self.state[f"{side}_spread"], dtype=xp.float64)
-        new_axes = xp.asarray(xp.linalg.eigh(spread)[1], dtype=xp.float32)
-        change = new_axes.T @ axes
-        mean[:], square[:], axes[:] = change @ mean, (change * change) @ square, new_axes
+        for side in self._sides:
+            axes, mean, square = self.state[f"{side}_axes"], self.state["mean"], self.state["square"]
+            if side == "output":
+                mean, square = mean.T, square.T
+            spread = xp.asarray(self.state[f"{side}_spread"], dtype=xp.float64)
+            new_axes = xp.asarray(xp.linalg.eigh(spread)[1], dtype=xp.float32)
+            change = new_axes.T @ axes
+            mean[:], square[:], axes[:] = change @ mean, (change * change) @ square, new_axes

@@ -1,4 +1,4 @@
-"""`solitaire-gym leaderboard`: the page and chart of every agent's results, from three sweeps."""
+"""`solitaire-gym leaderboard`: the page and charts of every agent's results, from sweeps."""
 
 import statistics
 from base64 import b64decode
@@ -13,14 +13,16 @@ from solitaire_experiments.reports.terminal import plain
 from solitaire_experiments.stats import paired_difference, percent, wilson
 from solitaire_experiments.sweep.plan import Cell, read_plan
 from solitaire_experiments.sweep.runner import fill_folder, read_results
+from solitaire_experiments.sweep.time_chart import time_section
 
 SWEEPS = ("baselines", "ppo", "search")
+LEARNERS = "learners"  # A folder of sweeps may leave this one out.
 _ORDER = ("random", "heuristic", "ppo", "value-v0", "value", "search")
 _INTRODUCTION = """\
 # Leaderboard
 
-`solitaire-gym leaderboard` writes this page. It runs `baselines.toml`, `ppo.toml` and `search.toml` from
-`experiments/`, keeps their results under `runs/`, and redoes only what is missing there.
+`solitaire-gym leaderboard` writes this page. It runs `baselines.toml`, `ppo.toml`, `search.toml` and `learners.toml`
+from `experiments/`, keeps their results under `runs/`, and redoes only what is missing there.
 
 ![Win rates of every agent on each id](leaderboard.png)
 
@@ -65,13 +67,15 @@ class Entry(NamedTuple):
 
 def build_leaderboard(sweeps: Path, runs: Path, out: Path, workers: int | None, ray: str | None) -> None:
     require_extra("train", "The leaderboard", "sb3_contrib", "matplotlib")
-    plans = {name: read_plan(sweeps / f"{name}.toml", ray is not None) for name in SWEEPS}
+    names = [*SWEEPS, *[LEARNERS] * (sweeps / f"{LEARNERS}.toml").exists()]
+    plans = {name: read_plan(sweeps / f"{name}.toml", ray is not None) for name in names}
     boards: dict[str, dict[tuple[str, str], Entry]] = defaultdict(dict)
     for name, plan in plans.items():
         if fill_folder(plan, runs / name, workers, ray):
             raise InputError(f"Some cells of {name}.toml failed, so the leaderboard is left as it was.")
-        results = read_results(plan, runs / name)
-        for cell in plan.cells:
+    for name in SWEEPS:
+        results = read_results(plans[name], runs / name)
+        for cell in plans[name].cells:
             entry = boards[str(cell.variant)].setdefault((cell.settings["agent"], cell.deals.name), Entry(cell, []))
             entry.results.append(results[cell.key])
     ranked = {
@@ -79,12 +83,14 @@ def build_leaderboard(sweeps: Path, runs: Path, out: Path, workers: int | None, 
         for title, board in boards.items()
     }
     sections = [part for title, entries in ranked.items() for part in _section(title, entries)]
+    if learners := plans.get(LEARNERS):
+        sections += time_section(learners.cells, read_results(learners, runs / LEARNERS), out / "learners.png")
     _draw(
         out / "leaderboard.png",
         {title: entries for title, entries in ranked.items() if not entries[0].cell.variant.changes},
     )
     write_atomically(out / "leaderboard.md", "\n\n".join([_INTRODUCTION, *sections]) + "\n")
-    print(plain(f"Wrote {out / 'leaderboard.md'} and its chart."))
+    print(plain(f"Wrote {out / 'leaderboard.md'} and its charts."))
 
 
 def _row(name: str, entry: Entry) -> list[str]:
