@@ -9,7 +9,6 @@ from scoundrel_env.state import (
     CARD_BIT,
     DECK_SIZE,
     KIND,
-    MAX_TAIL,
     MONSTER,
     NEW_DECK,
     NO_CAP,
@@ -43,8 +42,6 @@ _FIRST_RELEASE_SIZE = _bank.size
 UNSEEN_SHARE = _bank.reserve(NUM_KINDS)
 TAIL_TRIAL = _bank.reserve(2 * 3)
 MEAN_DAMAGE, DEADLY_SHARE, DANGEROUS_SHARE = (_bank.reserve() for _ in range(3))
-_SMALL_SIZE = _bank.size
-KIND_IN_TAIL = _bank.reserve(MAX_TAIL * NUM_KINDS)
 
 _ROLE = ((WEAPON > 0) + 2 * (POTION > 0)).astype(np.int8)
 _CENTRED_VALUE = ((MONSTER + WEAPON + POTION - np.where(MONSTER > 0, 8, 6)) / 4).astype(np.float32)
@@ -78,9 +75,6 @@ def context_features(after: Record, inputs: Record) -> None:
             feature(inputs, UNSEEN_SHARE + kind, 4 * count_bits(after.unseen & _CARDS_OF_KIND[kind]) / (unseen + 4))
         _try_the_tail(after, 0, inputs, TAIL_TRIAL)
         _try_the_tail(after, 7, inputs, TAIL_TRIAL + 3)
-    if inputs.room > _SMALL_SIZE:
-        for place in range(min(after.tail_size, MAX_TAIL)):
-            feature(inputs, KIND_IN_TAIL + place * NUM_KINDS + KIND[after.tail[place]], 1)
 
 
 @routine
@@ -141,4 +135,4 @@ def _next_room_features(after: Record, reach: int, inputs: Record) -> None:
     feature(inputs, DANGEROUS_SHARE, 2 * dangerous / unseen)
 
 
-FEATURES = Features(_bank.size, own_features, context_features, context_of, (_FIRST_RELEASE_SIZE, _SMALL_SIZE))
+FEATURES = Features(_bank.size, own_features, context_features, context_of, (_FIRST_RELEASE_SIZE,))

@@ -17,11 +17,13 @@ KIT = Kit(
     training={
         "ppo": {"gae_lambda": 0.8, "net_arch": [192, 96]},
         "td": {
-            "learning_rate": 2e-3,
+            "learning_rate": 5e-3,
             "exploration": 0.0,
-            "td_lambda": 0.4,
-            "guided_steps": 10_000_000,
+            "td_lambda": 0.7,
+            "positions_per_round": 8192,
+            "guided_steps": 600_000,
             "least_guidance": 0.005,
+            "score_scale": 10,
         },
     },
     heuristic=Heuristic(heuristic.score, heuristic.WEIGHTS),

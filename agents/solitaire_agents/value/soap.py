@@ -40,7 +40,7 @@ class Soap:
             self.note_spread(gradient)
         if updates in _EARLY_AXES or updates % _AXES_EVERY == 0:
             self.turn_axes()
-        size = outputs if "output" in self._sides else min(_COLUMNS_A_JOB, -(-outputs // 2))
+        size = outputs if "output" in self._sides else _COLUMNS_A_JOB
         jobs = [
             partial(self.descend, matrix, gradient, slice(at, at + size), rate, decay)
             for at in range(0, outputs, size)

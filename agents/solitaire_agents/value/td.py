@@ -1,10 +1,10 @@
 """TD(lambda) on afterstates: the network plays its own games, and learns where each position led.
 
-The work is cut into pieces whose sizes follow from the settings alone, so any number of threads gives the same weights.
+While it learns from one round of games, a copy plays the next. The work is cut into pieces whose sizes follow from the
+settings alone, so any number of threads gives the same weights.
 """
 
-from collections.abc import Callable, Iterable
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -18,6 +18,7 @@ from solitaire_agents.learner import Recipe
 from solitaire_agents.planning.choices import new_choices
 from solitaire_agents.symmetry import shared_units
 from solitaire_agents.value.agent import ValueAgent
+from solitaire_agents.value.crew import Crew
 from solitaire_agents.value.greedy import new_tools
 from solitaire_agents.value.network import WIDTHS, Network, grow, new_network, new_workspaces, random_network
 from solitaire_agents.value.self_play import PlayStyle, Trajectories, gradient_kernel, play_kernel
@@ -32,8 +33,8 @@ DEFAULT_SETTINGS = {
     "weight_decay": 0.01,
     "td_lambda": 0.5,
     "exploration": 0.2,
-    "batch_size": 4096,
-    "positions_per_round": 65_536,
+    "batch_size": 2048,
+    "positions_per_round": 16_384,
     # An untrained player never wins, and so learns nothing. The game's own measure of progress guides its
     # choices at first, and a trace of that guidance can stay to rescue a network that sees only losses.
     "guided_steps": 2_000_000,
@@ -41,7 +42,7 @@ DEFAULT_SETTINGS = {
     "score_scale": 0,
     "draws": 1,
     "n_epochs": 1,
-    "width": 256,
+    "width": 128,
     "exact_endgame": True,
     "start_from": None,
     "evaluations": 20,
@@ -59,7 +60,7 @@ FIRST_RELEASE_SETTINGS = {
 
 _DEAL_STREAM = 0x7D
 _WARM_UP_STEPS = 1_000_000
-_POSITIONS_A_TASK, _GRADIENTS_A_TASK = 4096, 1024
+_POSITIONS_A_TASK, _MOST_TASKS = 1024, 16
 
 
 class TDLearner:
@@ -77,8 +78,7 @@ class TDLearner:
             grow(start, network, order)
         self._adopt(network)
         self._play, self._add_gradients = play_kernel(self._kit), gradient_kernel(self._kit)
-        self._blas, self._pool = ThreadpoolController(), ThreadPoolExecutor(threads)
-        self._map: Callable[..., Iterable[Any]] = self._pool.map if threads > 1 else map
+        self._blas, self._crew = ThreadpoolController(), Crew(threads)
 
     @property
     def _symmetry_order(self) -> int:
@@ -89,14 +89,28 @@ class TDLearner:
         self._copies = shared_units(self._kit.symmetry, rows, width) if self._kit.symmetry else None
         if self._copies is not None:
             network.first.ravel()[self._copies] = network.first.take(self._copies[0])
+        self._player, self._played = self._like_network(), list[Any]()
+        self._update_player()
         # Turning the first layer's outputs too would cost time, and it learns no better for it.
         self._optimisers = [Soap(rows, width // order, turns_outputs=False)]
         self._optimisers += [Soap(len(layer), layer.shape[1], turns_outputs=True) for layer in network[1:]]
+
+    def _like_network(self) -> Network:
+        first, second = self._network[:2]
+        return new_network(len(first) - 1, first.shape[1], second.shape[1])
+
+    def _update_player(self) -> None:
+        for copy, layer in zip(self._player, self._network, strict=True):
+            copy[...] = layer
 
     @property
     def _optimiser_state(self) -> dict[str, Array]:
         layers = enumerate(self._optimisers)
         return {f"layer{depth}_{name}": array for depth, each in layers for name, array in each.state.items()}
+
+    @property
+    def _player_state(self) -> dict[str, Array]:
+        return {f"player_{name}": layer for name, layer in self._player._asdict().items()}
 
     def restore(self, checkpoint: Path) -> dict[str, Any]:
         model = load_model(checkpoint)
@@ -106,35 +120,44 @@ class TDLearner:
             with np.load(checkpoint) as arrays:
                 for name, array in self._optimiser_state.items():
                     array[...] = arrays[name]
+                for name, array in self._player_state.items():
+                    array[...] = arrays.get(name, array)  # In format 1, the network itself played.
         except (KeyError, ValueError) as error:
             raise InputError(f"{checkpoint} is a model, but no checkpoint of this run: {error}") from error
         return model.made_by
 
     def learn_a_little(self) -> float:
-        """One round of play, then passes over its positions.
+        """Learn from one round of play.
 
-        A round depends only on the seed, the steps so far, the weights and the optimisers, so a run resumes exactly.
+        A round depends only on the seed, the steps so far and the player's weights, so a run resumes exactly.
         """
         settings, total_steps = self._settings, self._recipe.steps
-        tasks = -(-settings["positions_per_round"] // _POSITIONS_A_TASK)
-        keys = derive(self._recipe.seed, _DEAL_STREAM, self.steps, np.arange(tasks))
-        *played, tallies = zip(
-            *self._map(partial(self._play_games, -(-settings["positions_per_round"] // tasks)), keys), strict=True
-        )
+        *played, tallies = zip(*(self._played or self._start_round()()), strict=True)
         afterstates, targets = np.concatenate(played[0]).view(self._kit.game.state), np.concatenate(played[1])
         moves, games, wins = map(sum, zip(*tallies, strict=True))
-
         warmth = min(1.0, (self.steps + moves) / min(_WARM_UP_STEPS, total_steps / 10))
         rate = settings["learning_rate"] * warmth * (1 - self.steps / total_steps)
-        generator, usable = np.random.default_rng(int(keys[0])), len(targets) - len(targets) % settings["batch_size"]
+        self.steps += moves
+        self._update_player()
+        finish_round = self._start_round()
+
+        generator = np.random.default_rng([self._recipe.seed, self.steps])
+        usable = len(targets) - len(targets) % settings["batch_size"]
         # BLAS's own threads would make its sums depend on the number of cores.
         with self._blas.limit(limits=1, user_api="blas"):
             for _ in range(settings["n_epochs"]):
                 for batch in generator.permutation(len(targets))[:usable].reshape(-1, settings["batch_size"]):
-                    parts = np.array_split(batch, -(-len(batch) // _GRADIENTS_A_TASK))
-                    self._update(self._map(partial(self._gradient, afterstates, targets), parts), rate)
-        self.steps += moves
+                    parts = np.array_split(batch, -(-len(batch) // _POSITIONS_A_TASK))
+                    gradients = self._crew.start(partial(self._gradient, afterstates, targets, rows) for rows in parts)
+                    self._update(gradients(), rate)
+        self._played = finish_round()
         return float(np.clip(wins / games, 0, 1))
+
+    def _start_round(self) -> Callable[[], list[Any]]:
+        positions = self._settings["positions_per_round"]
+        tasks = min(_MOST_TASKS, -(-positions // _POSITIONS_A_TASK))
+        keys = derive(self._recipe.seed, _DEAL_STREAM, self.steps, np.arange(tasks))
+        return self._crew.start(partial(self._play_games, -(-positions // tasks), key) for key in keys)
 
     def _play_games(self, wanted: int, key: Any) -> tuple[Array, Array, tuple[Any, ...]]:
         """The afterstates as bytes, which NumPy joins far quicker than records, their targets, and the tally."""
@@ -150,21 +173,20 @@ class TDLearner:
         )
         room, copies = wanted + variant.max_steps, np.zeros(len(game.chance.card_names) if game.chance else 0, np.int64)
         out = Trajectories(np.empty(room, game.state), np.empty(room), np.empty(room))
-        tools = new_tools(self._kit, self._network, settings["exact_endgame"])
+        tools = new_tools(self._kit, self._player, settings["exact_endgame"])
         count, *tally = self._play(variant.blank_states(), key, wanted, style, new_choices(game, 2), copies, tools, out)
         return out.afterstates[:count].view(np.uint8), out.targets[:count], tuple(tally)
 
     def _gradient(self, afterstates: Array, targets: Array, rows: Array) -> list[Array]:
-        first, second = self._network[:2]
-        gradient = new_network(len(first) - 1, first.shape[1], second.shape[1])
+        gradient = self._like_network()
         self._add_gradients(afterstates, targets, rows, self._network, new_workspaces(), gradient)
         return [
             gradient.first if self._copies is None else gradient.first.take(self._copies).sum(axis=0),
             *gradient[1:],
         ]
 
-    def _update(self, gradients: Iterable[list[Array]], rate: float) -> None:
-        slopes, *others = iter(gradients)
+    def _update(self, gradients: list[list[Array]], rate: float) -> None:
+        slopes, *others = gradients
         for other in others:
             for slope, part in zip(slopes, other, strict=True):
                 slope += part
@@ -175,7 +197,7 @@ class TDLearner:
             for layer, optimiser, slope in zip([shared, *self._network[1:]], self._optimisers, slopes, strict=True)
             for job in optimiser.step(layer, slope, rate, self._settings["weight_decay"])
         ]
-        list(self._map(lambda job: job(), jobs))
+        self._crew.start(jobs)()
         if self._copies is not None:
             first.ravel()[self._copies] = shared
 
@@ -186,7 +208,7 @@ class TDLearner:
         return ValueAgent(self._recipe.variant, 0, self._model({}))
 
     def pack(self, notes: dict[str, Any], for_resuming: bool) -> bytes:
-        return pack_model(self._model(notes), **(self._optimiser_state if for_resuming else {}))
+        return pack_model(self._model(notes), **(self._optimiser_state | self._player_state if for_resuming else {}))
 
     def close(self) -> None:
-        self._pool.shutdown(cancel_futures=True)
+        self._crew.close()
