@@ -4,18 +4,19 @@ BIN := $(VENV)/bin
 # Where pip can find PyTorch's CPU build, this version takes it. Any that Stable-Baselines3 accepts will do.
 TORCH ?= torch==2.13.0
 ALGO ?= td
-ifeq ($(ALGO),ppo)
 STEPS ?= 3000000
+ifeq ($(ALGO),ppo)
 RUN ?= runs/first-$(STEPS)
 RUN_NEEDS := $(VENV)/.installed
 MODEL := model.zip
 SETTINGS := --set evaluations=5
 else
-STEPS ?= 3000000
 RUN ?= runs/first-td-$(STEPS)
 RUN_NEEDS := $(VENV)/.base-installed
 MODEL := model.npz
-SETTINGS := --set evaluations=1 --set eval_deals=500
+SETTINGS := --set evaluations=1 --set eval_deals=200
+# Targets averaged over four cards make each step dearer, but teach a short run more in its time.
+train-Stormy-v0: SETTINGS += --set draws=4 --set positions_per_round=4096 --set batch_size=1024 --set learning_rate=0.005
 endif
 
 .PHONY: run test lint lint-web test-web test-bounds test-install test-ray test-matrix examples leaderboard

@@ -33,7 +33,9 @@ class Network:
         self.centre = centre
         # The last row of each layer is its bias.
         sizes = pairwise((len(centre), *HIDDEN_UNITS, num_actions + 1))
-        self.layers = [generator.normal(0, rows**-0.5, (rows + 1, columns)).astype(np.float32) for rows, columns in sizes]
+        self.layers = [
+            generator.normal(0, rows**-0.5, (rows + 1, columns)).astype(np.float32) for rows, columns in sizes
+        ]
         self.layers[-1] *= 0.01
 
     def forward(self, observations: Array) -> list[Array]:

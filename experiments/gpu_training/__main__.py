@@ -11,16 +11,16 @@ from pathlib import Path
 import numpy as np
 import torch
 from classroom import Classroom
-from games import Games
 from networks import TorchNetwork
 from self_play import SelfPlay
 
-from solitaire_agents.value.network import random_network
+from games import Games
+from solitaire_agents.value.network import grow, random_network
 from solitaire_agents.value.weights_file import ValueModel, find_model, pack_model
 from solitaire_core.registry import find_variant
 
 _STEPS_A_ROUND = 16
-_STARTING_SHARE = 0.02  # For this much of the run, the rate warms up and `--start-from` plays and teaches.
+_WARM_UP_SHARE = 0.02
 _OTHER_RULES_SHARE = 1 / 16
 _REPORTS = 40
 
@@ -31,10 +31,10 @@ def read_arguments() -> argparse.Namespace:
     parser.add_argument("--out", type=Path, required=True, help="a new folder, for a model of each size")
     parser.add_argument("--minutes", type=float, required=True)
     parser.add_argument("--sizes", nargs="+", required=True, help="such as 1024x256 512x64, the teacher's first")
-    parser.add_argument("--start-from", default="value-v0")
+    parser.add_argument("--start-from", default="value-v0", help="a network no larger than any of the sizes")
     parser.add_argument("--draws", type=int, default=2, help="deals averaged in a target, or every card if enough")
     parser.add_argument("--exploration", type=float, default=0.1)
-    parser.add_argument("--learning-rate", type=float, default=2e-3)
+    parser.add_argument("--learning-rate", type=float, default=1.5e-3)
     parser.add_argument("--games", type=int, default=32_768, help="played at once")
     parser.add_argument("--batch-size", type=int, default=8192)
     parser.add_argument("--other-rules", type=json.loads, default=[], help="a list of options, for a few of the games")
@@ -52,28 +52,29 @@ def main() -> None:
     variant, generator = find_variant(args.env), np.random.default_rng(args.seed)
     games = Games(variant, args.draws, args.threads)
     kit, inputs = games.kit, games.kit.need(games.kit.features, "value network").size
-    networks = [
-        TorchNetwork(random_network(inputs, int(first), int(second), generator), kit, games.input_width)
-        for first, second in (size.split("x") for size in args.sizes)
-    ]
-    starter = TorchNetwork(find_model(args.start_from, variant).network, kit, games.input_width)
+    start, networks = find_model(args.start_from, variant).network, []
+    for first, second in (size.split("x") for size in args.sizes):
+        network = random_network(inputs, int(first), int(second), generator)
+        grow(start, network, kit.symmetry.order if kit.symmetry else 1)
+        networks.append(TorchNetwork(network, kit, games.input_width))
     blanks = variant.blank_states(args.games)
     for row in range(int(args.games * _OTHER_RULES_SHARE) if args.other_rules else 0):
         blanks[row] = find_variant(args.env, args.other_rules[row % len(args.other_rules)]).blank_states()[0]
     play, classroom = SelfPlay(games, blanks, args.seed, args.exploration), Classroom(games, networks, args.batch_size)
-    play.play(starter, _STEPS_A_ROUND)  # Compiles, before the clock starts.
+    play.play(networks[0], _STEPS_A_ROUND)  # Compiles, before the clock starts.
 
+    command = shlex.join(["python", *("DIR" if word == str(args.out) else word for word in sys.argv)])
     began, done, positions, reports = time.monotonic(), 0.0, 0, 0
     while done < 1:
-        lesson = play.play(starter if done < _STARTING_SHARE else networks[0], _STEPS_A_ROUND)
-        rate = args.learning_rate * min(0.1 + done / _STARTING_SHARE, 1 - done)
+        lesson = play.play(networks[0], _STEPS_A_ROUND)
+        rate = args.learning_rate * min(0.02 + done / _WARM_UP_SHARE, 1 - done)
         regrets = classroom.study(lesson, rate)
         done, positions = (time.monotonic() - began) / 60 / args.minutes, positions + len(lesson.targets)
         if done * _REPORTS >= reports + 1:
             reports = int(done * _REPORTS)
             lost = " ".join(f"{100 * regret:.4f}" for regret in regrets)
             print(f"{done:4.0%} {positions:,} positions, wins {play.win_rate():.2%}, students lose {lost}", flush=True)
-            notes = {"command": shlex.join(["python", *sys.argv]), "positions": positions}
+            notes = {"command": command, "seed": args.seed, "positions": positions}
             for size, network in zip(args.sizes, networks, strict=True):
                 (args.out / f"{size}.npz").write_bytes(pack_model(ValueModel(network.network(), variant, True, notes)))
 

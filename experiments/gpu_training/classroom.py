@@ -3,11 +3,12 @@
 from collections.abc import Callable
 
 import torch
-from games import Games
 from launch import Records
 from networks import TorchNetwork
 from self_play import SIBLINGS, Lesson
 from torch.nn.functional import binary_cross_entropy_with_logits as cross_entropy
+
+from games import Games
 
 # A student is also pressed to rank close choices as the teacher does, which matters more than their common level.
 _TEMPERATURE, _RANKING_WEIGHT = 0.01, 0.1

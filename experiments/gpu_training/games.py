@@ -56,7 +56,13 @@ class Games:
         chance = kit.need(game.chance, "chance nodes")
         self.draws, self.input_width = min(draws, len(chance.card_names)), -(-features.size // 64) * 64
         self._pool = ThreadPoolExecutor(threads)
-        start, reveal, cards_due, count_next, turn = game.start, game.reveal, game.cards_due, chance.count_next, chance.turn
+        start, reveal, cards_due, count_next, turn = (
+            game.start,
+            game.reveal,
+            game.cards_due,
+            chance.count_next,
+            chance.turn,
+        )
         list_choices, all_known, winning_action = kit.list_choices, kit.endgame.all_known, kit.endgame.winning_action
         write, write_context, size = features.write, features.write_context, features.size
         tries_every_card = self.draws == len(chance.card_names)
@@ -86,7 +92,9 @@ class Games:
                 copy_record(positions[row, draw], state)
 
         @rule
-        def list_all(row: int, states: Array, afterstates: Array, plans: Array, summaries: Array, counts: Array) -> None:
+        def list_all(
+            row: int, states: Array, afterstates: Array, plans: Array, summaries: Array, counts: Array
+        ) -> None:
             state = scratch_copy(states[row])
             if not state.over:
                 choices = Choices(afterstates[row], plans[row], plans[row], summaries[row])

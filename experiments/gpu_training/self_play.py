@@ -4,10 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 import torch
-from games import Games
 from launch import Records
 from networks import TorchNetwork
 
+from games import Games
 from solitaire_core.deals import derive
 from solitaire_core.jit import Array
 

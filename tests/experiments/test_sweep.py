@@ -129,7 +129,7 @@ def test_a_mistake_is_named_before_any_work(here, old, new, message):
 
 @pytest.mark.parametrize("path", sorted((ROOT / "experiments").glob("*.toml")), ids=lambda path: path.name)
 def test_the_projects_own_sweep_files_are_sound(path):
-    if path.stem == "ppo":
+    if path.stem in ("ppo", "learners"):
         pytest.importorskip("sb3_contrib")
     assert len(read_plan(path).cells) > 1
 
@@ -146,14 +146,18 @@ def test_a_cell_from_older_weights_is_kept_and_says_so(here):
     assert "Played by value-v0, with other weights than today's value-v1" in (here / "out" / "report.md").read_text()
 
 
-def test_the_leaderboard_pairs_search_with_value(here):
+def test_the_leaderboard_pairs_search_with_value_and_times_the_learners(here):
     pytest.importorskip("sb3_contrib")
     for name, agent in {"baselines": "value", "ppo": "random", "search": "search"}.items():
         budget = "budget = 2" * (agent == "search")
         (here / f"{name}.toml").write_text(f'env = "Stormy-v0"\nagent = "{agent}"\ndeals = "0:4"\n{budget}')
+    learners = 'env = "Stormy-v0"\nagent = "td"\ndeals = "0:4"\ntrain = { steps = [100, 2000], eval_deals = 2 }'
+    (here / "learners.toml").write_text(learners)
     succeeds("leaderboard", "--sweeps", ".", "--workers", 1)
-    assert "Paired on `0:4`, `search` less `value` is" in (here / "docs" / "leaderboard.md").read_text()
-    assert (here / "docs" / "leaderboard.png").exists()
+    page = (here / "docs" / "leaderboard.md").read_text()
+    assert "Paired on `0:4`, `search` less `value` is" in page
+    assert "| Stormy-v0 | `train --algo td` | 2,000 |" in page
+    assert {picture.name for picture in (here / "docs").glob("*.png")} == {"leaderboard.png", "learners.png"}
 
 
 def test_a_grids_tables_add_to_those_at_the_top(here):

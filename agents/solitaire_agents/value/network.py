@@ -57,12 +57,13 @@ def random_network(num_features: int, width: int, second_width: int, generator: 
 def grow(smaller: Network, larger: Network, shares: int) -> None:
     """Make `larger` compute what `smaller` does. Its further units keep their inputs, but have no say yet."""
     (inputs, width), (all_inputs, all_width) = smaller.first.shape, larger.first.shape
-    if inputs > all_inputs or width > all_width:
-        raise InputError(f"start_from has a first layer of {width} units, so width must be at least that.")
-    units = np.arange(all_width).reshape(shares, -1)[:, : width // shares].ravel()
-    larger.first[:, units], larger.second[:] = 0, 0
+    if inputs > all_inputs or width > all_width or len(smaller.third) > len(larger.third):
+        raise InputError(f"A network of {width}x{len(smaller.third) - 1} units cannot grow into a smaller one.")
+    units, second_width = np.arange(all_width).reshape(shares, -1)[:, : width // shares].ravel(), len(smaller.third) - 1
+    larger.first[:, units] = larger.second[:, :second_width] = larger.third[:] = 0
     larger.first[np.ix_(np.append(np.arange(inputs - 1), -1), units)] = smaller.first
-    larger.second[np.append(units, -1)], larger.third[:], larger.last[:] = smaller[1:]
+    larger.second[np.append(units, -1), :second_width] = smaller.second
+    larger.third[np.append(np.arange(second_width), -1)], larger.last[:] = smaller.third, smaller.last
 
 
 def new_workspaces(count: int = 1) -> Array:

@@ -42,8 +42,7 @@ class Soap:
             self.turn_axes()
         size = outputs if "output" in self._sides else _COLUMNS_A_JOB
         jobs = [
-            partial(self.descend, matrix, gradient, slice(at, at + size), rate, decay)
-            for at in range(0, outputs, size)
+            partial(self.descend, matrix, gradient, slice(at, at + size), rate, decay) for at in range(0, outputs, size)
         ]
         notes_spread = updates <= _EARLY_AXES[-1] or updates % _SPREAD_EVERY == 0
         return [*[partial(self.note_spread, gradient)] * notes_spread, *jobs]

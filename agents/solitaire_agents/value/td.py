@@ -72,8 +72,10 @@ class TDLearner:
         start = None
         if self._settings["start_from"] and not (folder / "checkpoint.npz").exists():
             start = find_model(self._settings["start_from"], recipe.variant).network
-        widths = self._settings["width"], start.second.shape[1] if start else WIDTHS[0]
-        network = random_network(inputs, *widths, np.random.default_rng(recipe.seed))
+        width, second_width = (start.first.shape[1], start.second.shape[1]) if start else (0, WIDTHS[0])
+        network = random_network(
+            inputs, max(width, self._settings["width"]), second_width, np.random.default_rng(recipe.seed)
+        )
         if start:
             grow(start, network, order)
         self._adopt(network)
