@@ -48,6 +48,8 @@ class Search:
     choose: Callable[[Array, Array, Any, int], tuple[Array, Array]]
     """From states, sets of allowed actions, a network and a budget: the actions, and the values of the choices."""
     default_budget: int
+    earlier_budgets: Mapping[int, int] = field(default_factory=dict)
+    """By version, the default budgets of released searches, which may not change."""
 
 
 @dataclass(frozen=True)

@@ -62,13 +62,24 @@ def test_reordering_the_unseen_cards_never_changes_a_seeded_move(name):
         (SCOUNDREL, "value-v0", 0.86),
         (SCOUNDREL, "value", 0.895),
         (CLASSIC, "value", 0.89),
-        (STORMY, "value", 0.7),
+        (STORMY, "value-v0", 0.7),
+        (STORMY, "value", 0.71),
     ],
 )
 def test_agents_keep_their_strength(env_id, name, least):
     outcomes = evaluate([name], env_id, "0:2000")[name]
     assert outcomes.won.mean() > least
     assert not outcomes.illegal.any()
+
+
+@pytest.mark.parametrize(("name", "budget", "other_budget"), [("search-v0", 20, 1), ("search-v1", 1, 20)])
+def test_each_version_of_search_keeps_its_own_budget(name, budget, other_budget):
+    observations = load_game(STORMY).deal(range(30)).observe()[0]
+    usual, same, other = (
+        make_agent(name, STORMY, budget=each).action_values(observations) for each in (None, budget, other_budget)
+    )
+    assert np.array_equal(usual, same, equal_nan=True)
+    assert not np.array_equal(usual, other, equal_nan=True)
 
 
 def test_search_is_exact_once_every_card_is_known():

@@ -17,7 +17,7 @@ def chance_and_gradient(network, work, target, gradient):
 
 def test_the_gradient_is_that_of_the_cross_entropy():
     generator, work, target = np.random.default_rng(0), new_workspaces(), 0.3
-    network, gradient, inputs = random_network(10, 192, 128, generator), new_network(10, 192, 128), np.zeros(10)
+    network, gradient, inputs = random_network(10, 128, generator), new_network(10, 128), np.zeros(10)
     for layer in network:
         layer[-1] = generator.normal(0, 0.1, layer.shape[1])
     inputs[[1, 4, 9]] = work["value"][0, :3] = [1, -2.5, 0.5]

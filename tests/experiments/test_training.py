@@ -110,9 +110,15 @@ def test_td_gives_the_same_weights_on_any_number_of_threads(here):
     assert all(map(np.array_equal, *(load_model(here / name / "checkpoint.npz").network for name in ("on1", "on3"))))
 
 
-def test_a_wider_network_starts_as_the_one_that_it_grows_from(here):
-    settings = "--set start_from=value-v0 --set width=320 --set learning_rate=0 --set draws=17"
+@pytest.mark.parametrize("width", [128, 320])
+def test_a_network_starts_as_the_one_that_it_grows_from(here, width):
+    settings = f"--set start_from=value-v0 --set width={width} --set learning_rate=0 --set draws=17"
     succeeds(*TD, "--steps", 100, *settings.split(), "--out", "run")
     observations = load_game(STORMY).deal(range(20)).observe()[0]
     grown, original = (make_agent(name, STORMY).action_values(observations) for name in ("run/model.npz", "value-v0"))
     np.testing.assert_allclose(grown, original, atol=1e-5)
+
+
+def test_a_round_of_td_makes_room_for_the_batch_that_is_asked_for(here):
+    succeeds(*f"train --algo td --env {STORMY} --steps 9 --set batch_size=10000 --set eval_deals=1 --out run".split())
+    assert json.loads((here / "run" / "run.json").read_text())["settings"]["positions_per_round"] == 10_000

@@ -30,6 +30,6 @@ KIT = Kit(
     heuristic=Heuristic(heuristic.score, heuristic.WEIGHTS),
     symmetry=SYMMETRY,
     mistakes=name_mistakes,
-    search=Search(search.choose, search.DEFAULT_BUDGET),
+    search=Search(search.choose, search.DEFAULT_BUDGET, earlier_budgets={0: 20}),
     statistics=StormyStatistics,
 )

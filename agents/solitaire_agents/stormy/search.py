@@ -28,7 +28,7 @@ from stormy_env.env import STORMY
 from stormy_env.rules import turn
 from stormy_env.state import DECK_SIZE, DRAW, NUM_FACES
 
-DEFAULT_BUDGET = 20
+DEFAULT_BUDGET = 1
 """A line of play is followed through another draw while its probability is at least 1 / budget."""
 
 # A choice further than this behind the best is dropped: by the network's word, and after each search.

@@ -83,7 +83,10 @@ class ValueAgent(Planner):
 class SearchAgent(ValueAgent):
     def __init__(self, variant: Variant, seed: int | None, model: ValueModel, budget: Any, name: str) -> None:
         super().__init__(variant, seed, model._replace(exact_endgame=True), name)
-        usual = self._kit.need(self._kit.search, "search").default_budget
+        search = self._kit.need(self._kit.search, "search")
+        usual = search.default_budget
+        if model.version is not None:
+            usual = search.earlier_budgets.get(model.version, usual)
         self._budget = usual if budget is None else check_whole("budget", budget, 1, MAX_BUDGET)
 
     def _search(self, states: Array, allowed: Array) -> tuple[Array, Array]:

@@ -1,4 +1,4 @@
-"""The value network: sparse features, a wide ReLU layer, two narrower ones, then the log-odds of a win.
+"""The value network: sparse features, a wide ReLU layer, two more of 64 units, then the log-odds of a win.
 
 It is written out, not left to a matrix library, for three reasons. It skips inputs and units that are zero,
 which most are. It runs inside the compiled planners, on the base install. And it sums in one fixed order, so a
@@ -12,7 +12,6 @@ import numpy as np
 from solitaire_agents.planning.features import INPUT_FIELDS
 from solitaire_agents.value.simd import WIDTH, add_scaled, dot, load, positive, rectify, store
 from solitaire_core.engine.buffers import aligned_zeros
-from solitaire_core.errors import InputError
 from solitaire_core.intrinsics import lowest_bit
 from solitaire_core.jit import Array, Record, routine, rule
 
@@ -22,9 +21,8 @@ WIDTHS = range(WIDTH, MAX_WIDTH + 1, WIDTH)
 # "context" holds the first layer's sums for what several afterstates share.
 _WORKSPACE = np.dtype(
     [
-        *((name, np.float32, (MAX_WIDTH,)) for name in ("context", "first", "second")),
-        *((name, np.float32, (MAX_WIDTH,)) for name in ("first_error", "second_error")),
-        *((name, np.float32, (WIDTH,)) for name in ("third", "third_error")),
+        *((name, np.float32, (MAX_WIDTH,)) for name in ("context", "first", "first_error")),
+        *((name, np.float32, (WIDTH,)) for name in ("second", "second_error", "third", "third_error")),
         *INPUT_FIELDS,
         ("padding", np.int64, (6,)),  # to whole cache lines
     ],
@@ -41,29 +39,25 @@ class Network(NamedTuple):
     last: Array
 
 
-def new_network(num_features: int, width: int, second_width: int) -> Network:
-    shapes = (num_features + 1, width), (width + 1, second_width), (second_width + 1, WIDTH), (WIDTH + 1, 1)
+def new_network(num_features: int, width: int) -> Network:
+    shapes = (num_features + 1, width), (width + 1, WIDTH), (WIDTH + 1, WIDTH), (WIDTH + 1, 1)
     return Network(*(aligned_zeros(shape, np.float32) for shape in shapes))
 
 
-def random_network(num_features: int, width: int, second_width: int, generator: np.random.Generator) -> Network:
-    network = new_network(num_features, width, second_width)
-    spreads = 0.05, 0.08 * (256 / width) ** 0.5, 0.15 * (WIDTH / second_width) ** 0.5, 0.1
-    for layer, spread in zip(network, spreads, strict=True):
+def random_network(num_features: int, width: int, generator: np.random.Generator) -> Network:
+    network = new_network(num_features, width)
+    for layer, spread in zip(network, (0.05, 0.08 * (256 / width) ** 0.5, 0.15, 0.1), strict=True):
         layer[:-1] = generator.normal(0, spread, layer[:-1].shape)
     return network
 
 
 def grow(smaller: Network, larger: Network, shares: int) -> None:
     """Make `larger` compute what `smaller` does. Its further units keep their inputs, but have no say yet."""
-    (inputs, width), (all_inputs, all_width) = smaller.first.shape, larger.first.shape
-    if inputs > all_inputs or width > all_width or len(smaller.third) > len(larger.third):
-        raise InputError(f"A network of {width}x{len(smaller.third) - 1} units cannot grow into a smaller one.")
-    units, second_width = np.arange(all_width).reshape(shares, -1)[:, : width // shares].ravel(), len(smaller.third) - 1
-    larger.first[:, units] = larger.second[:, :second_width] = larger.third[:] = 0
+    (inputs, width), all_width = smaller.first.shape, larger.first.shape[1]
+    units = np.arange(all_width).reshape(shares, -1)[:, : width // shares].ravel()
+    larger.first[:, units], larger.second[:] = 0, 0
     larger.first[np.ix_(np.append(np.arange(inputs - 1), -1), units)] = smaller.first
-    larger.second[np.append(units, -1), :second_width] = smaller.second
-    larger.third[np.append(np.arange(second_width), -1)], larger.last[:] = smaller.third, smaller.last
+    larger.second[np.append(units, -1)], larger.third[:], larger.last[:] = smaller[1:]
 
 
 def new_workspaces(count: int = 1) -> Array:
@@ -83,15 +77,14 @@ def sum_features(first: Array, work: Record, start: Array, total: Array) -> None
 
 @rule
 def _forward(inputs: Array, layer: Array, sums: Array) -> None:
-    for column in range(0, layer.shape[1], WIDTH):
-        total = load(layer[-1], column)
-        for start in range(0, len(layer) - 1, WIDTH):
-            active = positive(load(inputs, start))
-            while active:
-                unit = np.uint64(start + lowest_bit(active))
-                active &= active - 1
-                total = add_scaled(total, inputs[unit], load(layer[unit], column))
-        store(sums, column, total)
+    total = load(layer[-1], 0)
+    for start in range(0, len(layer) - 1, WIDTH):
+        active = positive(load(inputs, start))
+        while active:
+            unit = np.uint64(start + lowest_bit(active))
+            active &= active - 1
+            total = add_scaled(total, inputs[unit], load(layer, unit * WIDTH))
+    store(sums, 0, total)
 
 
 @routine
@@ -116,17 +109,16 @@ def _accumulate(numbers: Array, start: Any, scale: Any, vector: Any) -> None:
 
 @rule
 def _backward(inputs: Array, layer: Array, errors: Array, gradient: Array, input_errors: Array) -> None:
+    error = load(errors, 0)
+    _accumulate(gradient[-1], 0, 1, error)
     input_errors[: len(layer) - 1] = 0
-    for column in range(0, layer.shape[1], WIDTH):
-        error = load(errors, column)
-        _accumulate(gradient[-1], column, 1, error)
-        for start in range(0, len(layer) - 1, WIDTH):
-            active = positive(load(inputs, start))
-            while active:
-                unit = np.uint64(start + lowest_bit(active))
-                active &= active - 1
-                input_errors[unit] += dot(load(layer[unit], column), error)
-                _accumulate(gradient[unit], column, inputs[unit], error)
+    for start in range(0, len(layer) - 1, WIDTH):
+        active = positive(load(inputs, start))
+        while active:
+            unit = np.uint64(start + lowest_bit(active))
+            active &= active - 1
+            input_errors[unit] = dot(load(layer, unit * WIDTH), error)
+            _accumulate(gradient, unit * WIDTH, inputs[unit], error)
 
 
 @routine

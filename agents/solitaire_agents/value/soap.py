@@ -5,7 +5,6 @@ The network's inputs are strongly correlated, and plain Adam learns only slowly 
 
 from collections.abc import Callable
 from functools import partial
-from typing import Any
 
 import numpy as np
 
@@ -18,36 +17,37 @@ _COLUMNS_A_JOB = 64
 
 
 class Soap:
-    """The optimiser of one (inputs, outputs) matrix. `state` holds all that it remembers. `xp` is NumPy or PyTorch."""
+    """The optimiser of one (inputs, outputs) matrix. `state` holds all that it remembers."""
 
-    def __init__(self, inputs: int, outputs: int, turns_outputs: bool, xp: Any = np) -> None:
-        self._xp = xp
+    def __init__(self, inputs: int, outputs: int, turns_outputs: bool) -> None:
         self._sides = {"input": inputs, "output": outputs} if turns_outputs else {"input": inputs}
         self.state: dict[str, Array] = {
             "updates": np.zeros((), np.int64),
-            "mean": xp.zeros((inputs, outputs), dtype=xp.float32),
-            "square": xp.full((inputs, outputs), 0.01, dtype=xp.float32),
+            "mean": np.zeros((inputs, outputs), np.float32),
+            "square": np.full((inputs, outputs), 0.01, np.float32),
         }
         for side, size in self._sides.items():
-            self.state[f"{side}_spread"] = xp.zeros((size, size), dtype=xp.float32)
-            self.state[f"{side}_axes"] = xp.eye(size, dtype=xp.float32)
+            self.state[f"{side}_spread"] = np.zeros((size, size), np.float32)
+            self.state[f"{side}_axes"] = np.eye(size, dtype=np.float32)
 
     def step(self, matrix: Array, gradient: Array, rate: float, decay: float) -> list[Callable[[], None]]:
         """The jobs that make one step. Run them all, in any order or at once."""
         self.state["updates"] += 1
         updates, outputs = int(self.state["updates"]), matrix.shape[1]
         if updates == 1:  # Moments gathered along the wrong axes would take long to fade.
-            self.note_spread(gradient)
+            self._note_spread(gradient)
         if updates in _EARLY_AXES or updates % _AXES_EVERY == 0:
-            self.turn_axes()
+            for side in self._sides:
+                self._turn_axes(side)
         size = outputs if "output" in self._sides else _COLUMNS_A_JOB
         jobs = [
-            partial(self.descend, matrix, gradient, slice(at, at + size), rate, decay) for at in range(0, outputs, size)
+            partial(self._descend, matrix, gradient, slice(at, at + size), rate, decay)
+            for at in range(0, outputs, size)
         ]
         notes_spread = updates <= _EARLY_AXES[-1] or updates % _SPREAD_EVERY == 0
-        return [*[partial(self.note_spread, gradient)] * notes_spread, *jobs]
+        return [*[partial(self._note_spread, gradient)] * notes_spread, *jobs]
 
-    def descend(self, matrix: Array, gradient: Array, columns: slice, rate: float, decay: float) -> None:
+    def _descend(self, matrix: Array, gradient: Array, columns: slice, rate: float, decay: float) -> None:
         state = self.state
         slope = state["input_axes"].T @ gradient[:, columns]
         if "output" in self._sides:
@@ -55,23 +55,20 @@ class Soap:
         # The tiny terms keep the moments of idle weights out of the slow denormal range.
         mean = state["mean"][:, columns] = 0.9 * state["mean"][:, columns] + 0.1 * slope + 1e-20
         square = state["square"][:, columns] = 0.99 * state["square"][:, columns] + 0.01 * slope * slope + 1e-9
-        direction = state["input_axes"] @ (mean / self._xp.sqrt(square))
+        direction = state["input_axes"] @ (mean / np.sqrt(square))
         if "output" in self._sides:
             direction = direction @ state["output_axes"].T
         matrix[:, columns] -= rate * (direction + decay * matrix[:, columns])
 
-    def note_spread(self, gradient: Array) -> None:
+    def _note_spread(self, gradient: Array) -> None:
         for side, rows in zip(self._sides, (gradient, gradient.T), strict=False):
             spread = self.state[f"{side}_spread"]
             spread[:] = 0.98 * spread + rows @ rows.T + 1e-20
 
-    def turn_axes(self) -> None:
-        xp = self._xp
-        for side in self._sides:
-            axes, mean, square = self.state[f"{side}_axes"], self.state["mean"], self.state["square"]
-            if side == "output":
-                mean, square = mean.T, square.T
-            spread = xp.asarray(self.state[f"{side}_spread"], dtype=xp.float64)
-            new_axes = xp.asarray(xp.linalg.eigh(spread)[1], dtype=xp.float32)
-            change = new_axes.T @ axes
-            mean[:], square[:], axes[:] = change @ mean, (change * change) @ square, new_axes
+    def _turn_axes(self, side: str) -> None:
+        axes, mean, square = self.state[f"{side}_axes"], self.state["mean"], self.state["square"]
+        if side == "output":
+            mean, square = mean.T, square.T
+        new_axes = np.linalg.eigh(self.state[f"{side}_spread"])[1]
+        change = new_axes.T @ axes
+        mean[:], square[:], axes[:] = change @ mean, (change * change) @ square, new_axes

@@ -20,7 +20,7 @@ from solitaire_agents.symmetry import shared_units
 from solitaire_agents.value.agent import ValueAgent
 from solitaire_agents.value.crew import Crew
 from solitaire_agents.value.greedy import new_tools
-from solitaire_agents.value.network import WIDTHS, Network, grow, new_network, new_workspaces, random_network
+from solitaire_agents.value.network import Network, grow, new_network, new_workspaces, random_network
 from solitaire_agents.value.self_play import PlayStyle, Trajectories, gradient_kernel, play_kernel
 from solitaire_agents.value.soap import Soap
 from solitaire_agents.value.weights_file import ValueModel, find_model, load_model, pack_model
@@ -72,10 +72,8 @@ class TDLearner:
         start = None
         if self._settings["start_from"] and not (folder / "checkpoint.npz").exists():
             start = find_model(self._settings["start_from"], recipe.variant).network
-        width, second_width = (start.first.shape[1], start.second.shape[1]) if start else (0, WIDTHS[0])
-        network = random_network(
-            inputs, max(width, self._settings["width"]), second_width, np.random.default_rng(recipe.seed)
-        )
+        width = max(self._settings["width"], start.first.shape[1] if start else 0)
+        network = random_network(inputs, width, np.random.default_rng(recipe.seed))
         if start:
             grow(start, network, order)
         self._adopt(network)
@@ -91,15 +89,15 @@ class TDLearner:
         self._copies = shared_units(self._kit.symmetry, rows, width) if self._kit.symmetry else None
         if self._copies is not None:
             network.first.ravel()[self._copies] = network.first.take(self._copies[0])
-        self._player, self._played = self._like_network(), list[Any]()
+        self._player, self._next_round = self._like_network(), list[Any]()
         self._update_player()
         # Turning the first layer's outputs too would cost time, and it learns no better for it.
         self._optimisers = [Soap(rows, width // order, turns_outputs=False)]
         self._optimisers += [Soap(len(layer), layer.shape[1], turns_outputs=True) for layer in network[1:]]
 
     def _like_network(self) -> Network:
-        first, second = self._network[:2]
-        return new_network(len(first) - 1, first.shape[1], second.shape[1])
+        rows, width = self._network.first.shape
+        return new_network(rows - 1, width)
 
     def _update_player(self) -> None:
         for copy, layer in zip(self._player, self._network, strict=True):
@@ -134,7 +132,7 @@ class TDLearner:
         A round depends only on the seed, the steps so far and the player's weights, so a run resumes exactly.
         """
         settings, total_steps = self._settings, self._recipe.steps
-        *played, tallies = zip(*(self._played or self._start_round()()), strict=True)
+        *played, tallies = zip(*(self._next_round or self._start_round()()), strict=True)
         afterstates, targets = np.concatenate(played[0]).view(self._kit.game.state), np.concatenate(played[1])
         moves, games, wins = map(sum, zip(*tallies, strict=True))
         warmth = min(1.0, (self.steps + moves) / min(_WARM_UP_STEPS, total_steps / 10))
@@ -152,7 +150,7 @@ class TDLearner:
                     parts = np.array_split(batch, -(-len(batch) // _POSITIONS_A_TASK))
                     gradients = self._crew.start(partial(self._gradient, afterstates, targets, rows) for rows in parts)
                     self._update(gradients(), rate)
-        self._played = finish_round()
+        self._next_round = finish_round()
         return float(np.clip(wins / games, 0, 1))
 
     def _start_round(self) -> Callable[[], list[Any]]:

@@ -62,10 +62,9 @@ def load_model(path: Path) -> ValueModel:
             variant = read_variant(about)
             kit = kit_of(variant.game)
             features, (inputs, width) = kit.need(kit.features, "value network"), arrays["first"].shape
-            widths = width, len(arrays["third"])
-            if inputs not in (features.size, *features.earlier_sizes) or not set(widths) <= set(WIDTHS):
-                raise InputError("its layers have the wrong shapes")
-            network = new_network(inputs, *widths)
+            if inputs not in (features.size, *features.earlier_sizes) or width not in WIDTHS:
+                raise InputError("its first layer has the wrong shape")
+            network = new_network(inputs, width)
             for name, view in _stored_arrays(network).items():
                 layer = arrays[name]
                 if layer.shape != view.shape or not np.isfinite(layer).all():

@@ -52,6 +52,8 @@ def make_recipe(variant: Variant, algo: object, steps: object, seed: object, cha
     settings = {**_DEFAULTS[algo], **kit.training.get(algo, {})}
     for name, value in changes.items():
         settings[name] = _check_setting(check_choice(f"{algo} setting", name, settings), value)
+    if algo == "td" and "positions_per_round" not in changes:
+        settings["positions_per_round"] = max(settings["positions_per_round"], settings["batch_size"])
     if settings.get("draws", 1) > 1 and variant.game.chance is None:
         raise InputError(f"draws above 1 needs chance nodes, and {variant.game.name} has none.")
     available = settings["positions_per_round"] if algo == "td" else settings["num_envs"] * settings["n_steps"]
