@@ -9,7 +9,7 @@ from helpers import CLASSIC, DECK, OUR_IDS, SCOUNDREL, STORMY, assert_same, play
 from solitaire_agents import UntrainedRulesWarning, make_agent
 from solitaire_agents.solver import solve_env
 from solitaire_agents.value.weights_file import load_model
-from solitaire_core import InputError, sample_states
+from solitaire_core import InputError, load_game, sample_states
 from solitaire_experiments import evaluate
 
 pytestmark = pytest.mark.xdist_group("solver")

@@ -103,11 +103,12 @@ def test_a_lost_checkpoint_never_costs_the_model(here):
 
 def test_td_gives_the_same_weights_on_any_number_of_threads(here):
     arguments = (
-        f"train --algo td --env {STORMY} --steps 40000 --set positions_per_round=9000 --set eval_deals=1".split()
+        f"train --algo td --env {STORMY} --steps 40000 --set positions_per_round=9000 --set evaluations=1".split()
     )
     for workers in (1, 3):
-        succeeds(*arguments, "--workers", workers, "--out", f"on{workers}")
+        succeeds(*arguments, "--set", "eval_deals=1100", "--workers", workers, "--out", f"on{workers}")
     assert all(map(np.array_equal, *(load_model(here / name / "checkpoint.npz").network for name in ("on1", "on3"))))
+    assert (here / "on1" / "curve.json").read_text() == (here / "on3" / "curve.json").read_text()
 
 
 @pytest.mark.parametrize("width", [128, 320])

@@ -45,7 +45,7 @@ DEFAULT_SETTINGS = {
     "width": 128,
     "exact_endgame": True,
     "start_from": None,
-    "evaluations": 20,
+    "evaluations": 10,
     "eval_deals": 10_000,
 }
 FIRST_RELEASE_SETTINGS = {

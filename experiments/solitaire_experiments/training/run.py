@@ -6,21 +6,28 @@ import shlex
 import time
 from collections.abc import Callable
 from contextlib import closing, suppress
+from functools import partial
 from importlib import metadata
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from solitaire_agents.learner import Learner, Recipe
+from solitaire_agents.value.crew import Crew
 from solitaire_agents.value.td import TDLearner
 from solitaire_core.errors import InputError, require_extra
+from solitaire_core.jit import Array
 from solitaire_experiments.evaluation.deal_sets import find_deals
-from solitaire_experiments.evaluation.run import evaluate_here
+from solitaire_experiments.evaluation.games import Protocol, play_deals
 from solitaire_experiments.files import exists, is_unused, read_json, sole_use_of, write_atomically, write_json
-from solitaire_experiments.reports.progress import no_progress, progress
+from solitaire_experiments.reports.progress import progress
+from solitaire_experiments.stats import wilson
 from solitaire_experiments.training.settings import SUFFIXES, earlier_defaults, make_recipe
 
 RUN_VERSION = 1
 CHECKPOINT_SECONDS = 30
+_DEALS_A_TASK = 1000
 _PACKAGES = ("solitaire-gym", "gymnasium", "numpy", "numba", "torch", "stable-baselines3", "sb3-contrib")
 
 Curve = list[dict[str, Any]]
@@ -107,12 +114,13 @@ def train(recipe: Recipe, folder: Path, resume: bool = False, threads: int = 1) 
         if not (folder / "run.json").exists():
             about = {**recipe.as_json(), "command": command_of(recipe), "versions": versions()}
             write_json(folder / "run.json", "run", RUN_VERSION, about)
-        return folder / f"model{suffix}", _Run(recipe, folder, learner).finish()
+        return folder / f"model{suffix}", _Run(recipe, folder, learner, threads).finish()
 
 
 class _Run:
-    def __init__(self, recipe: Recipe, folder: Path, learner: Learner) -> None:
+    def __init__(self, recipe: Recipe, folder: Path, learner: Learner, threads: int) -> None:
         self._recipe, self._folder, self._learner = recipe, folder, learner
+        self._threads = threads if recipe.algo == "td" else 1
         self._checkpoint = folder / f"checkpoint{SUFFIXES[recipe.algo]}"
         notes = learner.restore(self._checkpoint) if self._checkpoint.exists() else {}
         self._curve: Curve = notes.get("curve", [])
@@ -157,10 +165,18 @@ class _Run:
         }
 
     def _evaluate(self) -> None:
-        with no_progress():
-            result = evaluate_here(self._learner.agent(), self._recipe.variant, self._deals)
-        point = {"steps": self._learner.steps, "games": len(self._deals), "wins": int(result.won.sum())}
-        self._curve.append({**point, "win_rate": result.win_rate, "ci95": result.ci95, "mean_score": result.mean_score})
+        agent, games = self._learner.agent(), len(self._deals)
+
+        def play(first: int) -> Array:
+            deals = np.array(self._deals.numbers[first : first + _DEALS_A_TASK], np.uint64)
+            return play_deals(agent, deals, Protocol(), first).outcomes
+
+        with closing(Crew(self._threads)) as crew:
+            finish = crew.start(partial(play, first) for first in range(0, games, _DEALS_A_TASK))
+            outcomes = np.concatenate(finish())
+        wins = int(outcomes["won"].sum())
+        point = {"steps": self._learner.steps, "games": games, "wins": wins, "win_rate": wins / games}
+        self._curve.append({**point, "ci95": wilson(wins, games), "mean_score": float(outcomes["scores"].mean())})
 
     def _publish(self) -> None:
         if best_point(self._curve) is self._curve[-1]:
