@@ -32,11 +32,11 @@ def orbits(order: int, rows: Array, columns: Array | None = None) -> Array:
     return np.array(places)
 
 
-def shared_units(symmetry: Symmetry | None, rows: int, width: int) -> Array:
+def shared_units(symmetry: Symmetry, rows: int, width: int) -> Array:
     """Where the copies of each learned weight lie in a value network's first layer. Shape: (order, rows, share).
 
     Each share of the layer's units sees what the one before sees, a turn on. The last row is the bias.
     """
-    order, turn = (symmetry.order, symmetry.features[: rows - 1]) if symmetry else (1, np.arange(rows - 1))
-    everywhere = orbits(order, np.append(turn, rows - 1), np.roll(np.arange(width), -width // order))
+    order, turn = symmetry.order, np.append(symmetry.features[: rows - 1], rows - 1)
+    everywhere = orbits(order, turn, np.roll(np.arange(width), -width // order))
     return everywhere.reshape(order, rows, width)[:, :, : width // order].copy()

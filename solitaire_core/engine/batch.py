@@ -14,7 +14,7 @@ from solitaire_core.intrinsics import as_record, copy_record, prefetch
 from solitaire_core.jit import PLAIN_PYTHON, Array, Record, kernel, rule
 
 # Memory is asked for rows before their turn. They are observed after it, since what was just written is slow to read.
-_ROWS_AHEAD, _ROWS_BEHIND = np.uint64(8), np.uint64(3)
+_ROWS_AHEAD, _ROWS_BEHIND = 8, 3
 
 
 class Upcoming(NamedTuple):
@@ -72,7 +72,7 @@ def batch_kernels_of(game: Game) -> BatchKernels:
     ) -> None:
         reward, on_illegal, max_steps = settings[0].reward, settings[0].on_illegal, settings[0].max_steps
         same_step = settings[0].autoreset == SAME_STEP
-        rows = range(np.uint64(first), np.uint64(stop))
+        rows, ahead, behind = range(np.uint64(first), np.uint64(stop)), np.uint64(_ROWS_AHEAD), np.uint64(_ROWS_BEHIND)
         # Most results are zero, and zeros are written fastest together.
         for flags in (out.terminated, out.truncated, out.won, out.illegal):
             for row in rows:
@@ -81,8 +81,8 @@ def batch_kernels_of(game: Game) -> BatchKernels:
             out.rewards[row] = out.scores[row] = 0
         for row in rows:
             if not PLAIN_PYTHON:
-                prefetch(as_record(states, row + _ROWS_AHEAD, state_dtype))
-                prefetch(as_record(out.observations, row + _ROWS_AHEAD, observation_dtype))
+                prefetch(as_record(states, row + ahead, state_dtype))
+                prefetch(as_record(out.observations, row + ahead, observation_dtype))
             state = states[row]
             if has_ended(state, max_steps):
                 restart(state, upcoming, row)
@@ -100,9 +100,9 @@ def batch_kernels_of(game: Game) -> BatchKernels:
                 if same_step:
                     write_observation(state, out.final_observations, out.final_masks, row)
                     restart(state, upcoming, row)
-            if row >= rows.start + _ROWS_BEHIND:
-                write_observation(states[row - _ROWS_BEHIND], out.observations, out.masks, row - _ROWS_BEHIND)
-        for last in range(max(first, stop - np.int64(_ROWS_BEHIND)), stop):
+            if row >= rows.start + behind:
+                write_observation(states[row - behind], out.observations, out.masks, row - behind)
+        for last in range(max(first, stop - _ROWS_BEHIND), stop):
             write_observation(states[last], out.observations, out.masks, np.uint64(last))
 
     return BatchKernels(kernel(step_rows), kernel(first_refusal))

@@ -71,7 +71,7 @@ def steps_of(game: Game) -> Steps:
     @rule
     def write_observation(state: Record, observations: Array, masks: Array, row: Any) -> None:
         observe(state, as_record(observations, row, observation_dtype))
-        legal = state.legal = legal_actions(state) | -np.int64(state.over)
+        legal = state.legal = legal_actions(state) | -np.int64(state.over)  # At the end, every action.
         write_bits(as_record(masks, row, mask_dtype).legal, legal)
 
     return Steps(begin, deal_afresh, attempt, potential, write_observation)

@@ -74,7 +74,10 @@ def test_agents_keep_their_strength(env_id, name, least):
 
 @pytest.mark.parametrize(("name", "budget", "other_budget"), [("search-v0", 20, 1), ("search-v1", 1, 20)])
 def test_each_version_of_search_keeps_its_own_budget(name, budget, other_budget):
-    observations = load_game(STORMY).deal(range(30)).observe()[0]
+    games, heuristic = load_game(STORMY).deal(range(60)), make_agent("heuristic", STORMY)
+    for _ in range(30):  # The first choices of a game are seldom close enough for a deeper look.
+        games.step(heuristic.act(*games.observe()))
+    observations = games.observe()[0]
     usual, same, other = (
         make_agent(name, STORMY, budget=each).action_values(observations) for each in (None, budget, other_budget)
     )

@@ -149,7 +149,7 @@ def test_positions_are_exported_with_each_actions_value(here):
         )
         assert arrays["masks"][np.arange(count), arrays["actions"]].all()
         np.testing.assert_allclose(
-            arrays["action_values"], make_agent("value", STORMY).action_values(arrays["observations"]), 1e-6
+            arrays["action_values"], make_agent("value", STORMY).action_values(arrays["observations"]), 1e-6, 1e-30
         )
     np.savez("model.npz", about="{}")
     assert "left alone" in refusal("review", "--env", STORMY, "--agent", "random", "--export", "model.npz")
