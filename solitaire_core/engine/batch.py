@@ -13,8 +13,10 @@ from solitaire_core.game import Game
 from solitaire_core.intrinsics import as_record, copy_record, prefetch
 from solitaire_core.jit import PLAIN_PYTHON, Array, Record, kernel, rule
 
-# Memory is asked for rows before their turn. They are observed after it, since what was just written is slow to read.
-_ROWS_AHEAD, _ROWS_BEHIND = 8, 3
+# A batch that outgrows the cache asks memory for its rows before their turn.
+_GAMES_IN_CACHE, _ROWS_AHEAD = 8192, 8
+# What has just been written is slow to read as vectors, so a long observation is made a few rows after its move.
+_LONG_OBSERVATION, _ROWS_BEHIND = 100, 3
 
 
 class Upcoming(NamedTuple):
@@ -40,6 +42,7 @@ def batch_kernels_of(game: Game) -> BatchKernels:
     _, deal_afresh, attempt, potential, write_observation = steps_of(game)
     legal_actions, reveal, num_actions = game.legal_actions, game.reveal, game.num_actions
     state_dtype, observation_dtype = game.state, game.layout.dtype
+    lag = _ROWS_BEHIND if game.layout.size > _LONG_OBSERVATION else 0
 
     @rule
     def restart(state: Record, upcoming: Upcoming, row: Any) -> None:
@@ -72,7 +75,7 @@ def batch_kernels_of(game: Game) -> BatchKernels:
     ) -> None:
         reward, on_illegal, max_steps = settings[0].reward, settings[0].on_illegal, settings[0].max_steps
         same_step = settings[0].autoreset == SAME_STEP
-        rows, ahead, behind = range(np.uint64(first), np.uint64(stop)), np.uint64(_ROWS_AHEAD), np.uint64(_ROWS_BEHIND)
+        rows, ahead, behind = range(np.uint64(first), np.uint64(stop)), np.uint64(_ROWS_AHEAD), np.uint64(lag)
         # Most results are zero, and zeros are written fastest together.
         for flags in (out.terminated, out.truncated, out.won, out.illegal):
             for row in rows:
@@ -80,7 +83,7 @@ def batch_kernels_of(game: Game) -> BatchKernels:
         for row in rows:
             out.rewards[row] = out.scores[row] = 0
         for row in rows:
-            if not PLAIN_PYTHON:
+            if not PLAIN_PYTHON and len(states) > _GAMES_IN_CACHE:
                 prefetch(as_record(states, row + ahead, state_dtype))
                 prefetch(as_record(out.observations, row + ahead, observation_dtype))
             state = states[row]
@@ -102,7 +105,7 @@ def batch_kernels_of(game: Game) -> BatchKernels:
                     restart(state, upcoming, row)
             if row >= rows.start + behind:
                 write_observation(states[row - behind], out.observations, out.masks, row - behind)
-        for last in range(max(first, stop - _ROWS_BEHIND), stop):
+        for last in range(max(first, stop - lag), stop):
             write_observation(states[last], out.observations, out.masks, np.uint64(last))
 
     return BatchKernels(kernel(step_rows), kernel(first_refusal))

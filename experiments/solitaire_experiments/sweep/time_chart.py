@@ -15,9 +15,10 @@ _NAMES = {
     "example_learners.py:afterstate_learner": "examples/afterstate_learner.py",
 }
 _INTRODUCTION = """\
-Each point is a whole run with seed 0 and the default settings, on one core, and its win rate on `{deals}`.
-The time is that of training and then playing those deals. `ppo` is Stable-Baselines3's MaskablePPO. The two PPOs
-learn from observations and rewards alone; the other two learners also use the rules, to look at afterstates."""
+Each point is a whole run with seed 0 and the default settings for learning, on one core, and its win rate on
+`{deals}`. The time is that of training and then playing those deals, with any compiling, and for `ppo` with
+its ten evaluations on `dev`. `ppo` is Stable-Baselines3's MaskablePPO. The two PPOs learn from observations and
+rewards alone; the other two learners also use the rules, to look at afterstates."""
 
 
 def time_section(cells: list[Cell], results: dict[str, dict[str, Any]], picture: Path) -> list[str]:
