@@ -14,7 +14,7 @@ from solitaire_core.intrinsics import as_record, copy_record, prefetch
 from solitaire_core.jit import PLAIN_PYTHON, Array, Record, kernel, rule
 
 # A batch that outgrows the cache asks memory for its rows before their turn.
-_GAMES_IN_CACHE, _ROWS_AHEAD = 8192, 8
+_CACHE_BYTES, _ROWS_AHEAD = 2**21, 8
 # What has just been written is slow to read as vectors, so a long observation is made a few rows after its move.
 _LONG_OBSERVATION, _ROWS_BEHIND = 100, 3
 
@@ -42,6 +42,7 @@ def batch_kernels_of(game: Game) -> BatchKernels:
     _, deal_afresh, attempt, potential, write_observation = steps_of(game)
     legal_actions, reveal, num_actions = game.legal_actions, game.reveal, game.num_actions
     state_dtype, observation_dtype = game.state, game.layout.dtype
+    games_in_cache = _CACHE_BYTES // (state_dtype.itemsize + observation_dtype.itemsize)
     lag = _ROWS_BEHIND if game.layout.size > _LONG_OBSERVATION else 0
 
     @rule
@@ -83,7 +84,7 @@ def batch_kernels_of(game: Game) -> BatchKernels:
         for row in rows:
             out.rewards[row] = out.scores[row] = 0
         for row in rows:
-            if not PLAIN_PYTHON and len(states) > _GAMES_IN_CACHE:
+            if not PLAIN_PYTHON and len(states) > games_in_cache:
                 prefetch(as_record(states, row + ahead, state_dtype))
                 prefetch(as_record(out.observations, row + ahead, observation_dtype))
             state = states[row]
