@@ -16,7 +16,7 @@ from scoundrel_env.state import (
     EQUIP,
     FRESH,
     MONSTER_KINDS,
-    MONSTERS_UNDER,
+    MONSTERS_UP_TO,
     NEW_DECK,
     NO_CARD,
     NO_WEAPON,
@@ -67,7 +67,7 @@ def weapon_reach(state: Record) -> Any:
 @rule
 def legal_actions(state: Record) -> Any:
     monsters = (state.in_room | state.in_room >> SPADES) & MONSTER_KINDS  # their values, with 2 as bit 0
-    within_reach = monsters & MONSTERS_UNDER[np.uint16(state.last_slain + state.weapon_hits_equal)]
+    within_reach = monsters & MONSTERS_UP_TO[np.uint64(weapon_reach(state))]
     weapons_and_potions = state.in_room >> EQUIP
     may_skip = (state.room_size == ROOM_SIZE) & (not state.just_skipped)
     return monsters << BAREHANDED | within_reach << WITH_WEAPON | weapons_and_potions << EQUIP | may_skip << SKIP

@@ -60,7 +60,7 @@ VALUE_PLAYED = np.abs(CARD_PLAYED) // 2
 
 # Sets of cards follow the new deck's order, which puts each card but the spades at its own action's bit.
 SPADES, MONSTER_KINDS = 13, (1 << 13) - 1
-MONSTERS_UNDER = np.array([((1 << value) - 1) >> 2 & MONSTER_KINDS for value in range(FRESH + 2)])
+MONSTERS_UP_TO = np.array([((1 << value) - 1) >> 1 for value in range(STRONGEST + 1)])
 CARD_BIT = np.zeros(64, np.int64)
 CARD_BIT[NEW_DECK] = 1 << np.arange(DECK_SIZE, dtype=np.int64)
 
