@@ -8,7 +8,7 @@ import numba
 import numpy as np
 
 from solitaire_core.compiler.cache import KernelCache, fingerprint
-from solitaire_core.compiler.pipeline import link_into_callers
+from solitaire_core.compiler.pipeline import KernelCompiler, link_into_callers
 
 Record: TypeAlias = Any
 """One element of a structured array. Rules read its fields as attributes."""
@@ -32,7 +32,7 @@ def routine(function: Function) -> Function:
     """Like `rule`, but compiled once and called: for long functions with several callers."""
     if function.__closure__:  # Cached kernels find it by name, which its twins for other games must not share.
         function.__qualname__ += fingerprint(function)
-    link_into_callers(function, **_OPTIONS)
+    link_into_callers(function, forceinline=False, **_OPTIONS)  # Left unsaid, it is inherited from the first caller.
     return function
 
 
@@ -41,7 +41,7 @@ def kernel(function: Function, *, release_gil: bool = True) -> Function:
     if PLAIN_PYTHON:
         return np.errstate(over="ignore")(function)  # The shuffle's arithmetic wraps on purpose.
     function.__qualname__ = f"{function.__name__}_{fingerprint(function)}"
-    compiled = numba.njit(nogil=release_gil, **_OPTIONS)(function)
+    compiled = numba.njit(nogil=release_gil, pipeline_class=KernelCompiler, **_OPTIONS)(function)
     with suppress(RuntimeError):  # There is no writable folder for the cache.
         compiled._cache = KernelCache(function)
     return cast(Function, compiled)

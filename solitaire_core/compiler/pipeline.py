@@ -1,17 +1,51 @@
-"""Compiles each rule once, and only as far as its callers need. That halves the first compile of `search`.
+"""Spares Numba the work that it would repeat. That halves the first compile of `search`.
 
-Numba's `register_jitable` compiles a function anew for each kind of caller. It also optimises each one and turns it
-into machine code, though every caller then does both again.
+Its `register_jitable` compiles a function anew for each kind of caller. It also optimises each one and turns it into
+machine code, though every caller then does both again. And it works out the type of every `+` afresh.
 """
 
+import gc
 from collections.abc import Callable
-from types import SimpleNamespace
+from types import CodeType, SimpleNamespace
 from typing import Any
 
 from numba import types
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler
 from numba.core.registry import CPUDispatcher
+
+# These serve array expressions, which rules may not have, and inner functions, which few do.
+_IDLE_PASSES = ("nopython_rewrites", "inline_closure_likes")
+
+
+class _LeanCompiler(Compiler):  # type: ignore[misc]
+    def define_pipelines(self) -> Any:
+        (manager,) = super().define_pipelines()
+        if not any(isinstance(each, CodeType) for each in self.state.func_id.code.co_consts):
+            manager.passes = [each for each in manager.passes if each[0].name() not in _IDLE_PASSES]
+        return [manager]
+
+
+class KernelCompiler(_LeanCompiler):
+    def compile_extra(self, function: Any) -> Any:
+        """Numba holds its lock meanwhile, so nobody else's code is compiled with these changes."""
+        find_type, found, collects = types.Function.get_call_type, dict[Any, Any](), gc.isenabled()
+
+        def recall_type(callee: Any, context: Any, args: Any, kws: Any) -> Any:
+            if kws or not all(isinstance(each, types.Type) for each in args):
+                return find_type(callee, context, args, kws)
+            if (key := (callee, *args)) not in found:
+                found[key] = find_type(callee, context, args, kws)
+            return found[key]
+
+        types.Function.get_call_type = recall_type
+        gc.disable()  # Compiling makes millions of objects and keeps most, so collecting takes a tenth of its time.
+        try:
+            return super().compile_extra(function)
+        finally:
+            types.Function.get_call_type = find_type
+            if collects:
+                gc.enable()
 
 
 class _LinkOnlyLibrary(JITCodeLibrary):  # type: ignore[misc]
@@ -27,7 +61,7 @@ class _LinkOnlyLibrary(JITCodeLibrary):  # type: ignore[misc]
         return SimpleNamespace(set_env=lambda *_: None) if self._finalized else self._codegen
 
 
-class _LinkOnlyCompiler(Compiler):  # type: ignore[misc]
+class _LinkOnlyCompiler(_LeanCompiler):
     def compile_extra(self, function: Any) -> Any:
         self.state.library = _LinkOnlyLibrary(self.state.targetctx.codegen(), function.__qualname__)
         return super().compile_extra(function)
