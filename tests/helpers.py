@@ -10,7 +10,8 @@ from unittest import mock
 import gymnasium
 import numpy as np
 
-from solitaire_core import ActionSampler
+from solitaire_agents import make_agent
+from solitaire_core import ActionSampler, States, load_game
 from solitaire_experiments import cli
 
 ROOT = Path(__file__).parents[1]
@@ -44,6 +45,15 @@ def play_out(env, deal, choose=None):
         action = sampler(mask) if choose is None else choose(observation[None], mask[None])[0]
         observation, _, over, _, info = env.step(action)
     yield observation, info
+
+
+def well_played(env_id, deals=4):
+    """Every position of some well-played games, and their endings."""
+    games, agent, seen = load_game(env_id).deal(range(deals)), make_agent("value", env_id), []
+    while not games.over.all():
+        seen.append(games[~games.over])
+        games.step(agent.act(*games.observe()))
+    return States.join(seen), games
 
 
 def mid_game(env_id, steps=2, **arguments):

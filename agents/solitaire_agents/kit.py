@@ -45,8 +45,11 @@ class Heuristic:
 class Search:
     """A search on top of the value network."""
 
-    choose: Callable[[Array, Array, Any, int], tuple[Array, Array]]
-    """From states, sets of allowed actions, a network and a budget: the actions, and the values of the choices."""
+    choose: Callable[[Array, Array, Any, int, bool], tuple[Array, Array]]
+    """From states, sets of allowed actions, `Tools` and a budget: the actions, and the values of the choices.
+
+    Unless the last argument is true, only the actions are wanted.
+    """
     default_budget: int
     earlier_budgets: Mapping[int, int] = field(default_factory=dict)
     """By version, the default budgets of released searches, which may not change."""

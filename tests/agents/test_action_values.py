@@ -5,7 +5,7 @@ import signal
 import numpy as np
 import pytest
 
-from helpers import SCOUNDREL, STORMY
+from helpers import SCOUNDREL, STORMY, well_played
 from solitaire_agents import list_choices, make_agent
 from solitaire_agents.solver import solve
 from solitaire_agents.value.agent import make_judge
@@ -16,19 +16,10 @@ pytestmark = pytest.mark.xdist_group("solver")
 PLANNERS = ["heuristic", "value", "search(budget=4)"]
 
 
-def positions(env_id, deals=4):
-    """Every position of some well-played games, and their endings."""
-    games, agent, seen = load_game(env_id).deal(range(deals)), make_agent("value", env_id), []
-    while not games.over.all():
-        seen.append(games[~games.over])
-        games.step(agent.act(*games.observe()))
-    return States.join(seen), games
-
-
 @pytest.mark.parametrize("name", PLANNERS)
 @pytest.mark.parametrize("env_id", [SCOUNDREL, STORMY])
 def test_the_move_is_one_that_both_the_mask_and_the_rules_allow(env_id, name):
-    (games, endings), agent = positions(env_id), make_agent(name, env_id)
+    (games, endings), agent = well_played(env_id), make_agent(name, env_id)
     (observations, masks), rows = games.observe(), np.arange(len(games))
     usual = agent.act(observations, masks, rows)
     assert np.array_equal(agent.act(observations, np.ones_like(masks), rows), usual)
@@ -41,7 +32,7 @@ def test_the_move_is_one_that_both_the_mask_and_the_rules_allow(env_id, name):
 
 
 def test_under_a_narrower_mask_value_takes_the_best_that_is_left():
-    (observations, masks), agent = positions(STORMY)[0].observe(), make_agent("value", STORMY)
+    (observations, masks), agent = well_played(STORMY)[0].observe(), make_agent("value", STORMY)
     rows, values = np.arange(len(masks)), agent.action_values(observations)
     masks[rows, np.nanargmax(values, axis=1)] = masks.sum(axis=1) == 1
     assert (values[rows, agent.act(observations, masks)] > np.where(masks, values, 0).max(axis=1) - 0.005).all()
@@ -50,7 +41,7 @@ def test_under_a_narrower_mask_value_takes_the_best_that_is_left():
 @pytest.mark.parametrize("name", PLANNERS)
 @pytest.mark.parametrize("env_id", [SCOUNDREL, STORMY])
 def test_rounding_is_tolerated_and_any_other_change_is_refused(env_id, name):
-    (observations, masks), agent = positions(env_id, 1)[0].observe(), make_agent(name, env_id)
+    (observations, masks), agent = well_played(env_id, 1)[0].observe(), make_agent(name, env_id)
     keys, noise = np.arange(len(masks)), np.random.default_rng(0).choice([-1e-6, 6e-8], observations.shape)
     assert np.array_equal(agent.act(observations + noise, masks, keys), agent.act(observations, masks, keys))
     for altered in (observations.clip(-1, 1), observations * 0.99, observations + 0.01, observations.round()):
@@ -61,7 +52,7 @@ def test_rounding_is_tolerated_and_any_other_change_is_refused(env_id, name):
 
 def test_observations_may_track_gradients():
     torch = pytest.importorskip("torch")
-    (observations, masks), agent = positions(STORMY, 1)[0].observe(), make_agent("value", STORMY)
+    (observations, masks), agent = well_played(STORMY, 1)[0].observe(), make_agent("value", STORMY)
     assert np.array_equal(
         agent.act(torch.tensor(observations, requires_grad=True), masks), agent.act(observations, masks)
     )
@@ -70,7 +61,7 @@ def test_observations_may_track_gradients():
 @pytest.mark.parametrize("name", ["value-v0", "value", "search(budget=16)"])
 @pytest.mark.parametrize("env_id", [SCOUNDREL, STORMY])
 def test_action_values_are_true_to_the_agent(env_id, name):
-    (games, endings), agent = positions(env_id, 2), make_agent(name, env_id)
+    (games, endings), agent = well_played(env_id, 2), make_agent(name, env_id)
     (observations, masks), rows = games.observe(), np.arange(len(games))
     values = agent.action_values(observations, rows)
     assert np.array_equal(~np.isnan(values), masks)
@@ -84,7 +75,7 @@ def test_action_values_are_true_to_the_agent(env_id, name):
 
 @pytest.mark.parametrize("options", [{}, {"play_last_room": False, "max_health": 20, "weapon_hits_equal": True}])
 def test_where_every_card_is_known_the_judges_values_are_the_solvers(options):
-    games, game = positions(SCOUNDREL, 25)[0], load_game(SCOUNDREL, **options)
+    games, game = well_played(SCOUNDREL, 25)[0], load_game(SCOUNDREL, **options)
     views = [view for view in map(games.view, range(len(games))) if len(view["unseen"]) <= 1 < view["cards_in_dungeon"]]
     views = [{**view, **game.options, "health": min(view["health"], 20)} for view in views]
     views = [{key: view[key] for key in games.view(0)} for view in views]
@@ -103,7 +94,7 @@ def test_an_agent_with_no_estimate_says_so():
 
 @pytest.mark.parametrize("env_id", [SCOUNDREL, STORMY])
 def test_each_choice_is_where_its_plan_leads(env_id):
-    games = States.join(positions(env_id, 1))
+    games = States.join(well_played(env_id, 1))
     choices = list_choices(games)
     assert set(choices.rows) == set(np.flatnonzero(~games.over))
     for choice, row in enumerate(choices.rows):

@@ -9,7 +9,7 @@ from helpers import CLASSIC, DECK, OUR_IDS, SCOUNDREL, STORMY, assert_same, play
 from solitaire_agents import UntrainedRulesWarning, make_agent
 from solitaire_agents.solver import solve_env
 from solitaire_agents.value.weights_file import load_model
-from solitaire_core import InputError, load_game, sample_states
+from solitaire_core import InputError, sample_states
 from solitaire_experiments import evaluate
 
 pytestmark = pytest.mark.xdist_group("solver")
@@ -70,19 +70,6 @@ def test_agents_keep_their_strength(env_id, name, least):
     outcomes = evaluate([name], env_id, "0:2000")[name]
     assert outcomes.won.mean() > least
     assert not outcomes.illegal.any()
-
-
-@pytest.mark.parametrize(("name", "budget", "other_budget"), [("search-v0", 20, 1), ("search-v1", 1, 20)])
-def test_each_version_of_search_keeps_its_own_budget(name, budget, other_budget):
-    games, heuristic = load_game(STORMY).deal(range(60)), make_agent("heuristic", STORMY)
-    for _ in range(30):  # The first choices of a game are seldom close enough for a deeper look.
-        games.step(heuristic.act(*games.observe()))
-    observations = games.observe()[0]
-    usual, same, other = (
-        make_agent(name, STORMY, budget=each).action_values(observations) for each in (None, budget, other_budget)
-    )
-    assert np.array_equal(usual, same, equal_nan=True)
-    assert not np.array_equal(usual, other, equal_nan=True)
 
 
 def test_search_is_exact_once_every_card_is_known():

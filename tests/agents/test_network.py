@@ -1,11 +1,20 @@
 import numpy as np
 import pytest
 
+from helpers import STORMY
+from solitaire_agents import list_choices
+from solitaire_agents.kit import kit_of
 from solitaire_agents.stormy.symmetry import SYMMETRY
 from solitaire_agents.symmetry import orbits
+from solitaire_agents.value.agent import ValueAgent
 from solitaire_agents.value.network import add_gradient, chance_from_inputs, new_network, new_workspaces, random_network
+from solitaire_agents.value.self_play import Trajectories, gradient_kernel
 from solitaire_agents.value.soap import Soap
+from solitaire_agents.value.weights_file import shipped_model
+from solitaire_core import load_game
 from solitaire_core.jit import kernel
+from solitaire_core.registry import find_variant
+from solitaire_core.states import state_array
 
 
 @kernel
@@ -40,6 +49,23 @@ def test_the_gradient_is_that_of_the_cross_entropy():
                 measured[place] -= sign * (target * np.log(nudged) + (1 - target) * np.log(1 - nudged)) / 2e-6
         assert np.abs(slopes).max() > 1e-3
         np.testing.assert_allclose(slopes, measured, atol=1e-6)
+
+
+@pytest.mark.parametrize("push", [0.05, -0.05])
+def test_a_rival_pulls_the_gap_between_two_choices_towards_its_target(push):
+    games, variant = load_game(STORMY).deal([7]), find_variant(STORMY)
+    choices, model = list_choices(games), shipped_model(variant)
+
+    def values():
+        return ValueAgent(variant, 0, model).action_values(games.observe()[0])[0, choices.actions[:2]]
+
+    before, afterstates = values(), state_array(choices.afterstates)
+    played = Trajectories(afterstates[:1], before[:1], before[:1], afterstates[1:2], before[:1] - before[1] + push)
+    gradient = new_network(len(model.network.first) - 1, model.network.first.shape[1])
+    gradient_kernel(kit_of(variant.game))(played, np.arange(1), 6, model.network, new_workspaces(2), gradient)
+    for layer, slope in zip(model.network, gradient, strict=True):
+        layer -= 1e-4 * slope
+    assert 0 < np.diff(before - values())[0] / push < 1
 
 
 @pytest.mark.parametrize("turn", [SYMMETRY.observation, SYMMETRY.actions, SYMMETRY.features])

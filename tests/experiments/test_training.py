@@ -72,6 +72,7 @@ def test_a_run_records_itself_keeps_its_best_and_is_never_overwritten(here):
         (["--steps", "0"], "steps must be"),
         (["--algo", "td", "--set", "start_from=gone.npz"], "no model file"),
         (["--algo", "td", "--set", "width=100"], "multiple of 64"),
+        (["--algo", "td", "--set", "rival_weight=6"], "needs draws above 1"),
         (["--algo", "td", "--observation", "table"], "needs the full observation"),
         (["--algo", "dqn"], "Unknown algorithm"),
     ],
@@ -102,21 +103,20 @@ def test_a_lost_checkpoint_never_costs_the_model(here):
 
 
 def test_td_gives_the_same_weights_on_any_number_of_threads(here):
-    arguments = (
-        f"train --algo td --env {STORMY} --steps 40000 --set positions_per_round=9000 --set evaluations=1".split()
-    )
+    settings = "--set positions_per_round=9000 --set draws=2 --set rival_weight=6 --set evaluations=1"
+    arguments = f"train --algo td --env {STORMY} --steps 40000 {settings}".split()
     for workers in (1, 3):
         succeeds(*arguments, "--set", "eval_deals=1100", "--workers", workers, "--out", f"on{workers}")
     assert all(map(np.array_equal, *(load_model(here / name / "checkpoint.npz").network for name in ("on1", "on3"))))
     assert (here / "on1" / "curve.json").read_text() == (here / "on3" / "curve.json").read_text()
 
 
-@pytest.mark.parametrize("width", [128, 320])
-def test_a_network_starts_as_the_one_that_it_grows_from(here, width):
-    settings = f"--set start_from=value-v0 --set width={width} --set learning_rate=0 --set draws=17"
-    succeeds(*TD, "--steps", 100, *settings.split(), "--out", "run")
-    observations = load_game(STORMY).deal(range(20)).observe()[0]
-    grown, original = (make_agent(name, STORMY).action_values(observations) for name in ("run/model.npz", "value-v0"))
+@pytest.mark.parametrize(("env_id", "start", "width"), [(SCOUNDREL, "value-v0", 128), (STORMY, "value-v1", 512)])
+def test_a_network_starts_as_the_one_that_it_grows_from(here, env_id, start, width):
+    settings = f"--set start_from={start} --set width={width} --set learning_rate=0"
+    succeeds(*TD, "--env", env_id, "--steps", 100, *settings.split(), "--out", "run")
+    observations = load_game(env_id).deal(range(20)).observe()[0]
+    grown, original = (make_agent(name, env_id).action_values(observations) for name in ("run/model.npz", start))
     np.testing.assert_allclose(grown, original, atol=1e-5)
 
 

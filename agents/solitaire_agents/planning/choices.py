@@ -81,6 +81,17 @@ def final_value(state: Record) -> Any:
 
 
 @rule
+def best_of(choices: Choices, places: int) -> int:
+    """The place with the highest value in a set, or the first of several."""
+    best = lowest_bit(places)
+    while places:
+        if choices.values[lowest_bit(places)] > choices.values[best]:
+            best = lowest_bit(places)
+        places &= places - 1
+    return int(best)
+
+
+@rule
 def contenders(choices: Choices, count: int, best: int, margin: float) -> int:
     """The set of choices whose value is within `margin` of the best."""
     close = 0

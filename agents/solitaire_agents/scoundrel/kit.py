@@ -16,7 +16,7 @@ KIT = Kit(
     heuristic=Heuristic(heuristic.score, heuristic.WEIGHTS),
     choices=list_outcomes,
     mistakes=name_mistakes,
-    search=Search(search.choose, search.DEFAULT_BUDGET),
+    search=Search(search.choose, search.DEFAULT_BUDGET, earlier_budgets={0: 128}),
     endgame=solver.ENDGAME,
     solver=solver.solve,
 )

@@ -1,6 +1,6 @@
 """Expectimax for Scoundrel: deal the next rooms many ways, play each by the network, and average.
 
-Once every card left is known, the solver's search is fair play, and takes over.
+Near the end `last_rooms` takes over, and then the solver's search, which is fair once every card left is known.
 """
 
 from typing import Any, NamedTuple
@@ -21,16 +21,17 @@ from solitaire_agents.planning.choices import (
     one_action_left,
 )
 from solitaire_agents.scoundrel.features import FEATURES
+from solitaire_agents.scoundrel.last_rooms import MOST_UNSEEN, safest_choice
 from solitaire_agents.scoundrel.rooms import list_outcomes
-from solitaire_agents.scoundrel.solver import ENDGAME, Prover, all_known, winning_action
-from solitaire_agents.value.greedy import evaluator
-from solitaire_agents.value.network import Network, new_workspaces
+from solitaire_agents.scoundrel.solver import all_known, winning_action
+from solitaire_agents.value.greedy import Tools, evaluator
+from solitaire_agents.value.network import Network
 from solitaire_core.deals import mix, shuffle_up
 from solitaire_core.intrinsics import copy_record, heed_ctrl_c, lowest_bit, scratch_copy
 from solitaire_core.jit import Array, Record, kernel, routine, rule
 
-DEFAULT_BUDGET = 128
-"""The most deals of the unseen cards that are tried for one choice."""
+DEFAULT_BUDGET = 256
+"""The most deals of the unseen cards that are tried for one choice. `last_rooms` begins at log2 of it."""
 
 _MARGIN = 0.08  # Choices that the network puts further than this behind its best are not searched.
 _BATCH = 16  # After each batch of deals, choices that are clearly behind are dropped.
@@ -38,6 +39,7 @@ _CONFIDENCE = 2.5
 _SETTLED = 0.002  # A choice that cannot gain more than this is not worth more deals.
 _PRIOR_DEALS = 16
 _EXACT_WITHIN = ROOM_SIZE + 1
+_MOST_LEVELS = MOST_UNSEEN // (ROOM_SIZE - 1) + 1
 _evaluate_choices = evaluator(FEATURES)
 
 
@@ -51,15 +53,15 @@ class Tally(NamedTuple):
 
 
 @routine
-def _value_of_deal(after: Record, choices: Choices, prover: Prover, network: Network, work: Record) -> Any:
+def _value_of_deal(after: Record, choices: Choices, tools: Tools) -> Any:
     """Deal the next room and return its value. With few cards unseen, play on until the value is exact."""
     state = scratch_copy(after)
     rooms_left = 1 if DECK_SIZE - state.drawn > _EXACT_WITHIN else DECK_SIZE
     while not state.over:
         reveal(state)
         if all_known(state):
-            return 1.0 * (winning_action(state, ANY_ACTION, prover) >= 0)
-        best = _evaluate_choices(choices, list_outcomes(state, ANY_ACTION, choices), network, work)
+            return 1.0 * (winning_action(state, ANY_ACTION, tools.memory) >= 0)
+        best = _evaluate_choices(choices, list_outcomes(state, ANY_ACTION, choices), tools.network, tools.work[0])
         rooms_left -= 1
         if not rooms_left:
             return choices.values[best]
@@ -81,23 +83,14 @@ def _redeal(state: Record, sample: int, dealt: Array) -> None:
 
 
 @rule
-def _race(
-    state: Record,
-    levels: Choices,
-    running: int,
-    budget: int,
-    tally: Tally,
-    prover: Prover,
-    network: Network,
-    work: Record,
-) -> int:
+def _race(state: Record, levels: Choices, count: int, running: int, budget: int, tally: Tally, tools: Tools) -> int:
     """Try the same deals on every running choice, dropping those that fall behind. Returns the best."""
     choices, below = at_level(levels, 0), at_level(levels, 1)
-    count, order = 0, scratch_copy(state)
-    while running >> count:
-        count += 1
-    tally.sums[:count] = tally.deals[:count] = 0
-    tally.products[:count, :count] = 0
+    order = scratch_copy(state)
+    for one in range(count):
+        tally.sums[one] = tally.deals[one] = 0
+        for other in range(count):
+            tally.products[one, other] = 0
     best = lowest_bit(running)
     for sample in range(1, budget + 1):
         _redeal(state, sample - 1, order.deck)
@@ -107,7 +100,7 @@ def _race(
                 after.stacked = True
                 for place in range(state.drawn, DECK_SIZE):
                     after.deck[place] = order.deck[place]
-                tally.latest[one] = result = _value_of_deal(after, below, prover, network, work)
+                tally.latest[one] = result = _value_of_deal(after, below, tools)
                 tally.sums[one] += result
                 tally.deals[one] = sample
                 for other in range(one + 1):
@@ -122,7 +115,8 @@ def _race(
         for one in range(count):
             behind = _mean(tally, choices, best, sample) - _mean(tally, choices, one, sample)
             squares = (tally.products[one, one] - 2 * tally.products[one, best] + tally.products[best, best]) / sample
-            variance = squares - ((tally.sums[best] - tally.sums[one]) / sample) ** 2
+            gap = (tally.sums[best] - tally.sums[one]) / sample
+            variance = squares - gap * gap
             if one != best and _CONFIDENCE * np.sqrt(max(0.0, variance) / sample) - behind < _SETTLED:
                 running &= ~(1 << one)
         if one_action_left(choices, running):
@@ -144,34 +138,42 @@ def _choose(
     allowed: Array,
     levels: Choices,
     budget: int,
+    solves_from: int,
+    rates_all: bool,
     tally: Tally,
-    prover: Prover,
-    network: Network,
-    work: Array,
+    tools: Tools,
     actions: Array,
     values: Array,
 ) -> None:
     choices = at_level(levels, 0)
     for row in range(len(states)):
         state = states[row]
-        actions[row] = winning_action(state, allowed[row], prover) if all_known(state) else -1
+        actions[row] = winning_action(state, allowed[row], tools.memory) if all_known(state) else -1
         if actions[row] >= 0:
             continue
         count = list_outcomes(state, allowed[row], choices)
-        best = _evaluate_choices(choices, count, network, work[0])
+        best = _evaluate_choices(choices, count, tools.network, tools.work[0])
         running = contenders(choices, count, best, _MARGIN)
-        if not all_known(state) and not one_action_left(choices, running):
-            best = _race(state, levels, running, budget, tally, prover, network, work[0])
+        if not all_known(state) and DECK_SIZE - state.drawn <= solves_from:
+            if rates_all or not one_action_left(choices, (1 << count) - 1):
+                best = safest_choice(levels, 0, count, 1.0, rates_all, tools)
+        elif not all_known(state) and not one_action_left(choices, running):
+            best = _race(state, levels, count, running, budget, tally, tools)
         actions[row] = first_action(choices.plans[best])
         for place in range(count):
             values[row, place] = choices.values[place]
 
 
-def choose(states: Array, allowed: Array, network: Network, budget: int) -> tuple[Array, Array]:
-    values = np.zeros((len(states), MAX_CHOICES))
-    actions, levels = np.zeros(len(states), np.int64), new_choices(SCOUNDREL, 2)
-    tally = Tally(
-        np.zeros(MAX_CHOICES), np.zeros(MAX_CHOICES), np.zeros(MAX_CHOICES), np.zeros((MAX_CHOICES, MAX_CHOICES))
-    )
-    _choose(states, allowed, levels, budget, tally, ENDGAME.memory(), network, new_workspaces(), actions, values)
+def _solves_from(network: Network, budget: int) -> int:
+    """The most unseen cards for `last_rooms`. Networks of the first release are searched as they were then."""
+    if len(network.first) - 1 in FEATURES.earlier_sizes:
+        return 0
+    return min((budget - 1).bit_length(), MOST_UNSEEN)
+
+
+def choose(states: Array, allowed: Array, tools: Tools, budget: int, rates_all: bool) -> tuple[Array, Array]:
+    actions, values = np.zeros(len(states), np.int64), np.zeros((len(states), MAX_CHOICES))
+    tally = Tally(*np.zeros((3, MAX_CHOICES)), np.zeros((MAX_CHOICES, MAX_CHOICES)))
+    levels, solves_from = new_choices(SCOUNDREL, _MOST_LEVELS), _solves_from(tools.network, budget)
+    _choose(states, allowed, levels, budget, solves_from, rates_all, tally, tools, actions, values)
     return actions, values

@@ -15,10 +15,18 @@ from scoundrel_env.env import SCOUNDREL
 from scoundrel_env.rules import cards_in_dungeon, reveal, weapon_reach
 from scoundrel_env.state import CARD_BIT, DECK_SIZE, MAX_TAIL, MONSTER, ROOM_SIZE, WEAPON
 from solitaire_agents.kit import Endgame, Solution
-from solitaire_agents.planning.choices import ANY_ACTION, Choices, actions_of, at_level, first_action, new_choices
+from solitaire_agents.planning.choices import (
+    ANY_ACTION,
+    Choices,
+    actions_of,
+    at_level,
+    best_of,
+    first_action,
+    new_choices,
+)
 from solitaire_agents.scoundrel.rooms import at_least, list_outcomes, strength
 from solitaire_core.deals import mix
-from solitaire_core.intrinsics import count_bits, heed_ctrl_c, lowest_bit, scratch_copy
+from solitaire_core.intrinsics import assign, count_bits, heed_ctrl_c, lowest_bit, scratch_copy
 from solitaire_core.jit import Array, Record, kernel, routine, rule
 
 UNWINNABLE, WINNABLE, UNKNOWN = range(3)
@@ -107,7 +115,7 @@ def _entry(after: Record, prover: Prover, remembers: bool) -> Record:
         entry.key[word] = key[word]
     if not known:
         entry.search = prover.counters[0].stamp
-        entry.lost[:] = 0
+        assign(entry.lost, 0)
     return entry
 
 
@@ -168,12 +176,7 @@ def _expand(state: Record, allowed: int, prover: Prover, depth: int) -> None:
 
 @rule
 def _take_most_promising(prover: Prover, depth: int) -> int:
-    values, left = prover.levels.values[depth], prover.left[depth]
-    best = lowest_bit(left)
-    while left:
-        if values[lowest_bit(left)] > values[best]:
-            best = lowest_bit(left)
-        left &= left - 1
+    best = best_of(at_level(prover.levels, depth), prover.left[depth])
     prover.left[depth] ^= 1 << best
     prover.tried[depth] = best
     return int(best)

@@ -5,9 +5,10 @@ from typing import Any
 import numpy as np
 
 from solitaire_agents.kit import FeatureBank, Features, feature
-from solitaire_core.intrinsics import count_bits
+from solitaire_agents.stormy.foresight import foresee, has_order_to_choose
+from solitaire_core.intrinsics import count_bits, lowest_bit, scratch_copy
 from solitaire_core.jit import Record, rule
-from stormy_env.rules import card_is_coming, hour_reached, lead, overflow, pending_sheet
+from stormy_env.rules import affordable_trades, card_is_coming, hour_reached, lead, overflow, pending_sheet
 from stormy_env.state import (
     DECK_SIZE,
     DRAW,
@@ -26,6 +27,7 @@ from stormy_env.state import (
 
 SHEETS = (MAJOR_SLOTS + 1) * (MINOR_SLOTS + 1)
 _NEEDS_CARD, _MAY_TRADE, _IS_DONE = range(3)
+_TRADES_FIRST = _IS_DONE  # Nobody is done in a foreseen position, so the inputs are free.
 _LEAD_RANGE, _WAKE_RANGE = 24, 30
 
 _bank = FeatureBank()
@@ -47,6 +49,9 @@ JOKERS_AND_WAITING = _bank.reserve(3 * (TEAM_SIZE + 1))
 DECIDING_GAP_IS, REAR_GAP_IS = (_bank.reserve(MIDNIGHT + 1) for _ in range(2))
 TRADED_LEAD_IS = _bank.reserve(2 * _LEAD_RANGE + 1)
 COMING_DISCARDS, FRONT_LEAD = (_bank.reserve() for _ in range(2))
+BUMPS = _bank.reserve(TEAM_SIZE * 2)
+ENDS_IN = _bank.reserve(2)
+ORDER_IS_OPEN = _bank.reserve()
 _TAKEN = np.array([np.flatnonzero(gains) for gains in (MAJOR_GAIN + MINOR_GAIN).T])  # each character's eight cards
 
 
@@ -65,6 +70,21 @@ def context_features(after: Record, inputs: Record) -> None:
 
 @rule
 def own_features(after: Record, inputs: Record) -> None:
+    view, traders, is_newer = scratch_copy(after), 0, inputs.room > _FIRST_RELEASE_SIZE
+    if is_newer:
+        traders = foresee(after, view)
+        feature(inputs, ORDER_IS_OPEN, has_order_to_choose(after))
+    if view.over:
+        feature(inputs, ENDS_IN + view.won, 4)
+        return
+    _team_and_dark_features(view, traders, inputs)
+    if is_newer:
+        _placing_features(view, inputs)
+        _battle_features(view, inputs)
+
+
+@rule
+def _team_and_dark_features(after: Record, traders: int, inputs: Record) -> None:
     """Each character as it will be once its card has been added, then the Dark as it will be once fed."""
     placing = after.phase == DRAW
     waiting = after.alive & ~after.has_card if placing else 0
@@ -76,6 +96,7 @@ def own_features(after: Record, inputs: Record) -> None:
         major, minor, lost = pending_sheet(after, who)
         trades = card_is_coming(after, who) or (after.phase == TRADE and after.trader == who)
         status = _NEEDS_CARD if waiting >> who & 1 else _MAY_TRADE if trades else _IS_DONE
+        status = _TRADES_FIRST if traders >> who & 1 and affordable_trades(after, who) else status
         hour = hour_reached(after, who, lost)
         feature(inputs, SHEET + (who * 3 + status) * SHEETS + major * (MINOR_SLOTS + 1) + minor, 1)
         feature(inputs, HOUR_IS + who * (MIDNIGHT + 1) + hour, 1)
@@ -97,15 +118,13 @@ def own_features(after: Record, inputs: Record) -> None:
     feature(inputs, DARK_HOUR, (MIDNIGHT - after.dark_hour) / 4)
     feature(inputs, HOURS, hours / 8)
     feature(inputs, KNOWLEDGE, (knowledge - 12) / 8)
-    if inputs.room > _FIRST_RELEASE_SIZE:
-        _placing_features(after, waiting, inputs)
-        _battle_features(after, dark_tokens, inputs)
 
 
 @rule
-def _placing_features(after: Record, waiting: int, inputs: Record) -> None:
+def _placing_features(after: Record, inputs: Record) -> None:
     """How the cards left in the deck suit those who still need one."""
-    if not waiting or not after.drawn:
+    waiting = after.alive & ~after.has_card
+    if not after.drawn:
         return
     share = 4 / (DECK_SIZE - after.drawn)
     for who in range(TEAM_SIZE):
@@ -129,14 +148,18 @@ def _placing_features(after: Record, waiting: int, inputs: Record) -> None:
 
 
 @rule
-def _battle_features(after: Record, dark_tokens: int, inputs: Record) -> None:
+def _battle_features(after: Record, inputs: Record) -> None:
     """The Dark meets the characters from the front. How far must it come to meet more tokens than it has?"""
+    dark_tokens = after.dark_tokens + after.discards
     deciding, rear, front, front_tokens, traded_lead = 0, MIDNIGHT, 0, 0, lead(after)
     for who in range(TEAM_SIZE):
         if after.alive >> who & 1:
-            hour, tokens_met = after.hour[who], 0
+            hour, tokens_met, taken = after.hour[who], 0, 0
             for other in range(TEAM_SIZE):
                 tokens_met += after.battle_tokens[other] * (after.hour[other] >= hour)
+                taken |= 1 << after.hour[other]
+            for step in range(2):
+                feature(inputs, BUMPS + who * 2 + step, lowest_bit(~(taken >> hour + 1 + step)) / 2)
             deciding, rear = max(deciding, hour * (tokens_met > dark_tokens)), min(rear, hour)
             if hour > front:
                 front, front_tokens = hour, tokens_met

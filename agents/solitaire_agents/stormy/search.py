@@ -20,8 +20,7 @@ from solitaire_agents.planning.choices import (
     single_moves,
 )
 from solitaire_agents.stormy.features import FEATURES
-from solitaire_agents.value.greedy import TIE_BREAK, chooser, evaluator
-from solitaire_agents.value.network import Network, new_workspaces
+from solitaire_agents.value.greedy import TIE_BREAK, Tools, chooser, evaluator
 from solitaire_core.intrinsics import copy_record, heed_ctrl_c, lowest_bit, scratch_copy
 from solitaire_core.jit import Array, Record, kernel, routine
 from stormy_env.env import STORMY
@@ -41,9 +40,7 @@ _list_moves, _evaluate_choices, _guided_choice = single_moves(STORMY), evaluator
 
 
 @routine
-def _expected_value(
-    after: Record, choices: Choices, budget: int, stack: Array, chances: Array, network: Network, work: Record
-) -> Any:
+def _expected_value(after: Record, choices: Choices, budget: int, stack: Array, chances: Array, tools: Tools) -> Any:
     """Sum the network's estimates over the ends of all lines from `after`, each by its probability."""
     copy_record(stack[0], after)
     chances[0] = 1.0
@@ -65,7 +62,7 @@ def _expected_value(
         else:
             count = _list_moves(state, ANY_ACTION, choices)
             goes_on = chance * budget >= 1 and size < _STACK_SIZE - 2 * NUM_FACES
-            best = 0 if goes_on and count == 1 else _evaluate_choices(choices, count, network, work)
+            best = 0 if goes_on and count == 1 else _evaluate_choices(choices, count, tools.network, tools.work[0])
             if goes_on:
                 copy_record(stack[size], choices.afterstates[best])
                 size += 1
@@ -82,15 +79,14 @@ def _choose(
     budget: int,
     stack: Array,
     chances: Array,
-    network: Network,
-    work: Array,
+    tools: Tools,
     actions: Array,
     values: Array,
 ) -> None:
     choices, below = at_level(levels, 0), at_level(levels, 1)
     for row in range(len(states)):
         count = _list_moves(states[row], allowed[row], choices)
-        _evaluate_choices(choices, count, network, work[0])
+        _evaluate_choices(choices, count, tools.network, tools.work[0])
         best = _guided_choice(choices, count, TIE_BREAK)
         # First one draw ahead for every plausible choice, then further for those that are still close.
         running, reach, margin = (1 << count) - 1, 1, _FIRST_MARGIN
@@ -102,7 +98,7 @@ def _choose(
             for place in range(count):
                 if running >> place & 1:
                     after = choices.afterstates[place]
-                    value = _expected_value(after, below, reach, stack, chances, network, work[0])
+                    value = _expected_value(after, below, reach, stack, chances, tools)
                     choices.values[place] = value
                     best = place if value > choices.values[best] else best
             if reach == budget:
@@ -113,19 +109,8 @@ def _choose(
             values[row, place] = choices.values[place]
 
 
-def choose(states: Array, allowed: Array, network: Network, budget: int) -> tuple[Array, Array]:
-    values = np.zeros((len(states), MAX_CHOICES))
-    actions, stack = np.zeros(len(states), np.int64), np.zeros(_STACK_SIZE, STORMY.state)
-    _choose(
-        states,
-        allowed,
-        new_choices(STORMY, 2),
-        budget,
-        stack,
-        np.zeros(_STACK_SIZE),
-        network,
-        new_workspaces(),
-        actions,
-        values,
-    )
+def choose(states: Array, allowed: Array, tools: Tools, budget: int, rates_all: bool) -> tuple[Array, Array]:
+    actions, values = np.zeros(len(states), np.int64), np.zeros((len(states), MAX_CHOICES))
+    stack, chances = np.zeros(_STACK_SIZE, STORMY.state), np.zeros(_STACK_SIZE)
+    _choose(states, allowed, new_choices(STORMY, 2), budget, stack, chances, tools, actions, values)
     return actions, values

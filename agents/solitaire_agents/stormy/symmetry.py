@@ -38,6 +38,7 @@ SYMMETRY = Symmetry(
             (start, _SEATS, 1)
             for start in (features.OVERFLOW, features.TOKENS, features.FITS, features.GAIN, features.SPILL)
         ),
+        (features.BUMPS, _SEATS, 2),
         (features.WAITING, _SETS, 1),
     ),
 )

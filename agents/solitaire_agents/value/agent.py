@@ -89,16 +89,17 @@ class SearchAgent(ValueAgent):
             usual = search.earlier_budgets.get(model.version, usual)
         self._budget = usual if budget is None else check_whole("budget", budget, 1, MAX_BUDGET)
 
-    def _search(self, states: Array, allowed: Array) -> tuple[Array, Array]:
-        return self._kit.need(self._kit.search, "search").choose(states, allowed, self._network, self._budget)
+    def _search(self, states: Array, allowed: Array, rates_all: bool) -> tuple[Array, Array]:
+        tools = new_tools(self._kit, self._network, exact=True)
+        return self._kit.need(self._kit.search, "search").choose(states, allowed, tools, self._budget, rates_all)
 
     def _plan(self, states: Array, allowed: Array) -> Array:
-        return self._search(states, allowed)[0]
+        return self._search(states, allowed, rates_all=False)[0]
 
     def _searched(self, states: Array) -> tuple[Array, Array]:
         values, actions = np.zeros((len(states), MAX_CHOICES)), np.zeros(len(states), np.int64)
         live = states["legal"] != 0
-        actions[live], values[live] = self._search(states.compress(live), states["legal"][live])
+        actions[live], values[live] = self._search(states.compress(live), states["legal"][live], rates_all=True)
         return values, actions
 
 

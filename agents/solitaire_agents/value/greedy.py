@@ -12,6 +12,7 @@ from solitaire_agents.planning.features import Features
 from solitaire_agents.value.network import Network, chance_from_sums, new_workspaces, sum_features
 from solitaire_core.deals import next_deal
 from solitaire_core.game import Game
+from solitaire_core.intrinsics import copy_record
 from solitaire_core.jit import Array, Record, routine
 
 # Where a game is as good as decided, the network rates all moves alike. This much guidance keeps play sensible.
@@ -76,6 +77,21 @@ def position_valuer(kit: Kit) -> Callable[[Record, Choices, Tools], float]:
         return choices.values[evaluate_choices(choices, count, tools.network, tools.work[0])]
 
     return position_value
+
+
+@cache
+def player_on(kit: Kit) -> Callable[[Record, Choices, Tools], None]:
+    list_choices, evaluate_choices = kit.list_choices, evaluator(kit.need(kit.features, "value network"))
+    cards_due = kit.game.cards_due
+
+    @routine
+    def play_on(after: Record, choices: Choices, tools: Tools) -> None:
+        """Make the network's choices in `after` until a card is due, or the game is over."""
+        while not after.over and not cards_due(after):
+            best = evaluate_choices(choices, list_choices(after, ANY_ACTION, choices), tools.network, tools.work[0])
+            copy_record(after, choices.afterstates[best])
+
+    return play_on
 
 
 @cache

@@ -41,6 +41,7 @@ DEFAULT_SETTINGS = {
     "least_guidance": 0.0,
     "score_scale": 0,
     "draws": 1,
+    "rival_weight": 0,
     "n_epochs": 1,
     "width": 128,
     "exact_endgame": True,
@@ -51,6 +52,7 @@ DEFAULT_SETTINGS = {
 FIRST_RELEASE_SETTINGS = {
     "score_scale": 0,
     "draws": 1,
+    "rival_weight": 0,
     "n_epochs": 1,
     "width": 256,
     "exact_endgame": False,
@@ -60,6 +62,7 @@ FIRST_RELEASE_SETTINGS = {
 
 _DEAL_STREAM = 0x7D
 _WARM_UP_STEPS = 1_000_000
+_RIVAL_MARGIN = 0.015
 _POSITIONS_A_TASK, _MOST_TASKS = 1024, 16
 
 
@@ -132,8 +135,8 @@ class TDLearner:
         A round depends only on the seed, the steps so far and the player's weights, so a run resumes exactly.
         """
         settings, total_steps = self._settings, self._recipe.steps
-        *played, tallies = zip(*(self._next_round or self._start_round()()), strict=True)
-        afterstates, targets = np.concatenate(played[0]).view(self._kit.game.state), np.concatenate(played[1])
+        *pieces, tallies = zip(*(self._next_round or self._start_round()()), strict=True)
+        played = self._as_records(Trajectories(*map(np.concatenate, pieces)))
         moves, games, wins = map(sum, zip(*tallies, strict=True))
         warmth = min(1.0, (self.steps + moves) / min(_WARM_UP_STEPS, total_steps / 10))
         rate = settings["learning_rate"] * warmth * (1 - self.steps / total_steps)
@@ -142,13 +145,13 @@ class TDLearner:
         finish_round = self._start_round()
 
         generator = np.random.default_rng([self._recipe.seed, self.steps])
-        usable = len(targets) - len(targets) % settings["batch_size"]
+        usable = len(played.targets) - len(played.targets) % settings["batch_size"]
         # BLAS's own threads would make its sums depend on the number of cores.
         with self._blas.limit(limits=1, user_api="blas"):
             for _ in range(settings["n_epochs"]):
-                for batch in generator.permutation(len(targets))[:usable].reshape(-1, settings["batch_size"]):
+                for batch in generator.permutation(len(played.targets))[:usable].reshape(-1, settings["batch_size"]):
                     parts = np.array_split(batch, -(-len(batch) // _POSITIONS_A_TASK))
-                    gradients = self._crew.start(partial(self._gradient, afterstates, targets, rows) for rows in parts)
+                    gradients = self._crew.start(partial(self._gradient, played, rows) for rows in parts)
                     self._update(gradients(), rate)
         self._next_round = finish_round()
         return float(np.clip(wins / games, 0, 1))
@@ -159,8 +162,12 @@ class TDLearner:
         keys = derive(self._recipe.seed, _DEAL_STREAM, self.steps, np.arange(tasks))
         return self._crew.start(partial(self._play_games, -(-positions // tasks), key) for key in keys)
 
-    def _play_games(self, wanted: int, key: Any) -> tuple[Array, Array, tuple[Any, ...]]:
-        """The afterstates as bytes, which NumPy joins far quicker than records, their targets, and the tally."""
+    def _as_records(self, played: Trajectories) -> Trajectories:
+        state = self._kit.game.state
+        return played._replace(afterstates=played.afterstates.view(state)[:, 0], rivals=played.rivals.view(state)[:, 0])
+
+    def _play_games(self, wanted: int, key: Any) -> tuple[Any, ...]:
+        """The trajectories' arrays, then the tally. States come as bytes, which NumPy joins far quicker."""
         settings, variant, game = self._settings, self._recipe.variant, self._kit.game
         fading = max(0.0, 1 - self.steps / min(settings["guided_steps"], self._recipe.steps / 2)) ** 2
         style = PlayStyle(
@@ -169,17 +176,20 @@ class TDLearner:
             exploration=settings["exploration"],
             score_scale=settings["score_scale"] * max(0.0, 1 - self.steps / self._recipe.steps),
             draws=settings["draws"],
+            rival_margin=_RIVAL_MARGIN * (settings["rival_weight"] > 0),
             max_steps=variant.max_steps,
         )
         room, copies = wanted + variant.max_steps, np.zeros(len(game.chance.card_names) if game.chance else 0, np.int64)
-        out = Trajectories(np.empty(room, game.state), np.empty(room), np.empty(room))
+        afterstates, rivals = np.empty((2, room, game.state.itemsize), np.uint8)
+        out = Trajectories(afterstates, np.empty(room), np.empty(room), rivals, np.empty(room))
         tools = new_tools(self._kit, self._player, settings["exact_endgame"])
-        count, *tally = self._play(variant.blank_states(), key, wanted, style, new_choices(game, 2), copies, tools, out)
-        return out.afterstates[:count].view(np.uint8), out.targets[:count], tuple(tally)
+        choices, records = new_choices(game, 2), self._as_records(out)
+        count, *tally = self._play(variant.blank_states(), key, wanted, style, choices, copies, tools, records)
+        return *(array[:count] for array in out), tally
 
-    def _gradient(self, afterstates: Array, targets: Array, rows: Array) -> list[Array]:
+    def _gradient(self, played: Trajectories, rows: Array) -> list[Array]:
         gradient = self._like_network()
-        self._add_gradients(afterstates, targets, rows, self._network, new_workspaces(), gradient)
+        self._add_gradients(played, rows, self._settings["rival_weight"], self._network, new_workspaces(2), gradient)
         return [
             gradient.first if self._copies is None else gradient.first.take(self._copies).sum(axis=0),
             *gradient[1:],

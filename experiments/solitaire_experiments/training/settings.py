@@ -29,6 +29,7 @@ _WHOLE_RANGES = {
     "guided_steps": (1, MAX_STEPS),
     "score_scale": (0, 1000),
     "draws": (1, 64),
+    "rival_weight": (0, 1000),
     "evaluations": (1, 1000),
     "eval_deals": (1, 10_000),
 }
@@ -56,6 +57,8 @@ def make_recipe(variant: Variant, algo: object, steps: object, seed: object, cha
         settings["positions_per_round"] = max(settings["positions_per_round"], settings["batch_size"])
     if settings.get("draws", 1) > 1 and variant.game.chance is None:
         raise InputError(f"draws above 1 needs chance nodes, and {variant.game.name} has none.")
+    if settings.get("rival_weight") and settings["draws"] == 1:
+        raise InputError("rival_weight needs draws above 1, since a rival's target is a mean over next cards.")
     available = settings["positions_per_round"] if algo == "td" else settings["num_envs"] * settings["n_steps"]
     if available > MAX_ROLLOUT:
         raise InputError(f"num_envs times n_steps may be at most {MAX_ROLLOUT:,}, not {available:,}.")

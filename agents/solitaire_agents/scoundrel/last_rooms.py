@@ -1,0 +1,83 @@
+"""Expectimax to the end of the game, over every set of cards that the last unseen rooms can hold.
+
+It is fair: each choice is made before the next room shows. It tries one order of each set; order matters only if that
+room is skipped. The network just says what to try first, for here it can be wrong by tens of points.
+"""
+
+import numpy as np
+
+from scoundrel_env.rules import reveal
+from scoundrel_env.state import DECK_SIZE, NEW_DECK, ROOM_SIZE
+from solitaire_agents.planning.choices import ANY_ACTION, Choices, at_level, best_of
+from solitaire_agents.scoundrel.features import FEATURES
+from solitaire_agents.scoundrel.rooms import list_outcomes
+from solitaire_agents.scoundrel.solver import all_known, is_hopeless, winning_action
+from solitaire_agents.value.greedy import Tools, evaluator
+from solitaire_core.deals import mix
+from solitaire_core.intrinsics import count_bits, heed_ctrl_c, lowest_bit, scratch_copy
+from solitaire_core.jit import Record, routine, rule
+
+MOST_UNSEEN = 9  # It takes about 20 ms a position with eight cards unseen, and 200 ms with nine.
+_HAIR = 1e-9
+_evaluate_choices = evaluator(FEATURES)
+
+
+@rule
+def _deal_room(state: Record, room: int) -> None:
+    """Deal this set of unseen cards, in an order that depends on the set alone."""
+    size, rest = count_bits(room), state.unseen & ~room
+    turns = np.int64(mix(np.uint64(room)) % np.uint64(size))
+    for place in range(size):
+        state.deck[state.drawn + (place + turns) % size] = NEW_DECK[lowest_bit(room)]
+        room &= room - 1
+    for place in range(state.drawn + size, DECK_SIZE):
+        state.deck[place] = NEW_DECK[lowest_bit(rest)]
+        rest &= rest - 1
+    state.stacked = True
+    reveal(state)
+
+
+@rule
+def ways_to_draw(unseen: int, drawn: int) -> int:
+    ways = 1
+    for card in range(drawn):
+        ways = ways * (unseen - card) // (card + 1)
+    return ways
+
+
+@routine
+def safest_choice(levels: Choices, depth: int, count: int, limit: float, rates_all: bool, tools: Tools) -> int:
+    """The place of the best of the choices listed at `depth`. Its value becomes its true chance to win.
+
+    A choice is given up once it risks `limit`, or as much as the best so far; with `rates_all`, not at depth 0.
+    """
+    choices, below = at_level(levels, depth), at_level(levels, depth + 1)
+    best, least, left = best_of(choices, (1 << count) - 1), limit, (1 << count) - 1
+    prunes = depth > 0 or not rates_all
+    while left and (least > _HAIR or not prunes):
+        place = best_of(choices, left)
+        left ^= 1 << place
+        after = choices.afterstates[place]
+        unseen = DECK_SIZE - after.drawn
+        drawn = min(unseen, ROOM_SIZE - after.room_size)
+        ways = ways_to_draw(unseen, drawn)
+        bearable = ways * (least if prunes else 1.0)
+        losses, room = 1.0 * ways * (not after.won and (after.over or is_hopeless(after))), 0
+        # Sets come in order of their bits, so monsters first, and a poor choice is soon found out.
+        while not after.won and room != after.unseen and losses < bearable - _HAIR:
+            room = (room - after.unseen) & after.unseen
+            if count_bits(room) == drawn:
+                state = scratch_copy(after)
+                _deal_room(state, room)
+                if state.over or all_known(state):
+                    losses += not state.won and winning_action(state, ANY_ACTION, tools.memory) < 0
+                else:
+                    listed = list_outcomes(state, ANY_ACTION, below)
+                    _evaluate_choices(below, listed, tools.network, tools.work[0])
+                    reply = safest_choice(levels, depth + 1, listed, min(1.0, bearable - losses), rates_all, tools)
+                    losses += 1 - below.values[reply]
+        choices.values[place] = 1 - losses / ways
+        if losses / ways < least - 1000 * _HAIR:
+            best, least = place, losses / ways
+        heed_ctrl_c()
+    return best
