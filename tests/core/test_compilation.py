@@ -1,8 +1,12 @@
 """The disk cache, and what importing costs."""
 
+import gc
+
+import numba
 import pytest
 
 from helpers import python
+from solitaire_core.jit import kernel, rule
 
 RULES = """
 from solitaire_core.jit import rule
@@ -66,6 +70,25 @@ def test_each_signature_has_a_file_of_its_own_and_a_damaged_one_is_compiled_agai
     cut.write_bytes(cut.read_bytes()[:-100])
     found += [python("import loop", tmp_path, NUMBA_CACHE_DIR=str(tmp_path)) for _ in range(2)]
     assert [each.split() for each in found] == [["12", outcome, "2.5"] for outcome in ("miss", "miss", "hit")]
+
+
+def test_a_rule_may_have_an_inner_function():
+    @rule
+    def twice_more(x, step):
+        def more(y):
+            return y + step
+
+        return more(more(x))
+
+    assert kernel(lambda x: twice_more(x, 3))(1) == 7
+
+
+def test_even_a_failed_compile_leaves_numba_and_the_collector_as_they_were():
+    before = numba.types.Function.get_call_type
+    with pytest.raises(numba.TypingError):
+        kernel(lambda x: x.no_such_field)(1)
+    assert gc.isenabled()
+    assert numba.types.Function.get_call_type is before
 
 
 def test_a_games_kernels_are_found_by_the_next_process():

@@ -173,7 +173,8 @@ def _solves_from(network: Network, budget: int) -> int:
 
 def choose(states: Array, allowed: Array, tools: Tools, budget: int, rates_all: bool) -> tuple[Array, Array]:
     actions, values = np.zeros(len(states), np.int64), np.zeros((len(states), MAX_CHOICES))
-    tally = Tally(*np.zeros((3, MAX_CHOICES)), np.zeros((MAX_CHOICES, MAX_CHOICES)))
+    latest, sums, deals = np.zeros((3, MAX_CHOICES))
+    tally = Tally(latest, sums, deals, np.zeros((MAX_CHOICES, MAX_CHOICES)))
     levels, solves_from = new_choices(SCOUNDREL, _MOST_LEVELS), _solves_from(tools.network, budget)
     _choose(states, allowed, levels, budget, solves_from, rates_all, tally, tools, actions, values)
     return actions, values

@@ -3,6 +3,8 @@
 Without this, its largest errors were in bumps and battles that were already certain.
 """
 
+from typing import Any
+
 from solitaire_core.intrinsics import copy_record, count_bits, lowest_bit
 from solitaire_core.jit import Record, routine, rule
 from stormy_env.rules import hour_reached, move, movers, pending_sheet, standing_at
@@ -33,7 +35,7 @@ def foresee(after: Record, view: Record) -> int:
 
 
 @rule
-def has_order_to_choose(after: Record) -> bool:
+def has_order_to_choose(after: Record) -> Any:
     return after.phase != DRAW and count_bits(after.upkeep_due & movers(after)) > 1
 
 
@@ -44,7 +46,7 @@ def _foremost(state: Record, characters: int) -> int:
     for who in range(TEAM_SIZE):
         if characters >> who & 1 and state.hour[who] > state.hour[first]:
             first = who
-    return first
+    return int(first)
 
 
 @rule
