@@ -17,7 +17,7 @@ from solitaire_core.deals import mix
 from solitaire_core.intrinsics import count_bits, heed_ctrl_c, lowest_bit, scratch_copy
 from solitaire_core.jit import Record, routine, rule
 
-MOST_UNSEEN = 9  # It takes about 20 ms a position with eight cards unseen, and 200 ms with nine.
+MOST_UNSEEN = 9  # Each further card takes about ten times as long.
 _HAIR = 1e-9
 _evaluate_choices = evaluator(FEATURES)
 
@@ -38,7 +38,7 @@ def _deal_room(state: Record, room: int) -> None:
 
 
 @rule
-def ways_to_draw(unseen: int, drawn: int) -> int:
+def _ways_to_draw(unseen: int, drawn: int) -> int:
     ways = 1
     for card in range(drawn):
         ways = ways * (unseen - card) // (card + 1)
@@ -60,7 +60,7 @@ def safest_choice(levels: Choices, depth: int, count: int, limit: float, rates_a
         after = choices.afterstates[place]
         unseen = DECK_SIZE - after.drawn
         drawn = min(unseen, ROOM_SIZE - after.room_size)
-        ways = ways_to_draw(unseen, drawn)
+        ways = _ways_to_draw(unseen, drawn)
         bearable = ways * (least if prunes else 1.0)
         losses, room = 1.0 * ways * (not after.won and (after.over or is_hopeless(after))), 0
         # Sets come in order of their bits, so monsters first, and a poor choice is soon found out.

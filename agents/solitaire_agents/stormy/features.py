@@ -70,6 +70,7 @@ def context_features(after: Record, inputs: Record) -> None:
 
 @rule
 def own_features(after: Record, inputs: Record) -> None:
+    """The first release's networks see the afterstate itself, and newer ones what must follow from it."""
     view, traders, is_newer = scratch_copy(after), 0, inputs.room > _FIRST_RELEASE_SIZE
     if is_newer:
         traders = foresee(after, view)

@@ -21,7 +21,7 @@ class PlayStyle(NamedTuple):
     exploration: float
     score_scale: float
     draws: int
-    rival_margin: float
+    rival_margin: float  # how close a runner-up must come to get a target, at even odds
     max_steps: int
 
 
@@ -179,6 +179,7 @@ def gradient_kernel(kit: Kit) -> Callable[..., None]:
     def add_gradients(
         played: Trajectories, rows: Array, rival_weight: float, network: Network, works: Array, gradient: Network
     ) -> None:
+        """The cross-entropy of each target, and the squared error of each lead, on the same scale."""
         for row in rows:
             chance = estimate(played.afterstates[row], network, works[0])
             error = chance - played.targets[row]
