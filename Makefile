@@ -15,8 +15,6 @@ RUN ?= runs/first-td-$(STEPS)
 RUN_NEEDS := $(VENV)/.base-installed
 MODEL := model.npz
 SETTINGS := --set evaluations=1 --set eval_deals=200
-# Targets averaged over four cards make each step dearer, but teach a short run more in its time.
-train-Stormy-v0: SETTINGS += --set draws=4 --set positions_per_round=4096 --set batch_size=1024 --set learning_rate=0.005
 endif
 
 .PHONY: run test lint lint-web test-web test-bounds test-install test-ray test-matrix examples leaderboard

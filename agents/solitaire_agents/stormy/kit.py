@@ -17,14 +17,16 @@ KIT = Kit(
     training={
         "ppo": {"gae_lambda": 0.8, "net_arch": [192, 96]},
         "td": {
-            "learning_rate": 7e-3,
+            "learning_rate": 5e-3,
             "exploration": 0.0,
             "td_lambda": 0.7,
-            "batch_size": 4096,
-            "positions_per_round": 8192,
+            "positions_per_round": 4096,
             "guided_steps": 600_000,
             "least_guidance": 0.005,
             "score_scale": 10,
+            # Each step costs three times as much with these two, but a minute teaches far more.
+            "draws": 4,
+            "rival_weight": 6,
         },
     },
     heuristic=Heuristic(heuristic.score, heuristic.WEIGHTS),

@@ -29,7 +29,8 @@ from `experiments/`, keeps their results under `runs/`, and redoes only what is 
 Every agent sees observations and masks only. The ceiling is the [solver](solver.md)'s, which sees every card.
 Intervals are Wilson 95%. `ppo` is `train` with its default settings: the mean over seeds, with Student's 95% interval
 over those few seeds, and then each seed alone. Times are CPU time on one core; compare them only with each other.
-`1000000:1020000` is the first 20,000 deals of `test`. A bare `value` or `search` means the newest version."""
+`test` has 100,000 deals: `1000000:1020000` is its first 20,000, and `1000000:1050000` its first half. A bare `value` or
+`search` means the newest version."""
 _CLAIM = """\
 The best public claim that we know of for Scoundrel is 69% under these rules. It is read off the training curve of
 MaskablePPO at 50M steps in the README of [zlyuan9/scoundrel-rl](https://github.com/zlyuan9/scoundrel-rl), so it has no
