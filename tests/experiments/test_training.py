@@ -123,3 +123,11 @@ def test_a_network_starts_as_the_one_that_it_grows_from(here, env_id, start, wid
 def test_a_round_of_td_makes_room_for_the_batch_that_is_asked_for(here):
     succeeds(*f"train --algo td --env {STORMY} --steps 9 --set batch_size=10000 --set eval_deals=1 --out run".split())
     assert json.loads((here / "run" / "run.json").read_text())["settings"]["positions_per_round"] == 10_000
+
+
+def test_one_draw_leaves_out_stormys_rivals(here):
+    for name, more in (("implied", []), ("stated", ["--set", "rival_weight=0"])):
+        succeeds(*TD, "--set", "draws=1", *more, "--out", name)
+    assert all(
+        map(np.array_equal, *(load_model(here / run / "checkpoint.npz").network for run in ("implied", "stated")))
+    )
