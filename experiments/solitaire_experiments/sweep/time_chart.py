@@ -52,6 +52,7 @@ def time_section(cells: list[Cell], results: dict[str, dict[str, Any]], picture:
         axes.tick_params("x", which="minor", labelbottom=False)
         axes.xaxis.set_major_formatter(ScalarFormatter())
         axes.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
+        axes.locator_params("y", steps=[1, 2, 5, 10])  # Whole percents would mislabel ticks 2.5 apart.
         axes.legend(loc="lower right", fontsize="small")
     all_axes[0].set_ylabel("Win rate on test deals (95% interval)")
     save(figure, picture)
