@@ -60,10 +60,10 @@ def test_reordering_the_unseen_cards_never_changes_a_seeded_move(name):
         (CLASSIC, "heuristic", 0.52),
         (STORMY, "heuristic", 0.55),
         (SCOUNDREL, "value-v0", 0.86),
-        (SCOUNDREL, "value", 0.895),
-        (CLASSIC, "value", 0.89),
+        (SCOUNDREL, "value", 0.9),
+        (CLASSIC, "value", 0.9),
         (STORMY, "value-v0", 0.7),
-        (STORMY, "value", 0.71),
+        (STORMY, "value", 0.72),
     ],
 )
 def test_agents_keep_their_strength(env_id, name, least):

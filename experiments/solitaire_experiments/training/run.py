@@ -4,11 +4,13 @@ import json
 import platform
 import shlex
 import time
+from collections import deque
 from collections.abc import Callable
 from contextlib import closing, suppress
 from functools import partial
 from importlib import metadata
 from pathlib import Path
+from statistics import fmean
 from typing import Any
 
 import numpy as np
@@ -136,9 +138,10 @@ class _Run:
         if self._curve and self._curve[-1]["steps"] == learner.steps:
             self._publish()  # The last process may have died between the checkpoint and these files.
         saved_at = time.monotonic()
+        win_rates = deque[float](maxlen=10)  # One round may hold only a few dozen games.
         with progress(f"Training on {self._recipe.variant}", total, learner.steps) as advance:
             while (before := learner.steps) < total:
-                win_rate = learner.learn_a_little()
+                win_rates.append(learner.learn_a_little())
                 evaluates = self._stage(learner.steps) > self._stage(before)
                 if evaluates:
                     self._evaluate()
@@ -147,7 +150,7 @@ class _Run:
                     saved_at = time.monotonic()
                 if evaluates:
                     self._publish()
-                advance(learner.steps - before, f"winning about {win_rate:.0%} of its games")
+                advance(learner.steps - before, f"winning about {fmean(win_rates):.0%} of its games")
         return self._curve
 
     def _stage(self, steps: int) -> int:
