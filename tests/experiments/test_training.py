@@ -128,6 +128,7 @@ def test_a_round_of_td_makes_room_for_the_batch_that_is_asked_for(here):
 def test_one_draw_leaves_out_stormys_rivals(here):
     for name, more in (("implied", []), ("stated", ["--set", "rival_weight=0"])):
         succeeds(*TD, "--set", "draws=1", *more, "--out", name)
+        succeeds(*TD, "--set", "draws=1", *more, "--out", name, "--resume")
     assert all(
         map(np.array_equal, *(load_model(here / run / "checkpoint.npz").network for run in ("implied", "stated")))
     )

@@ -57,8 +57,10 @@ def make_recipe(variant: Variant, algo: object, steps: object, seed: object, cha
         settings["positions_per_round"] = max(settings["positions_per_round"], settings["batch_size"])
     if settings.get("draws", 1) > 1 and variant.game.chance is None:
         raise InputError(f"draws above 1 needs chance nodes, and {variant.game.name} has none.")
-    if changes.get("rival_weight") and settings["draws"] == 1:
-        raise InputError("rival_weight needs draws above 1, since a rival's target is a mean over next cards.")
+    if settings.get("draws") == 1:
+        if changes.get("rival_weight"):
+            raise InputError("rival_weight needs draws above 1, since a rival's target is a mean over next cards.")
+        settings["rival_weight"] = 0  # A game's default would be stored, and then refused on resuming.
     available = settings["positions_per_round"] if algo == "td" else settings["num_envs"] * settings["n_steps"]
     if available > MAX_ROLLOUT:
         raise InputError(f"num_envs times n_steps may be at most {MAX_ROLLOUT:,}, not {available:,}.")
