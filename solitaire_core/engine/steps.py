@@ -66,7 +66,9 @@ def steps_of(game: Game) -> Steps:
         """A step's reward is the change in this. Only `shaped` makes it other than 0 before the end."""
         if reward == SHAPED:
             return float(state.won + progress(state))
-        return float(state.score if reward == SCORE else state.won)
+        if reward == SCORE:
+            return float(state.score)
+        return 1.0 if state.won else 0.0  # Numba has no float(bool).
 
     @rule
     def write_observation(state: Record, observations: Array, masks: Array, row: Any) -> None:
