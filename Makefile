@@ -17,7 +17,15 @@ MODEL := model.npz
 SETTINGS := --set evaluations=1 --set eval_deals=200
 endif
 
-.PHONY: run test lint lint-web test-web test-bounds test-install test-ray test-matrix examples leaderboard
+# The supported Pythons are the classifiers in pyproject.toml, oldest first.
+PYTHONS := $(shell sed -n 's/.*Python :: \(3\.[0-9]*\)".*/\1/p' pyproject.toml)
+LOWEST := $(shell sed -n '/^dependencies/,/^]/s/ *"\(.*\)>=\([0-9.]*\).*/\1==\2/p' pyproject.toml)
+LOWEST_EXTRAS := $(shell grep -E '^(plot|web) =' pyproject.toml | grep -oE '[a-z]+>=[0-9.]+' | sed 's/>=/==/')
+TEST_TOOLS := griffe hypothesis pytest pytest-xdist
+PYTEST := pytest -q -n 2 --dist loadgroup
+
+.PHONY: run test lint lint-web test-web test-slow test-newest test-lowest test-matrix test-bounds test-install test-ray \
+  examples leaderboard
 
 $(VENV)/.base-installed: pyproject.toml
 	$(PYTHON) -m venv $(VENV)
@@ -43,7 +51,10 @@ train-%:
 	  --out $(RUN)/$* --resume >/dev/null
 
 test: $(VENV)/.installed
-	$(BIN)/pytest -q -n 2 --dist loadgroup
+	$(BIN)/$(PYTEST)
+
+test-slow: $(VENV)/.installed
+	$(BIN)/$(PYTEST) -m slow
 
 lint: $(VENV)/.installed
 	$(BIN)/ruff check .
@@ -62,44 +73,41 @@ lint-web: node_modules/.installed
 test-web: $(VENV)/.installed
 	$(BIN)/pytest -q -m web tests/web
 
-# Numba checks no bounds unless asked to. The checked kernels get a cache of their own.
-test-bounds: $(VENV)/.installed
-	NUMBA_BOUNDSCHECK=1 NUMBA_CACHE_DIR=$(abspath $(VENV))/bounds-cache $(BIN)/pytest -q -n 2 --dist loadgroup
+# PyTorch is left out of these two: its CPU build is a large download, and lags behind the newest Python.
+test-newest:
+	python=$$(.ci/python $(lastword $(PYTHONS))) && $$python -m venv .venv-newest
+	.venv-newest/bin/python -m pip install --quiet $(TEST_TOOLS) --editable '.[plot,web]'
+	.venv-newest/bin/$(PYTEST) --without-torch --ignore tests/web
+
+# Numba checks no bounds unless asked to, and this run asks. The checked kernels get a cache of their own.
+test-lowest:
+	python=$$(.ci/python $(firstword $(PYTHONS))) && $$python -m venv .venv-lowest
+	.venv-lowest/bin/python -m pip install --quiet $(TEST_TOOLS) $(LOWEST) $(LOWEST_EXTRAS) --editable '.[plot,web]'
+	NUMBA_BOUNDSCHECK=1 NUMBA_CACHE_DIR=$(CURDIR)/.venv-lowest/cache .venv-lowest/bin/$(PYTEST) --without-torch --ignore tests/web
+
+test-bounds: test-lowest
+
+test-matrix: test-newest test-lowest test-install
 
 test-install: $(VENV)/.installed
-	$(BIN)/pytest -q -m install
+	$(BIN)/$(PYTEST) -m install
 
 test-ray: $(VENV)/.installed
 	$(BIN)/python -m pip install --quiet --editable '.[ray]'
 	$(BIN)/pytest -q -m cluster
+	$(PYTHON) -m venv .venv-rllib
+	.venv-rllib/bin/python -m pip install --quiet $(TORCH) 'ray[rllib]>=2.60' --editable .
+	.venv-rllib/bin/python examples/rllib_masking.py
 
-# Pairs of PYTHON:GYMNASIUM. "lowest" takes the lowest version that pyproject.toml allows of every base dependency.
-# PyTorch is a large download, so the PPO tests run only for the pairs in WITH_TORCH.
-MATRIX ?= 3.11:newest 3.11:lowest 3.12:1.1.1 3.13:1.2.2
-WITH_TORCH ?= 3.11:newest
-LOWEST = $(shell sed -n '/^dependencies/,/^]/s/ *"\(.*\)>=\(.*\)",/\1==\2/p' pyproject.toml)
-test-matrix:
-	@for pair in $(MATRIX); do \
-	  python=$${pair%:*}; version=$${pair#*:}; venv=.venv-$$python-$$version; \
-	  case $$version in newest) pins=;; lowest) pins="$(LOWEST)";; *) pins=gymnasium==$$version;; esac; \
-	  packages="griffe pytest pytest-xdist hypothesis matplotlib --editable ."; \
-	  case " $(WITH_TORCH) " in *" $$pair "*) packages="$(TORCH) $$packages[train]";; esac; \
-	  echo "== Python $$python, $${pins:-newest}"; \
-	  python$$python -m venv $$venv && set -f && $$venv/bin/python -m pip install --quiet $$pins $$packages && \
-	  NUMBA_CACHE_DIR=$$PWD/$$venv/cache $$venv/bin/pytest -q -n 2 --dist loadgroup || exit; \
-	done
-
-# RLlib pins its own Gymnasium, so the examples get a venv of their own.
+# gymnax holds Gymnasium back, so the other libraries get a venv of their own.
 .venv-examples/.installed: pyproject.toml examples/requirements.txt
 	$(PYTHON) -m venv .venv-examples
-	.venv-examples/bin/python -m pip install --quiet $(TORCH) pytest hypothesis --requirement examples/requirements.txt \
+	.venv-examples/bin/python -m pip install --quiet $(TORCH) $(TEST_TOOLS) --requirement examples/requirements.txt \
 	  --editable '.[train,jax,openenv,openspiel]'
 	touch $@
 
 examples: .venv-examples/.installed
-	@for example in examples/*.py; do echo "== $$example"; .venv-examples/bin/python $$example || exit; done
-	PATH="$$PWD/.venv-examples/bin:$$PATH" jupyter-execute examples/tour.ipynb
-	.venv-examples/bin/pytest -q tests/core/test_bridges.py
+	PATH="$(CURDIR)/.venv-examples/bin:$$PATH" $(PYTEST) -m libraries --ignore tests/web --durations 10
 
 leaderboard: $(VENV)/.installed
 	$(BIN)/solitaire-gym leaderboard

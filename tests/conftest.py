@@ -1,3 +1,4 @@
+import re
 import sys
 
 import pytest
@@ -14,6 +15,29 @@ settings.register_profile(
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("quick")
+
+
+def pytest_addoption(parser):
+    parser.addoption("--no-skips", action="store_true", help="A test that lacks a library or a program fails.")
+    parser.addoption("--without-torch", action="store_true", help="With --no-skips: PyTorch alone may be missing.")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item):
+    return failed_if_skipped((yield), item.config)
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_make_collect_report(collector):
+    return failed_if_skipped((yield), collector.config)
+
+
+def failed_if_skipped(report, config):
+    if report.skipped and config.getoption("--no-skips"):
+        reason = report.longrepr[2]
+        if not (config.getoption("--without-torch") and re.search("'(torch|sb3_contrib)'", reason)):
+            report.outcome, report.longrepr = "failed", f"Skipped, under --no-skips. {reason}"
+    return report
 
 
 @pytest.fixture(params=ALL_IDS)

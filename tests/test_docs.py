@@ -7,7 +7,7 @@ import pytest
 
 from helpers import ROOT, SCOUNDREL, STORMY
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 
 
 @pytest.mark.parametrize(("env_id", "page"), [(SCOUNDREL, "scoundrel.md"), (STORMY, "stormy.md")])
@@ -26,13 +26,19 @@ def test_the_citation_has_the_packages_version():
     assert f"\nversion: {version}\n" in (ROOT / "CITATION.cff").read_text()
 
 
-@pytest.mark.xdist_group("solver")
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_links_lead_somewhere_and_examples_run(page, here):
-    text = page.read_text()
-    links = [link for link in re.findall(r"\]\(([^)#]+)", text) if not link.startswith("http")]
-    assert [link for link in links if not (page.parent / link).exists()] == []
-    for example in re.findall(r"```python\n(.*?)```", text, re.DOTALL):
-        for library in re.findall(r"\b(?:sb3_contrib|jax|pyspiel|openenv)\b", example):
-            pytest.importorskip(library)
-        exec(example, {})
+def test_links_lead_somewhere(page):
+    for link, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
+        target = page.parent / link if link else page
+        assert target.exists(), link
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", target.read_text(), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w -]", "", each.lower()).replace(" ", "-") for each in headings], anchor
+
+
+@pytest.mark.libraries
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_the_code_on_a_page_runs(page, here):
+    names = {"__name__": "__main__"}
+    for example in re.findall(r"```python\n(.*?)```", page.read_text(), re.DOTALL):
+        exec(example, names)

@@ -6,6 +6,8 @@ import pytest
 
 from helpers import SCOUNDREL, STORMY, python
 
+pytestmark = pytest.mark.libraries
+
 
 @pytest.mark.parametrize(("extra", "library"), [("jax", "jax"), ("openspiel", "pyspiel"), ("openenv", "openenv")])
 def test_a_bridge_names_its_extra(extra, library):

@@ -94,9 +94,11 @@ def test_vector_wrappers_work_wherever_they_do_on_sync(env_id, mode, wrap):
     native, sync = native_and_sync(env_id, mode, 5, reward="shaped", max_episode_steps=6)
     try:
         expected = drive(wrap(sync))
-    except (AssertionError, ValueError):
-        pytest.skip("Gymnasium's wrapper does not take this mode")
-    assert_same(drive(wrap(native)), expected)
+    except (AssertionError, ValueError) as refusal:  # Gymnasium's wrapper does not take this mode.
+        with pytest.raises(type(refusal)):
+            drive(wrap(native))
+    else:
+        assert_same(drive(wrap(native)), expected)
 
 
 @pytest.mark.parametrize("mode", AutoresetMode)

@@ -13,12 +13,12 @@ from urllib.parse import urlsplit
 
 import gymnasium
 import pytest
+from playwright import sync_api
+from playwright.sync_api import expect
 
 from helpers import COMMAND, SCOUNDREL, succeeds
 from solitaire_experiments.records import read_record
 
-sync_api = pytest.importorskip("playwright.sync_api")
-expect = sync_api.expect
 expect.set_options(timeout=120_000)  # The first answers wait for the compiler.
 pytestmark = pytest.mark.web
 SIZES = {"desktop": {"width": 1280, "height": 800}, "phone": {"width": 375, "height": 740}}

@@ -10,7 +10,7 @@ import pytest
 
 from helpers import python, run, succeeds
 
-HERE = Path(__file__).parent
+HERE = Path(__file__).parent / "9561354"
 pytestmark = pytest.mark.xdist_group("solver")
 
 
