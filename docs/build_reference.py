@@ -10,7 +10,7 @@ from typing import Any
 import griffe
 
 ROOT = Path(__file__).parents[1]
-PAGE = ROOT / "docs" / "api.md"
+PAGE = ROOT / "docs" / "reference" / "api.md"
 BY_ALL = [
     "solitaire_core",
     "solitaire_core.wrappers",
@@ -22,19 +22,8 @@ BY_ALL = [
     "solitaire_core.bridges.jax",
     "solitaire_core.bridges.openenv",
     "solitaire_agents.kit",
+    "solitaire_core.authoring",
 ]
-FOR_NEW_GAMES = {
-    "solitaire_core.deals": ["begin_shuffle", "bring_up", "shuffle_up"],
-    "solitaire_core.env": ["SolitaireEnv"],
-    "solitaire_core.errors": ["check_whole"],
-    "solitaire_core.game": ["Chance", "Game", "finish", "state_dtype"],
-    "solitaire_core.intrinsics": ["scratch_copy"],
-    "solitaire_core.jit": ["rule"],
-    "solitaire_core.layout": ["Field", "Layout", "whole"],
-    "solitaire_core.registry": ["register_game"],
-    "solitaire_core.vector_env": ["SolitaireVectorEnv"],
-    "solitaire_core.views": ["ViewReader"],
-}
 INTERNAL_PARTS_OF_A_KIT = ("choices", "baselines")
 MADE_BY_FUNCTIONS = (
     "Agent",
@@ -50,6 +39,7 @@ MADE_BY_FUNCTIONS = (
 INTRODUCTION = """# API reference
 
 These are all the public names, and they [stay](development.md#what-stays-stable). Anything else is internal.
+The names in `solitaire_core.authoring` also stay importable from the modules that define them.
 `docs/build_reference.py` writes this page from their docstrings."""
 
 
@@ -60,9 +50,8 @@ def signature(name: str, function: Any) -> str:
         if kind == "keyword-only" and not any(word.startswith("*") for word in words):
             words.append("*")
         stars = {"variadic positional": "*", "variadic keyword": "**"}.get(kind, "")
-        words += [f"{stars}{each.name}" + (f"={each.default}" if each.default and not stars else "")] * (
-            each.name != "self"
-        )
+        if each.name != "self":
+            words.append(f"{each.name}={each.default}" if each.default and not stars else f"{stars}{each.name}")
     return f"{name}({', '.join(words)})"
 
 
@@ -78,18 +67,19 @@ def describe(name: str, thing: Any, shows_constructor: bool) -> Iterator[str]:
         for key, member in members.items()
         if not key.startswith("_") and member.docstring and not (name == "Kit" and key in INTERNAL_PARTS_OF_A_KIT)
     ]
-    yield from ["\n".join(lines)] * bool(lines)
+    if lines:
+        yield "\n".join(lines)
 
 
 def reference() -> str:
     loader = griffe.GriffeLoader(search_paths=[ROOT, ROOT / "agents", ROOT / "experiments"], allow_inspection=False)
     packages: dict[str, Any] = {name: loader.load(name) for name in BY_ALL if "." not in name}
     parts = [INTRODUCTION]
-    for path, names in (dict.fromkeys(BY_ALL) | FOR_NEW_GAMES).items():
+    for path in BY_ALL:
         package, _, inner = path.partition(".")
         module = packages[package][inner] if inner else packages[package]
         parts.append(f"## `{path}`")
-        for name in map(str, names or module.exports):
+        for name in map(str, module.exports):
             parts += describe(name, module[name], name not in MADE_BY_FUNCTIONS)
     return "\n\n".join(parts) + "\n"
 

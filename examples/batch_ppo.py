@@ -2,7 +2,7 @@
 
     python examples/batch_ppo.py --steps 10000000
 
-It sees observations, masks and rewards, and nothing else. docs/leaderboard.md charts what it reaches in a given time.
+It sees observations, masks and rewards, and nothing else.
 """
 
 import argparse

@@ -1,6 +1,6 @@
 """Scoundrel, by Zach Gage and Kurt Bieg. Importing this package registers its ids."""
 
-from solitaire_core.registry import register_game
+from solitaire_core.authoring import register_game
 
 _ENTRY_POINTS = ("scoundrel_env.env:ScoundrelEnv", "scoundrel_env.env:ScoundrelVectorEnv")
 _STEP_LIMIT = 500  # Legal play takes at most 58 steps.

@@ -1,13 +1,11 @@
 """Scoundrel as Gymnasium environments."""
 
 from scoundrel_env import observation, rules, state, view
-from solitaire_core.env import SolitaireEnv
-from solitaire_core.game import Chance, Game
-from solitaire_core.vector_env import SolitaireVectorEnv
+from solitaire_core.authoring import Chance, Game, SolitaireEnv, SolitaireVectorEnv
 
 SCOUNDREL = Game(
     name="Scoundrel",
-    state=state.STATE,
+    state=state.State.dtype(),
     layout=observation.LAYOUT,
     num_actions=state.NUM_ACTIONS,
     default_options=state.DEFAULT_OPTIONS,

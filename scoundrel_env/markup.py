@@ -6,8 +6,7 @@ from typing import Any
 
 from scoundrel_env.render import health_words, reach_words, role_of, room_notes, value_of
 from scoundrel_env.state import BAREHANDED, DRINK, EQUIP, ROOM_SIZE, SKIP, WITH_WEAPON
-from solitaire_core.drawing.markup import card, cards, piece, pile
-from solitaire_core.game import Button, View
+from solitaire_core.authoring import Button, View, card_html, cards_html, piece_attributes, pile_html
 
 STYLE = Path(__file__).with_suffix(".css")
 CREDIT = "Scoundrel is by Zach Gage and Kurt Bieg (2011)."
@@ -53,13 +52,13 @@ def chores(before: View | None, after: View) -> Iterator[str]:
 def board(view: View, button: Button) -> str:
     room = "".join(_in_room(view["room"], place, button) for place in range(ROOM_SIZE))
     full = view["max_health"] or max(20, view["health"])
-    skipped = f"<h3>Skipped, in the order they return</h3>{cards(view['skipped'])}" if view["skipped"] else ""
+    skipped = f"<h3>Skipped, in the order they return</h3>{cards_html(view['skipped'])}" if view["skipped"] else ""
     return f"""<div class="board scoundrel">
 <div class="hero">
-<div class="panel" {piece("health", view["health"])}><h3>Health</h3><strong>{health_words(view)}</strong>
+<div class="panel" {piece_attributes("health", view["health"])}><h3>Health</h3><strong>{health_words(view)}</strong>
 <meter aria-hidden="true" max="{full}" value="{max(0, view["health"])}"></meter></div>
-<div class="panel beside" {piece("weapon", view["weapon"], view["last_slain"])}>{_weapon(view)}</div>
-<div class="panel beside target">{pile(view["cards_in_dungeon"], "small")}
+<div class="panel beside" {piece_attributes("weapon", view["weapon"], view["last_slain"])}>{_weapon(view)}</div>
+<div class="panel beside target">{pile_html(view["cards_in_dungeon"], "small")}
 <div><h3>Dungeon</h3><p>{len(view["unseen"])} unseen</p></div>{button(SKIP, "Skip the room")}</div>
 </div>
 <h3>Room <small>{room_notes(view)}</small></h3><div class="room">{room}</div>{skipped}</div>"""
@@ -72,10 +71,10 @@ def _in_room(room: list[str], place: int, button: Button) -> str:
     buttons = "".join(button(first + value_of(name) - 2, label) for first, label in _MOVES[name[-1]].items())
     if buttons and role in map(role_of, room[:place]):  # An action names a value, and takes the first such card.
         buttons = "<p>Its twin goes first</p>"
-    return f'<div class="slot target">{card(name)}<p class="role">{role}</p>{buttons}</div>'
+    return f'<div class="slot target">{card_html(name)}<p class="role">{role}</p>{buttons}</div>'
 
 
 def _weapon(view: View) -> str:
     if view["weapon"] is None:
         return '<span class="card small empty"></span><div><h3>Weapon</h3><p>none</p></div>'
-    return f"{card(str(view['weapon']) + 'D', 'small')}<div><h3>Weapon</h3><p>{reach_words(view)}</p></div>"
+    return f"{card_html(str(view['weapon']) + 'D', 'small')}<div><h3>Weapon</h3><p>{reach_words(view)}</p></div>"

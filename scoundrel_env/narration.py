@@ -1,12 +1,9 @@
 """Scoundrel's moves in words, read off the views before and after them."""
 
-from scoundrel_env.env import SCOUNDREL
+from scoundrel_env.env import SCOUNDREL as GAME
 from scoundrel_env.render import value_of
 from scoundrel_env.state import DRINK, EQUIP, SKIP, WITH_WEAPON
-from solitaire_core.cards import card_words
-from solitaire_core.engine.rows import views_of_move
-from solitaire_core.game import View
-from solitaire_core.jit import Array
+from solitaire_core.authoring import Array, View, card_words, views_of_move
 
 RULES = """\
 Get through a dungeon of 44 cards alive. J is 11, Q 12, K 13 and A 14.
@@ -31,12 +28,8 @@ def remembered(view: View) -> str:
     return f"The unseen cards, in no known order: {' '.join(view['unseen']) or 'none'}"
 
 
-def question(view: View) -> str:
-    return "What do you do?"
-
-
 def describe(state: Array, action: int) -> str:
-    before, after, _ = views_of_move(SCOUNDREL, state, action)
+    before, after, _ = views_of_move(GAME, state, action)
     if action == SKIP:
         return "Skip the room: its cards go under the dungeon"
     (card,) = set(before["room"]) - set(after["room"])
@@ -52,7 +45,7 @@ def describe(state: Array, action: int) -> str:
 
 
 def narrate(state: Array, action: int, cards: list[int] | None = None) -> list[str]:
-    before, after, dealt = views_of_move(SCOUNDREL, state, action, cards)
+    before, after, dealt = views_of_move(GAME, state, action, cards)
     lines = []
     if after["health"] != before["health"]:
         lines.append(f"Health goes from {before['health']} to {after['health']}.")

@@ -23,10 +23,21 @@ from scoundrel_env.state import (
     ROOM_SIZE,
     SPADES,
     WEAPON,
+    State,
 )
-from solitaire_core.intrinsics import count_bits, scratch_copy, write_bits, write_counts, write_numbers, write_scaled
-from solitaire_core.jit import Array, Record, rule
-from solitaire_core.layout import Field, Layout, whole
+from solitaire_core.authoring import (
+    Array,
+    Field,
+    Layout,
+    Record,
+    count_bits,
+    rule,
+    scratch_copy,
+    whole,
+    write_bits,
+    write_counts,
+    write_scaled,
+)
 
 # Powers of two, so that every float is exact.
 VALUE_UNIT, CARD_UNIT, TOTAL_UNIT, MONSTERS_UNIT = 4, 32, 16, 64
@@ -44,12 +55,7 @@ LAYOUT = Layout(
     Field("potions_left", 1, "total value of potions not yet played", high=ALL_POTIONS, unit=TOTAL_UNIT),
     Field("room_counts", NUM_KINDS, "in the room: monsters 2-14, weapons 2-10, potions 2-10", high=2),
     Field("room", ROOM_SIZE, "the room in order, as card codes", **_CODES),
-    Field(
-        "skipped",
-        MAX_TAIL,
-        "the skipped cards under the dungeon, first to come up first, as card codes",
-        **_CODES,
-    ),
+    Field("skipped", MAX_TAIL, "the skipped cards under the dungeon, first to come up first, as card codes", **_CODES),
     Field("unplayed", DECK_SIZE, "the card is not yet played: clubs 2-A, spades 2-A, diamonds 2-10, hearts 2-10"),
 )
 _REMEMBERED = ("monsters_left", "weapons_left", "potions_left", "skipped", "unplayed")
@@ -65,38 +71,37 @@ _WITH_OPTIONS = Layout(
     Field("play_last_room", 1, "the rule option"),
 )
 HIDDEN_ORDER = Field("hidden_order", DECK_SIZE - ROOM_SIZE, "the unseen cards, top first, as card codes", **_CODES)
-_FIRST_UNITS = tuple(field.unit for field in LAYOUT.fields[:8])
 
 
 @rule
-def _hero(state: Record) -> tuple[int, ...]:
-    return state.health, state.weapon, state.last_slain, state.potion_used, state.just_skipped, state.room_size
-
-
-@rule
-def _observe_room(state: Record, seen: Record) -> None:
+def _observe_hero_and_room(state: State, seen: Record) -> None:
+    seen.health = state.health / VALUE_UNIT
+    seen.weapon = state.weapon / VALUE_UNIT
+    seen.last_slain = state.last_slain / VALUE_UNIT
+    seen.potion_used, seen.just_skipped = state.potion_used, state.just_skipped
+    seen.room_size = state.room_size / 2
     write_counts(seen.room_counts, state.in_room >> SPADES, state.in_room & MONSTER_KINDS)  # clubs join spades
     write_scaled(seen.room, state.room, CARD_UNIT)
 
 
 @rule
-def observe(state: Record, seen: Record) -> None:
-    write_numbers(seen, (*_hero(state), state.monsters_left, state.weapons_left), _FIRST_UNITS)
-    _observe_room(state, seen)
-    seen.potions_left = np.float32(state.potions_left) / np.float32(TOTAL_UNIT)
+def observe(state: State, seen: Record) -> None:
+    _observe_hero_and_room(state, seen)
+    seen.monsters_left = state.monsters_left / MONSTERS_UNIT
+    seen.weapons_left = state.weapons_left / TOTAL_UNIT
+    seen.potions_left = state.potions_left / TOTAL_UNIT
     write_scaled(seen.skipped, state.tail, CARD_UNIT)
     write_bits(seen.unplayed, state.unplayed)
 
 
 @rule
-def observe_table(state: Record, seen: Record) -> None:
-    write_numbers(seen, _hero(state), _FIRST_UNITS)
-    _observe_room(state, seen)
+def observe_table(state: State, seen: Record) -> None:
+    _observe_hero_and_room(state, seen)
     seen.cards_in_dungeon = cards_in_dungeon(state) / TOTAL_UNIT
 
 
 @rule
-def observe_with_options(state: Record, seen: Record) -> None:
+def observe_with_options(state: State, seen: Record) -> None:
     observe(state, seen)
     seen.weapon_hits_equal, seen.play_last_room = state.weapon_hits_equal, state.play_last_room
     seen.max_health = 0 if state.max_health == NO_CAP else state.max_health / TOTAL_UNIT
@@ -107,7 +112,7 @@ OTHER_OBSERVATIONS = {"with_options": (_WITH_OPTIONS, observe_with_options), "ta
 
 
 @rule
-def observe_hidden_order(state: Record, seen: Record) -> None:
+def observe_hidden_order(state: State, seen: Record) -> None:
     future = scratch_copy(state)
     seen.hidden_order[:] = 0
     for place in range(min(len(seen.hidden_order), DECK_SIZE - state.drawn)):
@@ -128,7 +133,7 @@ def _read_cards(codes: Array, cards: Array) -> tuple[int, int]:
 
 
 @rule
-def rebuild(state: Record, seen: Record) -> Any:
+def rebuild(state: State, seen: Record) -> bool:
     state.health = whole(seen.health, VALUE_UNIT, 0, MAX_HEALTH)
     state.weapon = whole(seen.weapon, VALUE_UNIT, 0, 10)
     state.last_slain = whole(seen.last_slain, VALUE_UNIT, 0, FRESH)
@@ -169,13 +174,13 @@ def cards_are_due(room: int, dungeon: int) -> bool:
 
 
 @rule
-def counts_fit(room: int, dungeon: int, skipped: int, just_skipped: bool, play_last_room: bool) -> bool:
+def counts_fit(room: int, dungeon: int, skipped: int, just_skipped: int, play_last_room: bool) -> bool:
     """Whether a game in progress can have this many cards in its room, in its dungeon, and skipped."""
     played = DECK_SIZE - room - dungeon
     if skipped > ROOM_SIZE * (played // 3 + (just_skipped or played % 3 > 0)):
         return False
     if cards_are_due(room, dungeon):
-        return room > 0 or just_skipped or played == 0
+        return room > 0 or just_skipped > 0 or played == 0
     return (dungeon % 3 == 1 and room >= 2) or (dungeon == 0 and 1 <= room <= 2 and play_last_room)
 
 

@@ -1,14 +1,9 @@
 """Scoundrel as text and as a picture, from the public view alone."""
 
 import textwrap
-from typing import TYPE_CHECKING
 
 from scoundrel_env.state import CARDS_BY_NAME
-from solitaire_core.game import View, verdict_words
-from solitaire_core.jit import Array
-
-if TYPE_CHECKING:
-    from solitaire_core.drawing.canvas import Canvas
+from solitaire_core.authoring import GOLD, INK, PALE, PAPER, Array, Canvas, View, verdict_words
 
 _ROLES = {"C": "monster", "S": "monster", "D": "weapon", "H": "potion"}
 _FELT, _DARK_FELT, _CHALK = "#1f5c42", "#17452f", "#5f917b"
@@ -56,8 +51,6 @@ def text(view: View) -> str:
 
 
 def picture(view: View) -> Array:
-    from solitaire_core.drawing.canvas import GOLD, PALE, Canvas
-
     canvas = Canvas(_FELT)
     canvas.write(24, 29, "Scoundrel", 24, GOLD, bold=True)
     canvas.verdict(view)
@@ -87,9 +80,7 @@ def picture(view: View) -> Array:
     return canvas.pixels()
 
 
-def _draw_hero(canvas: "Canvas", view: View) -> None:
-    from solitaire_core.drawing.canvas import INK, PALE, PAPER
-
+def _draw_hero(canvas: Canvas, view: View) -> None:
     canvas.box(24, 306, 326, 116, _DARK_FELT)
     canvas.suit(72, 352, 25, "H", "#e5484d")
     canvas.write(114, 330, "Health", 16, PALE)

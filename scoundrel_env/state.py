@@ -1,14 +1,24 @@
 """Scoundrel's cards, actions, options and state record."""
 
 from collections.abc import Callable, Mapping
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
 
-from solitaire_core.cards import card_name, read_deck
-from solitaire_core.errors import InputError, check_flag, check_whole
-from solitaire_core.game import state_dtype
-from solitaire_core.jit import Array, Record
+from solitaire_core.authoring import (
+    Array,
+    Bits,
+    Flag,
+    GameState,
+    InputError,
+    Int8,
+    Int16,
+    Record,
+    card_name,
+    check_flag,
+    check_whole,
+    read_deck,
+)
 
 # Actions. Each of the first four is the start of a run, by value from 2 up.
 BAREHANDED, WITH_WEAPON, EQUIP, DRINK, SKIP = 0, 13, 26, 35, 44
@@ -60,6 +70,7 @@ VALUE_PLAYED = np.abs(CARD_PLAYED) // 2
 
 # Sets of cards follow the new deck's order, which puts each card but the spades at its own action's bit.
 SPADES, MONSTER_KINDS = 13, (1 << 13) - 1
+WEAPONS_AND_POTIONS = (1 << SKIP) - (1 << EQUIP)
 MONSTERS_UP_TO = np.array([((1 << value) - 1) >> 1 for value in range(STRONGEST + 1)])
 CARD_BIT = np.zeros(64, np.int64)
 CARD_BIT[NEW_DECK] = 1 << np.arange(DECK_SIZE, dtype=np.int64)
@@ -67,33 +78,33 @@ CARD_BIT[NEW_DECK] = 1 << np.arange(DECK_SIZE, dtype=np.int64)
 ALL_MONSTERS, ALL_WEAPONS, ALL_POTIONS = int(MONSTER.sum()), int(WEAPON.sum()), int(POTION.sum())
 MAX_HEALTH = 100 + ALL_POTIONS
 
-STATE = state_dtype(
-    ("unseen", np.int64),  # the cards never yet dealt, as a set of CARD_BIT
-    ("in_room", np.int64),
-    ("unplayed", np.int64),  # unseen, in the room or skipped
-    ("room", np.int8, (ROOM_SIZE,)),
-    ("tail", np.int8, (MAX_TAIL + ROOM_SIZE,)),  # skipped cards, in the order in which they will come up
-    ("deck", np.int8, (DECK_SIZE,)),  # from `drawn` on, the unseen cards, shuffled as they are drawn
-    # These eight begin the observation. Side by side and of one type, they are read as one vector.
-    ("health", np.int16),
-    ("weapon", np.int16),
-    ("last_slain", np.int16),
-    ("potion_used", np.int16),
-    ("just_skipped", np.int16),
-    ("room_size", np.int16),
-    ("monsters_left", np.int16),  # the total value of monsters not yet fought
-    ("weapons_left", np.int16),
-    ("potions_left", np.int16),
-    ("max_health", np.int16),
-    ("tail_size", np.int8),
-    ("drawn", np.int8),
-    ("last_potion", np.int8),  # the value of the last card played, if it was its room's first potion
-    ("dealing", np.bool_),  # the room is only partly dealt
-    ("stacked", np.bool_),  # the user gave the deck's order, so it is not shuffled
-    ("start_health", np.int8),
-    ("weapon_hits_equal", np.bool_),
-    ("play_last_room", np.bool_),
-)
+
+class State(GameState):
+    unseen: Bits  # the cards never yet dealt, as a set of CARD_BIT
+    in_room: Bits
+    unplayed: Bits  # unseen, in the room or skipped
+    room: Annotated[Array, np.int8, ROOM_SIZE]
+    tail: Annotated[Array, np.int8, MAX_TAIL + ROOM_SIZE]  # skipped cards, in the order in which they will come up
+    deck: Annotated[Array, np.int8, DECK_SIZE]  # from `drawn` on, the unseen cards, shuffled as they are drawn
+    health: Int16
+    weapon: Int16
+    last_slain: Int16
+    potion_used: Int16
+    just_skipped: Int16
+    room_size: Int16
+    monsters_left: Int16  # the total value of monsters not yet fought
+    weapons_left: Int16
+    potions_left: Int16
+    max_health: Int16
+    tail_size: Int8
+    drawn: Int8
+    last_potion: Int8  # the value of the last card played, if it was its room's first potion
+    dealing: Flag  # the room is only partly dealt
+    stacked: Flag  # the user gave the deck's order, so it is not shuffled
+    start_health: Int8
+    weapon_hits_equal: Flag
+    play_last_room: Flag
+
 
 DEFAULT_OPTIONS = {"weapon_hits_equal": False, "max_health": None, "start_health": 20, "play_last_room": True}
 

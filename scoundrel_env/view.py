@@ -20,9 +20,7 @@ from scoundrel_env.state import (
     STRONGEST,
     WEAPON,
 )
-from solitaire_core.game import View
-from solitaire_core.jit import Array, Record
-from solitaire_core.views import ViewReader, require
+from solitaire_core.authoring import Array, Record, View, ViewReader, require
 
 
 def _names(cards: Array) -> list[str]:

@@ -1,4 +1,4 @@
-"""Deal numbers, and the shuffle that each one fixes. docs/deals.md gives the arithmetic."""
+"""Deal numbers, and the shuffle that each one fixes. docs/reference/deals.md gives the arithmetic."""
 
 import secrets
 from typing import Any
@@ -42,6 +42,7 @@ def below(bits: Any, bound: int) -> Any:
 
 @rule
 def shuffle_seed(deal: Any, round_number: int) -> Any:
+    """Where a round's shuffle starts. From Python, give it an array of deals."""
     return mix(mix(deal) + np.uint64(round_number))
 
 
@@ -52,12 +53,12 @@ def begin_shuffle(state: Record, round_number: int) -> None:
 
 
 @rule
-def shuffle_up(state: Record, cards: Array, place: int) -> Any:
+def shuffle_up(state: Record, cards: Array, place: int) -> int:
     """Do the one step of the shuffle that settles `cards[place]`, and return that card."""
     state.shuffle += GAMMA
     # Unsigned, to spare the test for an index from the end.
     top, other = np.uint64(place), np.uint64(place + below(mix(state.shuffle), len(cards) - place))
-    card = cards[other]
+    card: int = cards[other]
     cards[other], cards[top] = cards[top], card
     return card
 
@@ -71,6 +72,7 @@ def bring_up(state: Record, cards: Array, place: int, card: int) -> None:
 
 @rule
 def swap_up(cards: Array, place: int, card: int) -> None:
+    """Swap `card`, which lies at `place` or later, into that place."""
     other = place
     while cards[other] != card:
         other += 1

@@ -1,6 +1,8 @@
 """One game as a Gymnasium environment."""
 
 import operator
+from collections.abc import Mapping
+from types import MappingProxyType
 from typing import Any, ClassVar
 
 import gymnasium
@@ -8,7 +10,9 @@ import numpy as np
 from gymnasium.error import ResetNeeded
 from gymnasium.spaces import Discrete
 
-from solitaire_core.arguments import (
+from solitaire_core.deals import check_deal, next_deal
+from solitaire_core.drawing.window import Display
+from solitaire_core.engine.arguments import (
     RENDER_MODES,
     check_arguments,
     check_reset_options,
@@ -17,13 +21,11 @@ from solitaire_core.arguments import (
     observed_game,
     plain_value,
 )
-from solitaire_core.deals import check_deal, next_deal
-from solitaire_core.drawing.window import Display
 from solitaire_core.engine.rows import deal_games, kernels_of, observe_games
+from solitaire_core.engine.seeding import DealSeeding
 from solitaire_core.errors import InputError, quote
 from solitaire_core.game import MAX_ACTIONS, Game, View
 from solitaire_core.jit import Array, bind
-from solitaire_core.seeding import DealSeeding
 
 
 class _NoMove(int):
@@ -35,24 +37,27 @@ NO_MOVE = _NoMove(MAX_ACTIONS)
 
 def _rule_option(name: str) -> property:
     def set_option(env: "SolitaireEnv", value: Any) -> None:
-        options = {**getattr(env, "_options", {}), name: plain_value(value)}
+        options = {**env.game.default_options, **env.rule_options, name: plain_value(value)}
         env.game.blank_states(options)
-        env._options, env._has_new_rules = options, True
+        env.rule_options = options
 
     return property(
-        lambda env: env._options[name], set_option, doc="A rule option. A new value holds from the next game."
+        lambda env: env.rule_options[name], set_option, doc="A rule option. A new value holds from the next game."
     )
 
 
 class SolitaireEnv(DealSeeding, gymnasium.Env[Array, Any]):
-    """A game's env is a subclass that sets `game`. docs/environments.md describes the arguments."""
+    """A game's env is a subclass that sets `game`. docs/start/environments.md describes the arguments."""
 
     game: ClassVar[Game]
+    rule_options: Mapping[str, Any] = MappingProxyType({})  # for the next game
     metadata = {"render_modes": list(RENDER_MODES), "render_fps": 2}  # noqa: RUF012
 
     def __init_subclass__(cls) -> None:
         super().__init_subclass__()
-        for name in cls.game.default_options if hasattr(cls, "game") else ():
+        if not hasattr(cls, "game"):
+            return
+        for name in cls.game.default_options:
             if not hasattr(cls, name):
                 setattr(cls, name, _rule_option(name))
 
@@ -69,12 +74,13 @@ class SolitaireEnv(DealSeeding, gymnasium.Env[Array, Any]):
         check_arguments(self.game, render_mode, options)
         game = observed_game(self.game, observation, show_hidden_order)
         self._settings = make_settings(reward, on_illegal)
-        self._options = {**game.default_options, **{name: plain_value(value) for name, value in options.items()}}
-        self._states = game.blank_states(self._options)
+        self.rule_options = {**game.default_options, **{name: plain_value(value) for name, value in options.items()}}
+        self._states = game.blank_states(self.rule_options)
         self._observed_as = observation, show_hidden_order
-        self._raises = on_illegal == "raise"
+        self.on_illegal = on_illegal
+        self._dealt_rules: Mapping[str, Any] = self.rule_options
         self._num_actions = game.num_actions
-        self._started = self._playing = self._has_stream = self._is_set_up = self._has_new_rules = False
+        self._started = self._playing = self._has_stream = self._is_set_up = False
         self.render_mode = render_mode
         self.observation_space = game.layout.space()
         self.action_space = Discrete(game.num_actions)
@@ -102,7 +108,7 @@ class SolitaireEnv(DealSeeding, gymnasium.Env[Array, Any]):
         self._attach()
 
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Array, dict[str, Any]]:
-        if seed is None and options is None and self._has_stream and not self._has_new_rules:
+        if seed is None and options is None and self._has_stream and self.rule_options is self._dealt_rules:
             self._reset(self._states, True, self._observation, self._mask)
             self._is_set_up = False
         else:
@@ -124,16 +130,16 @@ class SolitaireEnv(DealSeeding, gymnasium.Env[Array, Any]):
             deals = self._states["deal"].copy()
         else:
             deals = next_deal(self._states["deal"]) if self._has_stream else self._first_deals(1)
-        if setup is None and not self._has_new_rules:
+        if setup is None and self.rule_options is self._dealt_rules:
             self._states["deal"] = deals
             self._reset(self._states, False, self._observation, self._mask)
         else:
-            states = self.game.blank_states(self._options)
+            states = self.game.blank_states(self.rule_options)
             deal_games(self.game, states, deals, {} if setup is None else {0: setup})
             self._states[:] = states
             self._observation[:], self._mask[:] = observe_games(self._observed_game, states)
         self._has_stream |= not keeps_stream
-        self._is_set_up, self._has_new_rules = setup is not None, False
+        self._is_set_up, self._dealt_rules = setup is not None, self.rule_options
         if seed is not None:
             self._seed_generator(seed)
 
@@ -155,7 +161,7 @@ class SolitaireEnv(DealSeeding, gymnasium.Env[Array, Any]):
         )
         if over:
             self._playing = False
-        elif illegal and self._raises:
+        elif illegal and self.on_illegal == "raise":
             raise illegal_action(number, self._mask)
         if self.render_mode == "human":
             self.render()
@@ -181,6 +187,11 @@ class SolitaireEnv(DealSeeding, gymnasium.Env[Array, Any]):
     def deal(self) -> int | None:
         """The deal being played: None before the first reset, and for a given deck or position."""
         return int(self._states["deal"][0]) if self._started and not self._is_set_up else None
+
+    def copy_of_state(self) -> Array:
+        # For the solver and the narration. It holds the unseen cards, in no public format.
+        self._check_started("asking for the game")
+        return self._states.copy()
 
     def render(self) -> Any:
         self._check_started("render")

@@ -28,6 +28,7 @@ def unknown_name(kind: str, name: object, known: Collection[str]) -> InputError:
 
 
 def check_choice(kind: str, name: object, known: Collection[str]) -> str:
+    """`name`, which must be one of those `known`. The error points to the nearest."""
     if not isinstance(name, str) or name not in known:
         raise unknown_name(kind, name, known)
     return name
@@ -45,9 +46,15 @@ def check_whole(name: str, value: Any, low: int, high: int) -> int:
 
 
 def check_flag(name: str, value: object) -> bool:
+    """`value`, which must be a bool."""
     if not isinstance(value, bool):
         raise InputError(f"{name} must be true or false, not {quote(value)}.")
     return value
+
+
+def first_row(flags: Any) -> int | None:
+    """The first row of a batch whose flag is set, to name in a message."""
+    return int(flags.argmax()) if flags.any() else None
 
 
 def require_extra(extra: str, purpose: str, *modules: str) -> None:

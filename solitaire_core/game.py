@@ -1,10 +1,9 @@
-"""What the core needs to know of a game. docs/adding-a-game.md walks through it."""
+"""What the core needs to know of a game. docs/guides/adding-a-game.md walks through it."""
 
-import importlib
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
-from typing import Any, Protocol, TypeAlias, cast
+from typing import Annotated, Any, TypeAlias, get_type_hints
 
 import numpy as np
 
@@ -13,32 +12,56 @@ from solitaire_core.jit import PLAIN_PYTHON, Array, Record, record_dtype, rule
 from solitaire_core.layout import Field, Layout
 
 View: TypeAlias = dict[str, Any]
+"""All that a player knows of a position, as plain JSON values."""
 Button: TypeAlias = Callable[[int, str], str]
 """From an action and a label in HTML: that move's button, or nothing if it is not legal."""
+Int8: TypeAlias = Annotated[int, np.int8]
+"""A state's field from -128 to 127."""
+Int16: TypeAlias = Annotated[int, np.int16]
+"""A state's field from -32,768 to 32,767."""
+Bits: TypeAlias = Annotated[int, np.int64]
+"""A state's field that holds a set of up to 63 things."""
+Flag: TypeAlias = Annotated[bool, np.bool_]
+"""A state's field that is true or false."""
 
 MAX_ACTIONS = 63  # The legal actions are the bits of an int64.
 
 
 def state_dtype(*fields: tuple[Any, ...]) -> np.dtype[Any]:
     """The record type of a game: the fields that every game has, then its own."""
-    common = [
-        ("deal", np.uint64),
-        ("shuffle", np.uint64),  # the generator of the shuffle in progress
-        ("legal", np.int64),  # the legal actions as last observed, so that the batch works them out only once
-        ("steps", np.int32),  # counted by the batch, for truncation
-        ("score", np.int16),
-        ("over", np.bool_),
-        ("won", np.bool_),
-    ]
     if PLAIN_PYTHON:  # Compiled code widens small integers before it computes with them, and NumPy does not.
         fields = tuple(
             (name, np.int64 if np.dtype(kind).kind == "i" else kind, *shape) for name, kind, *shape in fields
         )
-    return record_dtype([*common, *fields])
+    return record_dtype([*_fields_of(GameState), *fields])
+
+
+class GameState:
+    """The fields that every game has. A game's subclass declares its own, and types its rules.
+
+    Annotate each with its NumPy type, and a length if it is an array: `deck: Annotated[Array, np.int8, 52]`.
+    """
+
+    deal: Annotated[Any, np.uint64]
+    shuffle: Annotated[Any, np.uint64]  # the generator of the shuffle in progress
+    legal: Bits  # the legal actions as last observed, so that the batch works them out only once
+    steps: Annotated[int, np.int32]  # counted by the batch, for truncation
+    score: Int16
+    over: Flag
+    won: Flag
+
+    @classmethod
+    def dtype(cls) -> np.dtype[Any]:
+        """The record type, for `Game.state`."""
+        return state_dtype(*_fields_of(cls)[len(_fields_of(GameState)) :])
+
+
+def _fields_of(state: type[GameState]) -> list[tuple[Any, ...]]:
+    return [(name, *hint.__metadata__) for name, hint in get_type_hints(state, include_extras=True).items()]
 
 
 @rule
-def finish(state: Record, won: bool, score: int) -> None:
+def finish(state: GameState, won: bool, score: int) -> None:
     """End the game."""
     state.over = True
     state.won = won
@@ -46,33 +69,16 @@ def finish(state: Record, won: bool, score: int) -> None:
 
 
 def verdict_words(view: View) -> str:
+    """The result of a finished game, such as "Won, score 8"."""
     return f"{'Won' if view['won'] else 'Lost'}, score {view['score']}"
 
 
-class Narrator(Protocol):
-    """A module that puts a game into words, for `play` and `replay`. It learns what a move does by playing it.
-
-    It may also have `remembered(view)`, for prompts, and `SYNONYMS`, patterns to replace in an answer.
-    """
-
-    RULES: str
-
-    def question(self, view: View) -> str:
-        """What the player is to decide."""
-
-    def describe(self, state: Array, action: int) -> str:
-        """A legal move and its sure effect, from an array of one state. It gives away no unseen card."""
-
-    def narrate(self, state: Array, action: int, cards: list[int] | None = None) -> list[str]:
-        """All that followed from the move. A game with `chance` may get `cards`, turned in place of its own."""
+def _no_options(state: Record, options: Mapping[str, Any]) -> None:
+    pass
 
 
-class Renderer(Protocol):
-    """A module that shows a game. It gets only the public view, so it cannot give anything away."""
-
-    def text(self, view: View) -> str: ...
-
-    def picture(self, view: View) -> Array: ...
+def _no_view(state: Record) -> View:
+    raise InputError("This game has no view, which it needs to be shown or put into words.")
 
 
 @dataclass(frozen=True)
@@ -116,15 +122,19 @@ class Game:
     """Fill every field of an observation record."""
     rebuild: Callable[[Record, Record], bool]
     """Set a state from an observation, with the unseen cards left to `state.deal`. False if none fits."""
-    hidden_order: Field
-    observe_hidden_order: Callable[[Record, Record], None]
+    hidden_order: Field | None = None
+    """For the env's `show_hidden_order`: the further field, which `observe_hidden_order` fills."""
+    observe_hidden_order: Callable[[Record, Record], None] | None = None
 
     # Plain Python.
-    configure: Callable[[Record, Mapping[str, Any]], None]
+    configure: Callable[[Record, Mapping[str, Any]], None] = _no_options
     """Check a full set of options and write them into a blank state."""
-    view: Callable[[Record], View]
-    renderer_module: str
+    view: Callable[[Record], View] = _no_view
+    """What a player knows of a state."""
+    renderer_module: str | None = None
+    """A module with `text(view)` and `picture(view)`. Without them, the view is shown as it is."""
     narrator_module: str | None = None
+    """For `play`, `replay` and prompts: a module that puts the game into words."""
     stack_deck: Callable[[Record, Any], None] | None = None
     """Check a user's deck and put it in a started state, if the game takes one."""
     shows_ending: Callable[[Array], Array] | None = None
@@ -147,20 +157,17 @@ class Game:
     def names_of_actions(self) -> tuple[str, ...]:
         return self.action_names or tuple(f"action {action}" for action in range(self.num_actions))
 
-    @property
-    def renderer(self) -> Renderer:
-        return cast(Renderer, importlib.import_module(self.renderer_module))
-
-    @property
-    def narrator(self) -> Narrator:
-        if self.narrator_module is None:
-            raise InputError(f"{self.name} has no narration, so it cannot be played or told in words.")
-        return cast(Narrator, importlib.import_module(self.narrator_module))
+    def has_rules_of(self, other: "Game") -> bool:
+        """Whether the two play alike, however they are observed or shown."""
+        parts = ("state", "num_actions", "start", "legal_actions", "move", "cards_due", "reveal", "chance")
+        return all(getattr(self, part) == getattr(other, part) for part in parts)
 
     @cached_property
     def with_hidden_order(self) -> "Game":
         """The same game, with an observation that also shows what no player could see."""
         observe_public, observe_hidden_order = self.observe, self.observe_hidden_order
+        if self.hidden_order is None or observe_hidden_order is None:
+            raise InputError(f"{self.name} has no hidden order to show.")
 
         @rule
         def observe(state: Record, observation: Record) -> None:

@@ -2,11 +2,11 @@
 
 Each is written here in plain Python, which is what it means. Compiled code gets the instructions instead.
 A set of up to 63 things is the bits of an int64. A *field* is a one-dimensional array field of a record.
-docs/speed.md gives what each is worth, measured against its plain form.
+docs/results/speed.md gives what each is worth, measured against its plain form.
 """
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -15,8 +15,11 @@ from solitaire_core.compiler.instructions import primitive
 from solitaire_core.jit import PLAIN_PYTHON, Array, Function, Record
 
 
-def _compiles_to(typer: Callable[..., Any]) -> Callable[[Function], Any]:
-    return lambda plain: plain if PLAIN_PYTHON else primitive(typer)
+def _compiles_to(typer: Callable[..., Any]) -> Callable[[Function], Function]:
+    def replace(plain: Function) -> Function:
+        return plain if PLAIN_PYTHON else cast(Function, primitive(typer))
+
+    return replace
 
 
 @_compiles_to(instructions.lowest_bit)
@@ -39,12 +42,14 @@ def count_bits(bits: int) -> int:
 
 @_compiles_to(instructions.write_bits)
 def write_bits(field: Array, bits: int) -> None:
+    """Fill an array field with 1 for each member of a set, and 0 elsewhere."""
     for place in range(len(field)):
         field[place] = bits >> place & 1
 
 
 @_compiles_to(instructions.write_counts)
 def write_counts(field: Array, one: int, other: int) -> None:
+    """The same, adding up two sets."""
     for place in range(len(field)):
         field[place] = (one >> place & 1) + (other >> place & 1)
 
@@ -60,26 +65,9 @@ def read_bits(field: Array) -> int:
 
 @_compiles_to(instructions.write_scaled)
 def write_scaled(field: Array, source: Array, unit: int) -> None:
+    """Fill an observation's field from a state's, divided by `unit`."""
     for place in range(len(field)):
         field[place] = np.float32(source[place]) / np.float32(unit)
-
-
-@_compiles_to(instructions.write_numbers)
-def write_numbers(record: Record, numbers: tuple[int, ...], units: tuple[int, ...]) -> None:
-    """Fill the first fields of an observation, which hold one number each."""
-    for name, number, unit in zip(record.dtype.names, numbers, units, strict=False):
-        record[name] = number / unit
-
-
-@_compiles_to(instructions.assign)
-def assign(field: Array, source: Array | int) -> None:
-    field[:] = source
-
-
-@_compiles_to(instructions.find)
-def find(field: Array, value: int) -> int:
-    """The set of places where an integer field holds `value`."""
-    return sum(1 << place for place in range(len(field)) if field[place] == value)
 
 
 @_compiles_to(instructions.remove_at)
@@ -104,7 +92,7 @@ def scratch_copy(record: Record) -> Record:
 
 
 @_compiles_to(instructions.as_record)
-def as_record(array: Array, row: int, dtype: Any) -> Record:
+def as_record(array: Array, row: Any, dtype: Any) -> Record:
     """One row of a contiguous array, seen as a record of `dtype`, which is a row long."""
     return array.reshape(-1).view(dtype)[row]
 

@@ -14,6 +14,7 @@ Record: TypeAlias = Any
 """One element of a structured array. Rules read its fields as attributes."""
 
 Array: TypeAlias = np.ndarray[Any, Any]
+"""Any NumPy array."""
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 PLAIN_PYTHON = bool(numba.config.DISABLE_JIT)
@@ -43,7 +44,7 @@ def kernel(function: Function, *, release_gil: bool = True) -> Function:
     function.__qualname__ = f"{function.__name__}_{fingerprint(function)}"
     compiled = numba.njit(nogil=release_gil, pipeline_class=KernelCompiler, **_OPTIONS)(function)
     with suppress(RuntimeError):  # There is no writable folder for the cache.
-        compiled._cache = KernelCache(function)
+        compiled._cache = KernelCache(function)  # noqa: SLF001
     return cast(Function, compiled)
 
 

@@ -11,7 +11,7 @@ from typing import Any
 import gymnasium
 from gymnasium.envs.registration import EnvSpec, load_env_creator
 
-from solitaire_core.arguments import ENV_ARGUMENTS, plain_value
+from solitaire_core.engine.arguments import ENV_ARGUMENTS, plain_value
 from solitaire_core.errors import InputError, quote, unknown_name
 from solitaire_core.game import Game
 from solitaire_core.jit import Array
@@ -63,7 +63,7 @@ class Variant:
     @property
     def installed_id(self) -> str:
         """This id, or if a user registered it, an installed id of the same game."""
-        same = (each for each in installed_ids() if find_variant(each).game.name == self.game.name)
+        same = (each for each in installed_ids() if find_variant(each).game.has_rules_of(self.game))
         return self.env_id if self.env_id in installed_ids() else next(same, self.env_id)
 
     def blank_states(self, count: int = 1) -> Array:
@@ -74,6 +74,9 @@ class Variant:
         base = {} if self.installed_id == self.env_id else {"based_on": self.installed_id}
         observation = {} if self.observation == "full" else {"observation": self.observation}
         return {"env": self.env_id, **base, "options": self.options, **observation}
+
+    def __hash__(self) -> int:
+        return hash(self.env_id)
 
     def __str__(self) -> str:
         changes = ", ".join(f"{name}={value}" for name, value in self.changes.items())

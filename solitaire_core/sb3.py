@@ -9,8 +9,8 @@ import gymnasium
 import numpy as np
 from gymnasium.vector import AutoresetMode
 
-from solitaire_core.arguments import check_reset_options
 from solitaire_core.deals import MAX_DEAL, check_seed
+from solitaire_core.engine.arguments import check_reset_options
 from solitaire_core.errors import InputError
 from solitaire_core.jit import Array
 from solitaire_core.registry import find_variant
@@ -59,7 +59,7 @@ class SolitaireVecEnv(VecEnv):
         asked = [check_reset_options(options) for options in self._options]
         seeds = [seed if deal is None else deal for seed, (deal, _) in zip(self._seeds, asked, strict=True)]
         setups = {row: setup for row, (_, setup) in enumerate(asked) if setup is not None}
-        observations, info = self._batch._deal(np.ones(self.num_envs, np.bool_), seeds, None, setups)
+        observations, info = self._batch.deal_rows(np.ones(self.num_envs, np.bool_), seeds, None, setups)
         self._reset_seeds()
         self._reset_options()
         self._returns[:], self._lengths[:] = 0, 0

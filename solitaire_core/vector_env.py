@@ -1,7 +1,9 @@
 """Many games as one Gymnasium vector environment: one state array, and one compiled call a step."""
 
 import copy as copying
+import itertools
 from collections.abc import Sequence
+from functools import partial
 from typing import Any, ClassVar
 
 import numpy as np
@@ -10,7 +12,9 @@ from gymnasium.spaces import Box, Discrete
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
-from solitaire_core.arguments import (
+from solitaire_core.deals import check_deal, next_deal
+from solitaire_core.drawing.window import Display
+from solitaire_core.engine.arguments import (
     MAX_BATCH,
     check_actions,
     check_arguments,
@@ -20,21 +24,20 @@ from solitaire_core.arguments import (
     observed_game,
     out_of_range,
 )
-from solitaire_core.deals import check_deal, next_deal
-from solitaire_core.drawing.window import Display
 from solitaire_core.engine.batch import Upcoming, batch_kernels_of
 from solitaire_core.engine.buffers import batch_info, fresh_info, outputs_maker, same_step_info
+from solitaire_core.engine.row_options import RowOptions
 from solitaire_core.engine.rows import Setup, deal_games, observe_games
+from solitaire_core.engine.seeding import DealSeeding
 from solitaire_core.engine.steps import DISABLED, NEXT_STEP, SAME_STEP
-from solitaire_core.engine.threads import MIN_ROWS_PER_THREAD, SoleUse, Threads
+from solitaire_core.engine.threads import SoleUse, Threads
 from solitaire_core.env import SolitaireEnv
 from solitaire_core.errors import InputError, check_choice, check_flag, check_whole, quote, unknown_name
 from solitaire_core.game import Game, View
 from solitaire_core.jit import Array, bind
-from solitaire_core.row_options import RowOptions
-from solitaire_core.seeding import DealSeeding
 
 MAX_THREADS = 256
+MIN_ROWS_PER_THREAD = 4096  # Waking a thread takes about as long as stepping this many games.
 _AUTORESETS = {
     AutoresetMode.NEXT_STEP: NEXT_STEP,
     AutoresetMode.SAME_STEP: SAME_STEP,
@@ -43,7 +46,7 @@ _AUTORESETS = {
 
 
 class SolitaireVectorEnv(DealSeeding, VectorEnv[Array, Array, Array]):
-    """A game's batch is a subclass that sets `game`. docs/environments.md describes the arguments."""
+    """A game's batch is a subclass that sets `game`. docs/start/environments.md describes the arguments."""
 
     game: ClassVar[Game]
     metadata = SolitaireEnv.metadata
@@ -96,7 +99,8 @@ class SolitaireVectorEnv(DealSeeding, VectorEnv[Array, Array, Array]):
         self._states, self._upcoming = self._states.copy(), Upcoming(*(each.copy() for each in self._upcoming))
         self._in_use = SoleUse()
         threads = max(1, min(self.num_threads, self.num_envs // MIN_ROWS_PER_THREAD))
-        self._threads = Threads(threads, self.num_envs)
+        self._threads = Threads(threads)
+        self._shares = list(itertools.pairwise(self.num_envs * place // threads for place in range(threads + 1)))
         self._new_outputs = outputs_maker(game, self.num_envs, self._same_step, self.copy)
         given = self._states, np.zeros(1, np.int64), self._settings
         self._check = bind(kernels.check, *given)
@@ -117,15 +121,15 @@ class SolitaireVectorEnv(DealSeeding, VectorEnv[Array, Array, Array]):
         deal, setup = check_reset_options(options, "reset_mask")
         chosen = self._check_reset_mask((options or {}).get("reset_mask"))
         setups = {} if setup is None else dict.fromkeys(np.flatnonzero(chosen).tolist(), setup)
-        result = self._deal(chosen, seed, deal, setups)
+        result = self.deal_rows(chosen, seed, deal, setups)
         if isinstance(seed, int | np.integer):
             self._seed_generator(int(seed))
         return result
 
-    def _deal(
+    def deal_rows(
         self, chosen: Array, seed: Any, deal: int | None, setups: dict[int, Setup]
     ) -> tuple[Array, dict[str, Any]]:
-        """Start new games in the chosen rows, some from decks or positions. If anything is refused, nothing changes."""
+        # Some rows may start from decks or positions. If anything is refused, nothing changes.
         with self._in_use:
             if not self._started and not len(self._upcoming.deals):
                 self._restart_streams()
@@ -190,7 +194,11 @@ class SolitaireVectorEnv(DealSeeding, VectorEnv[Array, Array, Array]):
         with self._in_use:
             if (refused := self._check(self._states, checked, self._settings)) < 0:
                 out = self._new_outputs()
-                self._threads.run(self._step, self._states, checked, self._settings, self._upcoming, out)
+                given = self._states, checked, self._settings, self._upcoming, out
+                if len(self._shares) == 1:
+                    self._step(*given, 0, self.num_envs)
+                else:
+                    self._threads.run(partial(self._step, *given, *share) for share in self._shares)
         if refused >= 0:
             raise self._refusal(refused, int(np.asarray(actions)[refused]))
         if self.render_mode == "human":
@@ -278,7 +286,7 @@ class SolitaireVectorEnv(DealSeeding, VectorEnv[Array, Array, Array]):
 def _batch_box(single: Box, count: int) -> Box:
     """`batch_space(single, count)`, with bounds that are views: as copies they would dwarf the states."""
     batched = Box(single.low, single.high, dtype=np.float32)
-    shape = batched._shape = (count, *single.shape)
+    shape = batched._shape = (count, *single.shape)  # noqa: SLF001 (it has no setter)
     for name in ("low", "high", "bounded_below", "bounded_above"):
         setattr(batched, name, np.broadcast_to(getattr(single, name), shape))
     return batched

@@ -4,10 +4,10 @@ from collections import Counter
 from collections.abc import Collection, Mapping
 from typing import Any
 
-from solitaire_core.cards import read_cards
 from solitaire_core.errors import InputError, check_choice, check_flag, check_whole, quote
 from solitaire_core.game import View
 from solitaire_core.jit import Record
+from solitaire_core.text.cards import read_cards
 
 
 class ViewReader:
@@ -60,6 +60,7 @@ class ViewReader:
 
 
 def require(holds: object, fault: str) -> None:
+    """Refuse a position, naming its `fault`, unless the condition holds."""
     if not holds:
         raise InputError(fault)
 

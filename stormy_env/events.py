@@ -4,7 +4,7 @@ from typing import TypeAlias
 
 import numpy as np
 
-from solitaire_core.jit import Array, rule
+from solitaire_core.authoring import Array, rule
 
 Log: TypeAlias = Array | None
 

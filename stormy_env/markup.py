@@ -5,9 +5,16 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from solitaire_core.cards import SUIT_WORDS
-from solitaire_core.drawing.markup import card, cards, piece, pile, suit
-from solitaire_core.game import Button, View
+from solitaire_core.authoring import (
+    SUIT_WORDS,
+    Button,
+    View,
+    card_html,
+    cards_html,
+    piece_attributes,
+    pile_html,
+    suit_html,
+)
 from stormy_env.render import card_in_hand, dark_mood, phase_words, sheet_rows, team_tokens
 from stormy_env.state import DISCARD, GIVE, GO_NEXT, KEEP, MIDNIGHT, NAMES, TRADE_MAJOR, TRADE_MINOR
 
@@ -53,12 +60,12 @@ def chores(before: View | None, after: View) -> Iterator[str]:
 
 
 def board(view: View, button: Button) -> str:
-    drawn = card(view["card"], "small") if view["card"] else '<span class="card small empty"></span>'
+    drawn = card_html(view["card"], "small") if view["card"] else '<span class="card small empty"></span>'
     gain = f"Discards: {view['dark_will_gain']} for the Dark" if view["dark_will_gain"] else "Discards"
-    discards = cards(view["discards"]) if view["phase"] in ("place", "draw") else ""
+    discards = cards_html(view["discards"]) if view["phase"] in ("place", "draw") else ""
     return f"""<div class="board stormy"><h3>Round {view["round"]}: {phase_words(view)}</h3>
 <div class="night">{_clock(view)}</div>
-<div class="draw"><div class="panel beside">{pile(len(view["unseen"]), "small")}{drawn}</div>
+<div class="draw"><div class="panel beside">{pile_html(len(view["unseen"]), "small")}{drawn}</div>
 <div class="panel target"><h3>{gain}</h3>{button(DISCARD, "Discard")}{discards}</div></div>
 <div class="sheets">{"".join(_sheet(view, who, button) for who in range(len(NAMES)))}</div></div>"""
 
@@ -75,19 +82,18 @@ def _clock(view: View) -> str:
         here = [who for who, character in enumerate(view["characters"]) if character and character["hour"] == hour]
         if hour == dark["hour"] and not here:
             eyes = "M-8-3v7M8-3v7" if dark["awake"] else "M-12 1h8M4 1h8"
-            marks.append(
-                f'<g class="dark" {piece("dark", hour)} {_on_clock(hour, 98)}><circle r="20"/><path d="{eyes}"/></g>'
-            )
+            spot = f"{piece_attributes('dark', hour)} {_on_clock(hour, 98)}"
+            marks.append(f'<g class="dark" {spot}><circle r="20"/><path d="{eyes}"/></g>')
         for place, who in enumerate(here):
             shift = 0 if len(here) == 1 else 12.5
             spot = _on_clock(hour + shift / 55 * (2 * (place % 2) - 1), 98 + shift * (1 - 2 * (place // 2)))
             pawn = f'<circle r="{12 if shift else 17}"/><text>{NAMES[who][0]}</text>'
-            marks.append(f'<g class="pawn seat{who}" {piece(f"pawn{who}", hour)} {spot}>{pawn}</g>')
+            marks.append(f'<g class="pawn seat{who}" {piece_attributes(f"pawn{who}", hour)} {spot}>{pawn}</g>')
     label = f"The Dark: hour {dark['hour']}, {dark['battle_tokens']} battle tokens, {dark_mood(view)}."
     label += f" The team has {team_tokens(view)}."
     return f"""<svg viewBox="-156 -156 312 312" role="img" aria-label="{label}"><circle class="face" r="152"/>
 {"".join(marks)}<g class="dark"><circle r="69"/><text y="-44" class="name">The Dark</text>
-<text y="-13" class="tokens" {piece("tokens", dark["battle_tokens"])}>{dark["battle_tokens"]}</text>
+<text y="-13" class="tokens" {piece_attributes("tokens", dark["battle_tokens"])}>{dark["battle_tokens"]}</text>
 <text y="18">{dark_mood(view)}</text>
 <text y="42" class="team">team: {team_tokens(view)}</text></g></svg>"""
 
@@ -97,18 +103,19 @@ def _sheet(view: View, who: int, button: Button) -> str:
     if character is None:
         return f'<div class="sheet dead">{name} fell to the Dark</div>'
     tracks = "".join(
-        f'<div role="img" aria-label="{character[row]} of {slots} {SUIT_WORDS[letter]}">{suit(letter)}'
+        f'<div role="img" aria-label="{character[row]} of {slots} {SUIT_WORDS[letter]}">{suit_html(letter)}'
         f"{'<u></u>' * character[row]}{'<s></s>' * (slots - character[row])}</div>"
         for row, letter, slots in sheet_rows(who)
     )
     buttons = button(GIVE + who, f"Give to {name}") + button(GO_NEXT + who, f"{name} next")
     if view["trader"] == who:
-        major, minor = (suit(letter) for _, letter, _ in sheet_rows(who))
+        major, minor = (suit_html(letter) for _, letter, _ in sheet_rows(who))
         buttons = button(TRADE_MAJOR, f"Trade 2{major} 1{minor}") + button(TRADE_MINOR, f"Trade 1{major} 2{minor}")
         buttons += button(KEEP, "Keep the rest")
-    held = card_in_hand(view, who)
+    held, tokens = card_in_hand(view, who), character["battle_tokens"]
+    hand = card_html(held, "tiny") if held else '<span class="card tiny empty"></span>'
     return f"""<div class="sheet target"><div class="who"><b class="seat{who}">{name[0]}</b><h3>{name}</h3>
 <span>hour {character["hour"]}</span></div>
-<div class="tracks" {piece(f"tracks{who}", character["major"], character["minor"])}>{tracks}</div>
-<div class="battle"><b {piece(f"battle{who}", character["battle_tokens"])}>{character["battle_tokens"]}</b>battle</div>
-{card(held, "tiny") if held else '<span class="card tiny empty"></span>'}<div class="choices">{buttons}</div></div>"""
+<div class="tracks" {piece_attributes(f"tracks{who}", character["major"], character["minor"])}>{tracks}</div>
+<div class="battle"><b {piece_attributes(f"battle{who}", tokens)}>{tokens}</b>battle</div>
+{hand}<div class="choices">{buttons}</div></div>"""

@@ -2,14 +2,14 @@
 
 import numpy as np
 
-from solitaire_core.cards import SUIT_WORDS, card_words
-from solitaire_core.game import View
-from solitaire_core.jit import Array, kernel
+from solitaire_core.authoring import SUIT_WORDS, Array, View, card_words, kernel
 from stormy_env import events
+from stormy_env.env import STORMY
 from stormy_env.rules import move_and_report, pending_sheet, place, reveal_and_report, trade, turn_and_report
 from stormy_env.state import DISCARD, GO_NEXT, KEEP, MAJOR_SUITS, MINOR_SUITS, NAMES, TRADE_MAJOR
 from stormy_env.view import view
 
+GAME = STORMY
 RULES = """\
 Four investigators must beat the Dark. To do so the team needs more battle
 tokens than the Dark has when they meet. The program keeps all the tokens.
@@ -49,7 +49,7 @@ def _sheet_after(states: Array, action: int, who: int) -> tuple[int, int, int]:
 
 
 def _count(number: int, thing: str) -> str:
-    return f"{number} {thing}" + "s" * (number != 1)
+    return f"{number} {thing}" if number == 1 else f"{number} {thing}s"
 
 
 def _knowledge(who: int, major: int, minor: int) -> str:
@@ -85,8 +85,9 @@ def describe(state: Array, action: int) -> str:
     major, minor = major - before["characters"][who]["major"], minor - before["characters"][who]["minor"]
     if action >= TRADE_MAJOR:
         return f"Trade {_knowledge(who, -major, -minor)} of {NAMES[who]}'s for a battle token"
-    effects = [f"gains {_knowledge(who, major, minor)}"] * bool(major or minor)
-    effects += [f"overflows by {lost} and moves"] * bool(lost)
+    effects = [f"gains {_knowledge(who, major, minor)}"] if major or minor else []
+    if lost:
+        effects.append(f"overflows by {lost} and moves")
     opening = (
         f"Give the {card_words(before['card'])} to {NAMES[who]}" if action < DISCARD else f"{NAMES[who]} goes next"
     )

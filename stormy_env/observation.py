@@ -4,16 +4,21 @@ from typing import Any
 
 import numpy as np
 
-from solitaire_core.deals import begin_shuffle, shuffle_up
-from solitaire_core.intrinsics import (
+from solitaire_core.authoring import (
+    Array,
+    Field,
+    Layout,
+    Record,
+    begin_shuffle,
     count_bits,
     lowest_bit,
+    rule,
     scratch_copy,
+    shuffle_up,
+    whole,
     write_bits,
     write_scaled,
 )
-from solitaire_core.jit import Array, Record, rule
-from solitaire_core.layout import Field, Layout, whole
 from stormy_env.rules import affordable_trades, lead
 from stormy_env.state import (
     DECK_SIZE,
@@ -34,6 +39,7 @@ from stormy_env.state import (
     TEAM_SIZE,
     TRADE,
     VALUE,
+    State,
 )
 
 # Powers of two, so that every float is exact.
@@ -63,13 +69,7 @@ LAYOUT = Layout(
         unit=2,
     ),
     Field("card_value", 1, "the drawn card's value; 0 for a joker or no card", **_CARD),
-    Field(
-        "discards",
-        1,
-        "the sum of discards that the Dark has yet to feed on",
-        high=MAX_DISCARDS,
-        unit=HOUR_UNIT,
-    ),
+    Field("discards", 1, "the sum of discards that the Dark has yet to feed on", high=MAX_DISCARDS, unit=HOUR_UNIT),
     Field("dark_hour", 1, "the Dark's hour", high=MIDNIGHT, unit=HOUR_UNIT),
     Field("dark_tokens", 1, "the Dark's battle tokens", high=MAX_TOKENS, unit=DARK_UNIT),
     Field("awake", 1, "the Dark is awake"),
@@ -105,7 +105,7 @@ for _card, _who in np.argwhere(MAJOR_GAIN + MINOR_GAIN):
 
 
 @rule
-def observe_table(state: Record, seen: Record) -> None:
+def observe_table(state: State, seen: Record) -> None:
     write_bits(seen.phase, 1 << state.phase)
     write_bits(seen.alive, state.alive)
     write_bits(seen.has_card, state.has_card)
@@ -128,14 +128,14 @@ def observe_table(state: Record, seen: Record) -> None:
 
 
 @rule
-def observe(state: Record, seen: Record) -> None:
+def observe(state: State, seen: Record) -> None:
     observe_table(state, seen)
     write_scaled(seen.in_deck, state.in_deck, 2)
     seen.round = min(state.round, MAX_ROUND) / ROUND_UNIT
 
 
 @rule
-def observe_with_options(state: Record, seen: Record) -> None:
+def observe_with_options(state: State, seen: Record) -> None:
     observe(state, seen)
     seen.wake_at = state.wake_at / DARK_UNIT
     seen.dark_start_tokens = state.dark_start_tokens / DARK_UNIT
@@ -146,7 +146,7 @@ OTHER_OBSERVATIONS = {"with_options": (_WITH_OPTIONS, observe_with_options), "ta
 
 
 @rule
-def observe_hidden_order(state: Record, seen: Record) -> None:
+def observe_hidden_order(state: State, seen: Record) -> None:
     future = scratch_copy(state)
     seen.hidden_order[:] = 0
     for place in range(DECK_SIZE - state.drawn):
@@ -162,7 +162,7 @@ def _read_set(flags: Array) -> int:
 
 
 @rule
-def rebuild(state: Record, seen: Record) -> Any:
+def rebuild(state: State, seen: Record) -> bool:
     state.round = whole(seen.round, ROUND_UNIT, 1, MAX_ROUND)
     begin_shuffle(state, state.round)
     state.phase = min(DRAW, lowest_bit(_read_set(seen.phase)))

@@ -2,15 +2,21 @@
 
 import math
 import textwrap
-from typing import TYPE_CHECKING
 
-from solitaire_core.cards import SUIT_WORDS, card_words
-from solitaire_core.game import View, verdict_words
-from solitaire_core.jit import Array
+from solitaire_core.authoring import (
+    GOLD,
+    INK,
+    PALE,
+    PAPER,
+    SUIT_WORDS,
+    Array,
+    Canvas,
+    View,
+    card_words,
+    suit_colour,
+    verdict_words,
+)
 from stormy_env.state import MAJOR_SLOTS, MAJOR_SUITS, MIDNIGHT, MINOR_SLOTS, MINOR_SUITS, NAMES
-
-if TYPE_CHECKING:
-    from solitaire_core.drawing.canvas import Canvas
 
 _NIGHT, _PANEL, _CHALK, _DARK, _GLOW = "#1b2033", "#272e48", "#5d678f", "#0b0710", "#b07cf0"
 _COLOURS = ("#d1495b", "#2a9d6f", "#2f7fc1", "#d9822b")
@@ -84,8 +90,6 @@ def text(view: View) -> str:
 
 
 def picture(view: View) -> Array:
-    from solitaire_core.drawing.canvas import GOLD, PALE, Canvas
-
     canvas = Canvas(_NIGHT)
     canvas.write(24, 29, "Dark and Stormy Night", 22, GOLD, bold=True)
     canvas.write(356, 30, f"Round {view['round']}: {phase_words(view)}", 18)
@@ -114,14 +118,12 @@ def _on_clock(hour: float, radius: float) -> tuple[float, float]:
     return _CLOCK_X + radius * math.sin(angle), _CLOCK_Y - radius * math.cos(angle)
 
 
-def _draw_pawn(canvas: "Canvas", x: float, y: float, radius: float, who: int) -> None:
+def _draw_pawn(canvas: Canvas, x: float, y: float, radius: float, who: int) -> None:
     canvas.disc(x, y, radius, _COLOURS[who], "#ffffff")
     canvas.write(x, y, NAMES[who][0], 1.2 * radius, anchor="mm", bold=True)
 
 
-def _draw_clock(canvas: "Canvas", view: View) -> None:
-    from solitaire_core.drawing.canvas import INK, PALE
-
+def _draw_clock(canvas: Canvas, view: View) -> None:
     dark = view["dark"]
     canvas.disc(_CLOCK_X, _CLOCK_Y, _CLOCK_RADIUS, "#e9e2cf", "#8d7b4f", 4)
     for hour in range(1, MIDNIGHT + 1):
@@ -145,9 +147,7 @@ def _draw_clock(canvas: "Canvas", view: View) -> None:
     canvas.write(_CLOCK_X, _CLOCK_Y + 41, f"team: {team_tokens(view)}", 14, "#f2c14e", "mm")
 
 
-def _draw_sheet(canvas: "Canvas", view: View, who: int, x: float, y: float) -> None:
-    from solitaire_core.drawing.canvas import GOLD, INK, PAPER, suit_colour
-
+def _draw_sheet(canvas: Canvas, view: View, who: int, x: float, y: float) -> None:
     character = view["characters"][who]
     if character is None:
         canvas.box(x, y, 420, 72, _PANEL)

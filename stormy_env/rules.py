@@ -1,16 +1,24 @@
-"""The rules of Dark and Stormy Night, as docs/stormy.md gives them. Each is a function of one state record."""
+"""The rules of Dark and Stormy Night, as docs/games/stormy.md gives them. Each is a function of one state record."""
 
 from typing import Any
 
 import numpy as np
 
-from solitaire_core.deals import begin_shuffle, bring_up, shuffle_up
-from solitaire_core.game import finish
-from solitaire_core.intrinsics import assign, count_bits, find, lowest_bit
-from solitaire_core.jit import Array, Record, routine, rule
+from solitaire_core.authoring import (
+    Array,
+    begin_shuffle,
+    bring_up,
+    count_bits,
+    finish,
+    lowest_bit,
+    routine,
+    rule,
+    shuffle_up,
+)
 from stormy_env import events
 from stormy_env.events import Log, report
 from stormy_env.state import (
+    DECK_SIZE,
     DISCARD,
     DRAW,
     EVERYONE,
@@ -34,15 +42,14 @@ from stormy_env.state import (
     TRADE_MAJOR,
     TRADE_MINOR,
     VALUE,
+    State,
 )
 
 
 @rule
-def start(state: Record) -> None:
-    assign(state.hour, 1)
-    assign(state.major, 0)
-    assign(state.minor, 0)
-    assign(state.battle_tokens, 0)
+def start(state: State) -> None:
+    state.hour[:] = 1
+    state.major[:] = state.minor[:] = state.battle_tokens[:] = 0
     state.alive = EVERYONE
     state.dark_hour, state.dark_tokens, state.awake = MIDNIGHT, state.dark_start_tokens, False
     state.round = 0
@@ -50,53 +57,54 @@ def start(state: Record) -> None:
 
 
 @rule
-def begin_round(state: Record) -> None:
+def begin_round(state: State) -> None:
     state.round += 1
     begin_shuffle(state, state.round)
-    assign(state.deck, NEW_DECK)
-    assign(state.in_deck, 2)
-    assign(state.held_major, 0)
-    assign(state.held_minor, 0)
+    for place in range(DECK_SIZE):
+        state.deck[place] = NEW_DECK[place]
+    state.in_deck[:] = 2
+    state.held_major[:] = state.held_minor[:] = 0
     state.drawn = state.discards = state.has_card = state.upkeep_due = state.trader = 0
     state.card, state.phase = NO_CARD, DRAW
 
 
 @rule
-def affordable_trades(state: Record, who: int) -> Any:
+def affordable_trades(state: State, who: int) -> int:
     return trades_paid_by(state.major[who], state.minor[who])
 
 
 @rule
-def trades_paid_by(major: int, minor: int) -> Any:
+def trades_paid_by(major: int, minor: int) -> int:
     return ((major >= 2) & (minor >= 1)) << TRADE_MAJOR | ((major >= 1) & (minor >= 2)) << TRADE_MINOR
 
 
 @rule
-def legal_actions(state: Record) -> Any:
+def legal_actions(state: State) -> int:
     if state.phase == PLACE:
-        return TAKERS[np.uint8(state.card)] & state.alive & ~state.has_card | 1 << DISCARD
+        takers: int = TAKERS[np.uint8(state.card)]
+        return takers & state.alive & ~state.has_card | 1 << DISCARD
     if state.phase == TRADE:
         return affordable_trades(state, state.trader) | 1 << KEEP
     return state.upkeep_due << GO_NEXT
 
 
 @rule
-def move(state: Record, action: int) -> None:
+def move(state: State, action: int) -> None:
     move_and_report(state, action, None)
 
 
 @rule
-def card_is_due(state: Record) -> Any:
+def card_is_due(state: State) -> bool:
     return (state.phase == DRAW) & (not state.over)
 
 
 @rule
-def reveal(state: Record) -> None:
+def reveal(state: State) -> None:
     reveal_and_report(state, None)
 
 
 @rule
-def move_and_report(state: Record, action: int, log: Log) -> None:
+def move_and_report(state: State, action: int, log: Log) -> None:
     if action <= DISCARD:
         place(state, action)
         if state.alive & ~state.has_card:
@@ -104,7 +112,7 @@ def move_and_report(state: Record, action: int, log: Log) -> None:
             return
         feed_the_dark(state, log)
     elif action < TRADE_MAJOR:
-        if keep_up(state, action - GO_NEXT, log):
+        if do_upkeep(state, action - GO_NEXT, log):
             return
     elif action != KEEP:
         trade(state, action)
@@ -114,30 +122,30 @@ def move_and_report(state: Record, action: int, log: Log) -> None:
 
 
 @rule
-def reveal_and_report(state: Record, log: Log) -> None:
+def reveal_and_report(state: State, log: Log) -> None:
     while card_is_due(state):
         lay_out(state, shuffle_up(state, state.deck, state.drawn), log)
 
 
 @rule
-def count_next(state: Record, copies: Array) -> None:
+def count_next(state: State, copies: Array) -> None:
     for card in range(len(copies)):
         copies[card] = state.in_deck[card]
 
 
 @rule
-def turn(state: Record, card: int) -> None:
+def turn(state: State, card: int) -> None:
     turn_and_report(state, card, None)
 
 
 @rule
-def turn_and_report(state: Record, card: int, log: Log) -> None:
+def turn_and_report(state: State, card: int, log: Log) -> None:
     bring_up(state, state.deck, state.drawn, card)
     lay_out(state, card, log)
 
 
 @rule
-def lay_out(state: Record, card: int, log: Log) -> None:
+def lay_out(state: State, card: int, log: Log) -> None:
     """A drawn card is for the player to place. The second joker ends the placing instead."""
     state.drawn += 1
     state.in_deck[np.uint8(card)] -= 1
@@ -150,7 +158,7 @@ def lay_out(state: Record, card: int, log: Log) -> None:
 
 
 @rule
-def place(state: Record, action: int) -> None:
+def place(state: State, action: int) -> None:
     """Give the card, or discard it. Both run the same lines, since a processor guesses this branch badly."""
     card, given, who = np.uint8(state.card), action != DISCARD, (action - GIVE) % TEAM_SIZE
     state.discards += (not given) * VALUE[card]
@@ -167,13 +175,13 @@ def overflow(major: Any, minor: Any) -> Any:
 
 
 @rule
-def card_is_coming(state: Record, who: int) -> Any:
+def card_is_coming(state: State, who: int) -> bool:
     """True until a character's upkeep has added this round's card."""
     return (state.phase == PLACE) | (state.phase == DRAW) | (state.upkeep_due >> who & 1 == 1)
 
 
 @rule
-def pending_sheet(state: Record, who: int) -> tuple[int, int, int]:
+def pending_sheet(state: State, who: int) -> tuple[int, int, int]:
     """A character's major tokens, minor tokens and overflow, as they will be once its card has been added."""
     coming = card_is_coming(state, who)
     major, minor = state.major[who] + coming * state.held_major[who], state.minor[who] + coming * state.held_minor[who]
@@ -181,7 +189,7 @@ def pending_sheet(state: Record, who: int) -> tuple[int, int, int]:
 
 
 @rule
-def movers(state: Record) -> int:
+def movers(state: State) -> int:
     """The set of characters whose card will overflow, among those whose upkeep is due."""
     found = 0
     for who in range(TEAM_SIZE):
@@ -191,7 +199,7 @@ def movers(state: Record) -> int:
 
 
 @rule
-def feed_the_dark(state: Record, log: Log) -> None:
+def feed_the_dark(state: State, log: Log) -> None:
     state.dark_tokens += state.discards
     report(log, events.DARK_FEEDS, 0, state.discards, state.dark_tokens)
     state.discards = 0
@@ -200,14 +208,14 @@ def feed_the_dark(state: Record, log: Log) -> None:
 
 
 @rule
-def finish_round(state: Record, log: Log) -> None:
+def finish_round(state: State, log: Log) -> None:
     """Go on with the upkeep until the player has a choice. With none left, the Dark moves."""
     while state.upkeep_due and not state.over:
         staying = state.upkeep_due & ~movers(state)
         if not staying and count_bits(state.upkeep_due) > 1:
             state.phase = ORDER
             return
-        if keep_up(state, lowest_bit(staying or state.upkeep_due), log):
+        if do_upkeep(state, lowest_bit(staying or state.upkeep_due), log):
             return
     if not state.over and (state.awake or state.dark_tokens >= state.wake_at):
         wake(state, log)
@@ -218,7 +226,7 @@ def finish_round(state: Record, log: Log) -> None:
 
 
 @rule
-def keep_up(state: Record, who: int, log: Log) -> bool:
+def do_upkeep(state: State, who: int, log: Log) -> bool:
     """One character's upkeep. True if it stops for a choice of trade."""
     major, minor, lost = pending_sheet(state, who)
     state.upkeep_due &= ~(1 << who)
@@ -233,19 +241,23 @@ def keep_up(state: Record, who: int, log: Log) -> bool:
 
 
 @rule
-def hour_reached(state: Record, who: int, hours: int) -> Any:
+def hour_reached(state: State, who: int, hours: int) -> int:
     """Where overflowing takes a character, before any bump: never past the Dark."""
-    return min(state.hour[who] + hours, state.dark_hour)
+    return min(int(state.hour[who]) + hours, state.dark_hour)
 
 
 @rule
-def standing_at(state: Record, hour: int) -> Any:
+def standing_at(state: State, hour: int) -> int:
     """The set of characters at an hour."""
-    return find(state.hour, hour)
+    found = 0
+    for who in range(TEAM_SIZE):
+        if state.hour[who] == hour:
+            found |= 1 << who
+    return found
 
 
 @routine
-def walk(state: Record, who: int, hours: int, log: Log) -> None:
+def walk(state: State, who: int, hours: int, log: Log) -> None:
     hour = hour_reached(state, who, hours)
     report(log, events.OVERFLOWS, who, hours, hour)
     while standing_at(state, hour):
@@ -256,7 +268,7 @@ def walk(state: Record, who: int, hours: int, log: Log) -> None:
 
 
 @rule
-def trade(state: Record, action: int) -> None:
+def trade(state: State, action: int) -> None:
     who = state.trader
     state.major[who] -= 2 if action == TRADE_MAJOR else 1
     state.minor[who] -= 1 if action == TRADE_MAJOR else 2
@@ -264,27 +276,27 @@ def trade(state: Record, action: int) -> None:
 
 
 @rule
-def wake(state: Record, log: Log) -> None:
+def wake(state: State, log: Log) -> None:
     if log is not None and not state.awake:
         report(log, events.DARK_WAKES, 0, 0, 0)
     state.awake = True
 
 
 @rule
-def move_the_dark(state: Record, log: Log) -> None:
+def move_the_dark(state: State, log: Log) -> None:
     if state.dark_hour > 1:
         state.dark_hour -= 1
         report(log, events.DARK_MOVES, 0, state.dark_hour, 0)
 
 
 @rule
-def fight_battles(state: Record, log: Log) -> None:
+def fight_battles(state: State, log: Log) -> None:
     while not state.over and standing_at(state, state.dark_hour):
         battle(state, lowest_bit(standing_at(state, state.dark_hour)), log)
 
 
 @routine
-def battle(state: Record, who: int, log: Log) -> None:
+def battle(state: State, who: int, log: Log) -> None:
     own, dark = state.battle_tokens[who], state.dark_tokens
     wake(state, log)
     report(log, events.BATTLE, who, own, dark)
@@ -304,7 +316,7 @@ def battle(state: Record, who: int, log: Log) -> None:
 
 
 @rule
-def team_tokens(state: Record) -> Any:
+def team_tokens(state: State) -> int:
     total = 0
     for who in range(TEAM_SIZE):
         total += state.battle_tokens[who]
@@ -312,18 +324,18 @@ def team_tokens(state: Record) -> Any:
 
 
 @rule
-def lead(state: Record) -> Any:
+def lead(state: State) -> int:
     """The team's battle tokens less the Dark's, counting the discards that it is about to feed on."""
     return team_tokens(state) - state.dark_tokens - state.discards
 
 
 @rule
-def forfeit_score(state: Record) -> Any:
+def forfeit_score(state: State) -> int:
     return -MAX_TOKENS
 
 
 @rule
-def progress(state: Record) -> Any:
+def progress(state: State) -> float:
     """The lead, with a quarter for each knowledge token, held or coming. At the end it is the score."""
     if state.over:
         return state.score / 16

@@ -1,15 +1,22 @@
 """Stormy's pieces, actions, options and state record."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
 
-from solitaire_core.cards import JOKER as JOKER_NAME
-from solitaire_core.cards import card_name
-from solitaire_core.errors import check_choice, check_whole
-from solitaire_core.game import state_dtype
-from solitaire_core.jit import Array, Record
+from solitaire_core.authoring import (
+    JOKER_NAME,
+    Array,
+    Flag,
+    GameState,
+    Int8,
+    Int16,
+    Record,
+    card_name,
+    check_choice,
+    check_whole,
+)
 
 NAMES = ("Abigail", "Bruce", "Carrie", "Donnie")
 MAJOR_SUITS, MINOR_SUITS = "HCSD", "SDCH"
@@ -60,32 +67,34 @@ MAX_DISCARDS = int(VALUE[NEW_DECK].sum())
 MAX_TOKENS = MAX_OPTION + (MIDNIGHT - 1) * MAX_DISCARDS
 """The most that the Dark can hold: it wakes with 200 at most, and the game ends within eleven more feeds."""
 
-# A set of characters is a bit set. The dead have zeros for their hour and tokens.
-STATE = state_dtype(
-    ("battle_tokens", np.int16, (TEAM_SIZE,)),
-    ("hour", np.int8, (TEAM_SIZE,)),
-    ("major", np.int8, (TEAM_SIZE,)),
-    ("minor", np.int8, (TEAM_SIZE,)),
-    ("held_major", np.int8, (TEAM_SIZE,)),  # what this round's card brings
-    ("held_minor", np.int8, (TEAM_SIZE,)),
-    ("in_deck", np.int8, (NUM_FACES,)),  # copies of each card not yet drawn this round
-    ("deck", np.int8, (DECK_SIZE,)),  # from `drawn` on, those same cards, shuffled as they are drawn
-    ("drawn", np.int8),
-    ("round", np.int32),
-    ("dark_tokens", np.int16),
-    ("wake_at", np.int16),
-    ("dark_start_tokens", np.int16),
-    ("dark_hour", np.int8),
-    ("discards", np.int8),  # their sum, until the Dark feeds on it
-    ("card", np.int8),
-    ("phase", np.int8),
-    ("alive", np.int8),
-    ("has_card", np.int8),
-    ("upkeep_due", np.int8),
-    ("trader", np.int8),
-    ("awake", np.bool_),
-    ("dark_wins_ties", np.bool_),
-)
+
+class State(GameState):
+    """A set of characters is a bit set. The dead have zeros for their hour and tokens."""
+
+    battle_tokens: Annotated[Array, np.int16, TEAM_SIZE]
+    hour: Annotated[Array, np.int8, TEAM_SIZE]
+    major: Annotated[Array, np.int8, TEAM_SIZE]
+    minor: Annotated[Array, np.int8, TEAM_SIZE]
+    held_major: Annotated[Array, np.int8, TEAM_SIZE]  # what this round's card brings
+    held_minor: Annotated[Array, np.int8, TEAM_SIZE]
+    in_deck: Annotated[Array, np.int8, NUM_FACES]  # copies of each card not yet drawn this round
+    deck: Annotated[Array, np.int8, DECK_SIZE]  # from `drawn` on, those same cards, shuffled as they are drawn
+    drawn: Int8
+    round: Annotated[int, np.int32]
+    dark_tokens: Int16
+    wake_at: Int16
+    dark_start_tokens: Int16
+    dark_hour: Int8
+    discards: Int8  # their sum, until the Dark feeds on it
+    card: Int8
+    phase: Int8
+    alive: Int8
+    has_card: Int8
+    upkeep_due: Int8
+    trader: Int8
+    awake: Flag
+    dark_wins_ties: Flag
+
 
 DEFAULT_OPTIONS = {"wake_at": 50, "dark_start_tokens": 0, "ties": "both_fall"}
 

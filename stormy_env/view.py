@@ -3,11 +3,7 @@
 from collections import Counter
 from typing import Any
 
-from solitaire_core.deals import shuffle_seed
-from solitaire_core.errors import check_choice, check_whole
-from solitaire_core.game import View
-from solitaire_core.jit import Record
-from solitaire_core.views import ViewReader, require
+from solitaire_core.authoring import Record, View, ViewReader, check_choice, check_whole, require, shuffle_seed
 from stormy_env.observation import HELD
 from stormy_env.rules import overflow, trades_paid_by
 from stormy_env.state import (

@@ -15,6 +15,7 @@ from solitaire_core import ActionSampler, States, load_game
 from solitaire_experiments import cli
 
 ROOT = Path(__file__).parents[1]
+BUST = ROOT / "examples" / "bust"
 DATA = Path(__file__).parent / "data"
 
 SCOUNDREL, CLASSIC, STORMY = (
@@ -23,7 +24,7 @@ SCOUNDREL, CLASSIC, STORMY = (
     "stormy_env:Stormy-v0",
 )
 OUR_IDS = [SCOUNDREL, CLASSIC, STORMY]
-ALL_IDS = [*OUR_IDS, "toy_game:Bust-v0"]
+ALL_IDS = [*OUR_IDS, "bust_game:Bust-v0"]
 
 RANKS = ["2", "3", "4", "5", "6", "7", "8", "9", "10", "J", "Q", "K", "A"]
 DECK = [rank + suit for suit in "CS" for rank in RANKS] + [rank + suit for suit in "DH" for rank in RANKS[:9]]
@@ -117,7 +118,7 @@ def refusal(*arguments, **keywords):
 
 def python(code, cwd=None, **variables):
     """What a new interpreter prints."""
-    environment = {**os.environ, "PYTHONPATH": str(ROOT / "tests"), **variables}
+    environment = {**os.environ, "PYTHONPATH": f"{ROOT / 'tests'}{os.pathsep}{BUST}", **variables}
     done = subprocess.run(
         [sys.executable, "-c", code], cwd=cwd, env=environment, capture_output=True, text=True, timeout=240
     )

@@ -13,7 +13,7 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 @pytest.mark.parametrize(("env_id", "page"), [(SCOUNDREL, "scoundrel.md"), (STORMY, "stormy.md")])
 def test_the_documented_layout_is_the_codes(env_id, page):
     layout = gymnasium.make(env_id).unwrapped.game.with_hidden_order.layout
-    assert layout.table() in (ROOT / "docs" / page).read_text()
+    assert layout.table() in (ROOT / "docs" / "games" / page).read_text()
 
 
 def test_the_api_reference_is_current():

@@ -9,7 +9,7 @@ import tomllib
 
 import pytest
 
-from helpers import ROOT
+from helpers import BUST, ROOT
 
 pytestmark = pytest.mark.install
 
@@ -60,9 +60,7 @@ def test_the_base_install_plays_benches_and_trains(tmp_path, version, source):
         settings = ["--set", "evaluations=1", "--set", "eval_deals=50"]
         trained = run(command, "train", "--algo", "td", "--env", env_id, "--steps", "50000", *settings, "--out", env_id)
         assert "this run" in trained.stdout
-    (tmp_path / "bust").mkdir()
-    for name, copy in {"toy_game.py": "", "toy_kit.py": "", "toy_project.toml": "pyproject.toml"}.items():
-        shutil.copy(ROOT / "tests" / name, tmp_path / "bust" / copy)
+    shutil.copytree(BUST, tmp_path / "bust")
     run(tmp_path / "venv/bin/pip", "install", "./bust")
     run(command, "train", "--algo", "td", "--env", "Bust-v0", "--steps", "50000", "--out", "bust-run")
     assert "heuristic" in run(command, "bench", "--env", "Bust-v0").stdout

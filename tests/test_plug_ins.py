@@ -5,14 +5,25 @@ import graphlib
 import json
 import shutil
 import tomllib
+from dataclasses import replace
+from functools import partial
 
 import gymnasium
+import numpy as np
 import pytest
+from gymnasium.envs.registration import EnvSpec
 
-from helpers import ROOT, python, refusal, succeeds
-from solitaire_agents import UntrainedRulesWarning, make_agent
+from helpers import BUST, ROOT, SCOUNDREL, python, refusal, shipped_file, succeeds
+from scoundrel_env.env import SCOUNDREL as SCOUNDREL_GAME
+from scoundrel_env.rules import move as move_as_usual
+from solitaire_agents import UntrainedRulesWarning, list_choices, make_agent
+from solitaire_agents.description import BUILT_IN
 from solitaire_agents.solver import solve
-from solitaire_core import InputError, sample_states
+from solitaire_core import InputError, load_game, sample_states
+from solitaire_core.env import SolitaireEnv
+from solitaire_core.jit import rule
+from solitaire_core.registry import find_variant
+from solitaire_core.wrappers import as_text
 
 OWN_ID = """
 import gymnasium
@@ -66,21 +77,22 @@ def test_a_users_id_needs_no_batch_of_its_own(own_id, here, monkeypatch):
     assert SolitaireVecEnv(own_id, 2).reset()[:, 0].tolist() == [9 / 4] * 2
 
 
+@pytest.mark.slow
 def test_a_third_game_is_found_benched_replayed_trained_and_played_by_value(here):
     """The distribution is laid out as pip would. `make test-install` has pip do it."""
-    points = tomllib.loads((ROOT / "tests" / "toy_project.toml").read_text())["project"]["entry-points"]
+    points = tomllib.loads((BUST / "pyproject.toml").read_text())["project"]["entry-points"]
     (here / "bust-1.0.dist-info").mkdir()
     (here / "bust-1.0.dist-info" / "METADATA").write_text("Name: bust\nVersion: 1.0\n")
     sections = (f"[{group}]\n{name} = {value}\n" for group in points for name, value in points[group].items())
     (here / "bust-1.0.dist-info" / "entry_points.txt").write_text("".join(sections))
-    shutil.copy(ROOT / "tests" / "toy_kit.py", here)
+    shutil.copy(BUST / "bust_kit.py", here)
     code = """
 import os, shutil
 from helpers import refusal, succeeds
 assert "Bust has no trained value network" in refusal("bench", "--env", "Bust-v0", "--agent", "value")
 succeeds(*"train --algo td --env Bust-v0 --steps 100000 --set evaluations=1 --out run".split())
-os.mkdir("toy_weights")
-shutil.copy("run/model.npz", "toy_weights/Bust-v0.npz")
+os.mkdir("weights")
+shutil.copy("run/model.npz", "weights/Bust-v0.npz")
 print(succeeds(*"bench --env Bust-v0 --deals 20000:20400 --json --records games".split()))
 assert "Chances are estimates" in succeeds("review", "games/random", "--html", "page.html")
 assert "1. Draw." in succeeds("replay", "games/value/20000.json")
@@ -90,9 +102,41 @@ assert "1. Draw." in succeeds("replay", "games/value/20000.json")
 
 
 def test_a_game_with_no_kit_says_what_it_lacks(here):
-    assert "Bust has no heuristic" in refusal("bench", "--env", "toy_game:Bust-v0", "--agent", "heuristic")
-    assert "Bust has no features" in refusal("train", "--algo", "td", "--env", "toy_game:Bust-v0", "--out", "run")
+    assert "Bust has no heuristic" in refusal("bench", "--env", "bust_game:Bust-v0", "--agent", "heuristic")
+    assert "Bust has no features" in refusal("train", "--algo", "td", "--env", "bust_game:Bust-v0", "--out", "run")
     assert not (here / "run").exists()
+
+
+@rule
+def move_with_sour_potions(state, action):
+    move_as_usual(state, action)
+    state.health -= action >= 35 and state.health > 1
+
+
+class SourEnv(SolitaireEnv):
+    game = replace(SCOUNDREL_GAME, move=move_with_sour_potions)
+
+
+def test_a_changed_game_gets_nothing_that_was_built_on_the_stock_rules(monkeypatch):
+    monkeypatch.setitem(gymnasium.registry, "Sour-v0", EnvSpec("Sour-v0", SourEnv))
+    for refused in (lambda: solve("Sour-v0", 0), *(partial(make_agent, name, "Sour-v0") for name in BUILT_IN[1:])):
+        with pytest.raises(InputError, match="rules are not those of the installed Scoundrel"):
+            refused()
+    with pytest.raises(InputError, match="another game"):
+        make_agent(shipped_file(SCOUNDREL), "Sour-v0")
+    games = load_game("Sour-v0").deal(range(9))
+    choices = list_choices(games)
+    played = games[choices.rows]
+    played.move(choices.actions)
+    assert np.array_equal(played.observe()[0], choices.afterstates.observe()[0])
+    assert "based_on" not in find_variant("Sour-v0").stored()
+    assert "heal" not in as_text(gymnasium.make("Sour-v0")).reset(seed=7)[0]
+
+
+def test_our_games_need_only_the_authors_import():
+    for module, imported in source_imports().items():
+        if "_env" in module.partition(".")[0]:
+            assert {each for each in imported if "solitaire_core" in each} <= {"solitaire_core.authoring"}, module
 
 
 def source_imports():

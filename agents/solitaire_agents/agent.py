@@ -5,12 +5,14 @@ from typing import Any
 
 import numpy as np
 
+from solitaire_agents.description import Description
 from solitaire_core.deals import check_seed, derive
+from solitaire_core.engine.rows import observe_games
 from solitaire_core.errors import InputError, quote
 from solitaire_core.jit import Array
+from solitaire_core.positions.sampling import ActionSampler
+from solitaire_core.positions.states import States, check_keys, check_observations, state_array
 from solitaire_core.registry import Variant
-from solitaire_core.sampling import ActionSampler
-from solitaire_core.states import check_keys, check_observations
 
 
 class UntrainedRulesWarning(UserWarning):
@@ -20,20 +22,20 @@ class UntrainedRulesWarning(UserWarning):
 class Agent(ABC):
     """A player. It is given observations and masks, and nothing else about the game. `make_agent` makes one."""
 
-    name = "agent"
+    name: str
     """Which agent it is, with its version if it has one, such as `value-v0`."""
     caveat: str | None = None
     """What a reader of this agent's results should know, such as rules that it was not trained for."""
 
-    def __init__(self, variant: Variant, seed: int | None) -> None:
-        self._variant = variant
+    def __init__(self, variant: Variant, seed: int | None, description: Description, name: str) -> None:
+        self.variant, self.description, self.name = variant, description, name
         self._num_actions = variant.game.num_actions
         self._seed = check_seed(seed)
         self._calls = 0
 
     def act(self, observations: Any, masks: Any, keys: Any = None) -> Array:
         """One action a row. With `keys`, one uint64 a row, each action depends on its own row alone."""
-        rows = check_observations(self._variant, observations)
+        rows = check_observations(self.variant, observations)
         shape = (len(rows), self._num_actions)
         try:
             legal = np.asarray(masks.detach() if hasattr(masks, "detach") else masks, np.bool_)
@@ -44,12 +46,12 @@ class Agent(ABC):
         if keys is None:
             self._calls += 1
             keys = derive(self._seed, self._calls, np.arange(len(rows)))
-        return self._choose(rows, legal, check_keys(keys, len(rows)))
+        return self._act(rows, legal, check_keys(keys, len(rows)))
 
     def action_values(self, observations: Any, keys: Any = None) -> Array:
         """The agent's own estimate of the chance to win after each action, as `(N, A)`. For `value` and `search`.
 
-        It is NaN where the action is illegal or the game is over. No action is rated above the one that `act` takes.
+        It is NaN where the action is illegal or the game is over.
         """
         raise InputError(f"{self.name} makes no estimate of the chance to win. value, search and .npz models do.")
 
@@ -58,24 +60,39 @@ class Agent(ABC):
         (values,) = self.action_values(observation[None] if hasattr(observation, "ndim") else [observation])
         return {action: value for action, value in enumerate(values.tolist()) if not np.isnan(value)}
 
-    @abstractmethod
-    def _choose(self, observations: Array, masks: Array, keys: Array) -> Array: ...
-
-    def _first_memory(self, count: int) -> Any:
+    def new_memory(self, count: int) -> Any:
+        """What the agent remembers of `count` games at their start, with a row for each. None if it needs no memory."""
         return None
 
-    def _play(self, observations: Array, masks: Array, keys: Array, memory: Any) -> tuple[Array, Any]:
-        """How the evaluator asks for actions. It keeps each row of the memory with its game."""
-        return self._choose(observations, masks, keys), memory
+    @abstractmethod
+    def step(self, observations: Array, masks: Array, keys: Array, memory: Any) -> tuple[Array, Any]:
+        """The actions and the new memory. Unlike `act`, it takes arrays just as `States.observe` gives them."""
+
+    def _act(self, observations: Array, masks: Array, keys: Array) -> Array:
+        return self.step(observations, masks, keys, None)[0]
+
+    def describe(self) -> Description:
+        return self.description
+
+    def observe(self, games: States) -> tuple[Array, Array]:
+        observations, masks = observe_games(self.variant.game, state_array(games))
+        return observations, masks.view(np.bool_)
+
+    def position_values(self, games: States) -> Array:
+        # The best action's value, in games where no card is due.
+        values, live = games.won.astype(float), ~games.over
+        if live.any():
+            observations, masks = self.observe(games[live])
+            values[live] = np.where(masks, self.action_values(observations), -np.inf).max(axis=1)
+        if not np.isfinite(values).all():
+            raise InputError("The judge's action_values must be finite for every legal action.")
+        return values
 
     def _note_training(self, trained_for: Variant) -> None:
-        if trained_for.options != self._variant.options:
-            self.caveat = f"{self.name} was trained for {trained_for}, and is playing {self._variant}."
+        if trained_for.options != self.variant.options:
+            self.caveat = f"{self.name} was trained for {trained_for}, and is playing {self.variant}."
 
 
 class RandomAgent(Agent):
-    name = "random"
-
-    def _choose(self, observations: Array, masks: Array, keys: Array) -> Array:
-        actions: Array = ActionSampler(0)(masks, keys)
-        return actions
+    def step(self, observations: Array, masks: Array, keys: Array, memory: None) -> tuple[Array, None]:
+        return ActionSampler(0)(masks, keys), None

@@ -12,7 +12,7 @@ from solitaire_agents.planning.choices import (
     Choices,
     ListChoices,
     actions_of,
-    at_level,
+    at_depth,
     first_action,
     new_choices,
 )
@@ -20,7 +20,7 @@ from solitaire_agents.planning.planner import action_sets
 from solitaire_core.errors import InputError, quote
 from solitaire_core.intrinsics import copy_record
 from solitaire_core.jit import Array, kernel
-from solitaire_core.states import States, state_array, variant_of
+from solitaire_core.positions.states import States, state_array, variant_of
 
 
 class ChoiceList:
@@ -67,10 +67,10 @@ class ChoiceList:
 @cache
 def _listing_kernel(lister: ListChoices) -> Callable[..., tuple[int, int]]:
     def list_rows(
-        states: Array, allowed: Array, first: int, levels: Choices, rows: Array, plans: Array, afterstates: Array
+        states: Array, allowed: Array, first: int, by_depth: Choices, rows: Array, plans: Array, afterstates: Array
     ) -> tuple[int, int]:
         """List from row `first` until the arrays may overflow. Returns the next row, and the number of choices."""
-        choices, count = at_level(levels, 0), 0
+        choices, count = at_depth(by_depth, 0), 0
         for row in range(first, len(states)):
             if count + MAX_CHOICES > len(rows):
                 return row, count
@@ -95,12 +95,12 @@ def list_choices(games: States, masks: Any = None) -> ChoiceList:
     if masks is not None and np.shape(masks) != legal.shape:
         raise InputError(f"Expected masks of shape {legal.shape}, not {np.shape(masks)}.")
     allowed = action_sets(legal if masks is None else legal & np.asarray(masks, np.bool_)) * ~games.over
-    list_rows, levels = _listing_kernel(kit_of(variant.game).list_choices), new_choices(variant.game)
+    list_rows, by_depth = _listing_kernel(kit_of(variant.game).list_choices), new_choices(variant.game)
     parts: list[tuple[Array, ...]] = []
-    row, room = 0, 4 * len(games) + MAX_CHOICES
+    row, size = 0, 4 * len(games) + MAX_CHOICES
     while row < len(games) or not parts:
-        rows, plans, afterstates = np.empty(room, np.int64), np.empty(room, np.int64), np.empty(room, states.dtype)
-        row, count = list_rows(states, allowed, row, levels, rows, plans, afterstates)
+        rows, plans, afterstates = np.empty(size, np.int64), np.empty(size, np.int64), np.empty(size, states.dtype)
+        row, count = list_rows(states, allowed, row, by_depth, rows, plans, afterstates)
         parts.append((rows[:count], plans[:count], afterstates[:count].view(np.uint8)))
     rows, plans, afterstates = map(np.concatenate, zip(*parts, strict=True))
     return ChoiceList(len(games), rows, plans, States(variant, afterstates.view(states.dtype)))

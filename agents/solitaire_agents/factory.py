@@ -1,5 +1,6 @@
 """From a name, or a user's policy, to an agent."""
 
+import hashlib
 import os
 import warnings
 from collections.abc import Mapping
@@ -8,17 +9,16 @@ from pathlib import Path
 from typing import Any
 
 from solitaire_agents.agent import Agent, RandomAgent, UntrainedRulesWarning
+from solitaire_agents.description import Description, describe
 from solitaire_agents.heuristic import HeuristicAgent
-from solitaire_agents.names import AgentName, import_target, parse_name
 from solitaire_agents.policies import PolicyAgent, make_policy, takes_text
 from solitaire_agents.ppo.agent import load_ppo_agent
 from solitaire_agents.text import TextAgent
+from solitaire_agents.users_code import import_target
 from solitaire_agents.value.agent import SearchAgent, ValueAgent
 from solitaire_agents.value.weights_file import find_model
-from solitaire_core.errors import InputError, quote, unknown_name
+from solitaire_core.errors import InputError, quote
 from solitaire_core.registry import Variant, find_variant
-
-BUILT_IN = ("random", "heuristic", "value", "search")
 
 
 def make_agent(
@@ -37,63 +37,52 @@ def make_agent(
     """
     if not isinstance(name, str | os.PathLike):
         raise InputError(f"An agent is given by its name or its file, not {quote(name)}.")
-    agent = build_agent(os.fspath(name), find_variant(env_id, options), seed, budget)
+    agent = build_agent(describe(os.fspath(name)).with_budget(budget), find_variant(env_id, options), seed)
     if agent.caveat:
         warnings.warn(agent.caveat, UntrainedRulesWarning, stacklevel=2)
     return agent
 
 
-def build_agent(name: str, variant: Variant, seed: int | None, budget: int | None = None) -> Agent:
-    parsed = parse_name(name)
-    if budget is not None and not parsed.takes_budget:
-        raise InputError(f"A budget is for search or an .npz model, not for {quote(name)}.")
-    if parsed.is_policy:
-        return policy_agent(import_target(parsed.target), name, variant, seed, parsed.call)
-    if parsed.is_model_file:
-        return model_agent(Path(name), name, variant, seed, budget)
-    if parsed.family not in BUILT_IN:
-        error = unknown_name("agent", name, BUILT_IN)
-        raise InputError(f"{error} Or give a model file (.zip or .npz), or module:callable.")
-    return _built_in(parsed, variant, seed, budget)
+def make_judge(variant: Variant, name: str = "value") -> ValueAgent:
+    """The network that gives hints and reviews games. Where every card left is known, its values are exact."""
+    description = describe(name) if not os.path.isfile(name) else Description("value", name, file=name)  # noqa: PTH113
+    judge = build_agent(description, variant, 0) if description.kind in ("value", "search") else None
+    if not isinstance(judge, ValueAgent):
+        raise InputError(f"A judge is value, search or an .npz model, not {quote(name)}.")
+    judge.model = judge.model._replace(exact_endgame=True)
+    return judge
 
 
-def _built_in(parsed: AgentName, variant: Variant, seed: int | None, budget: int | None) -> Agent:
-    (positional, named), full = parsed.call or ([], {}), replace(variant, observation="full")
-    if parsed.family == "heuristic" and not positional:
-        return HeuristicAgent(full, seed, named)
-    if positional or named.keys() - ({"budget"} if parsed.family == "search" else set()):
-        raise InputError(f"Only heuristic(WEIGHT=...) and search(budget=...) take arguments, not {parsed.target}.")
-    if parsed.family == "random":
-        return RandomAgent(variant, seed)
-    model = find_model(parsed.target.replace("search", "value"), full)
-    name = f"{parsed.family}-v{model.version}"
-    if parsed.family == "value":
-        return ValueAgent(full, seed, model, name)
-    return SearchAgent(full, seed, model, named.get("budget", budget), name)
+def build_agent(description: Description, variant: Variant, seed: int | None) -> Agent:
+    kind, full = description.kind, replace(variant, observation="full")
+    if description.target:
+        return policy_agent(import_target(description.target), description.given, variant, seed, description)
+    if kind == "random":
+        return RandomAgent(variant, seed, description, kind)
+    if kind == "heuristic":
+        return HeuristicAgent(full, seed, description)
+    if description.file:
+        if not os.path.isfile(description.file):  # noqa: PTH113 (Path.is_file raises for a long text)
+            raise InputError(f"There is no model file {description.file}.")
+        with Path(description.file).open("rb") as file:
+            description = replace(description, digest=hashlib.file_digest(file, "sha256").hexdigest()[:16])
+    if kind == "ppo":
+        return load_ppo_agent(description, variant, seed)
+    model = find_model(description, full)
+    description, name = replace(description, version=model.version), description.file or f"{kind}-v{model.version}"
+    return (ValueAgent if kind == "value" else SearchAgent)(full, seed, description, name, model)
 
 
-def policy_agent(target: Any, name: str, variant: Variant, seed: int | None, call: Any = None) -> Agent:
-    if isinstance(target, Agent):
-        if (target._variant.game.name, target._variant.options) != (variant.game.name, variant.options):
-            raise InputError(f"{name} was made for {target._variant}, not for {variant}.")
-        return target
-    policy = make_policy(target, name, variant, call)
+def policy_agent(
+    target: Any, name: str, variant: Variant, seed: int | None, description: Description | None = None
+) -> Agent:
+    """`target` is a policy in any of its forms, or an agent."""
+    description = description or Description("policy", getattr(target, "__qualname__", type(target).__qualname__))
+    policy = target if isinstance(target, Agent) else make_policy(target, name, variant, description.arguments)
     if isinstance(policy, Agent):
-        return policy_agent(policy, name, variant, seed)
-    if (
-        callable(policy)
-        and not hasattr(policy, "act")
-        and not hasattr(policy, "act_with_memory")
-        and takes_text(policy)
-    ):
-        return TextAgent(replace(variant, observation="full"), seed, policy, name)
-    return PolicyAgent(variant, seed, policy, name)
-
-
-def model_agent(path: Path, name: str, variant: Variant, seed: int | None, budget: int | None) -> Agent:
-    if not path.is_file():
-        raise InputError(f"There is no model file {name}.")
-    if path.suffix.lower() == ".zip":
-        return load_ppo_agent(path, name, variant, seed)
-    model, full = find_model(str(path), variant), replace(variant, observation="full")
-    return ValueAgent(full, seed, model, name) if budget is None else SearchAgent(full, seed, model, budget, name)
+        if not policy.variant.game.has_rules_of(variant.game) or policy.variant.options != variant.options:
+            raise InputError(f"{name} was made for {policy.variant}, not for {variant}.")
+        return policy
+    if takes_text(policy):
+        return TextAgent(replace(variant, observation="full"), seed, replace(description, kind="text"), name, policy)
+    return PolicyAgent(variant, seed, description, name, policy)

@@ -1,12 +1,12 @@
-"""A kit is all that the agents know of one game. docs/adding-a-game.md walks through it."""
+"""A kit is all that the agents know of one game. docs/guides/adding-a-game.md walks through it."""
 
 from collections import Counter
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
-from functools import cache
+from dataclasses import dataclass, field, replace
+from functools import cache, cached_property
 from importlib.metadata import entry_points
 from pathlib import Path
-from typing import Any, Protocol, TypeVar
+from typing import Any, Protocol, TypeAlias, TypeVar
 
 from solitaire_agents.planning.choices import ListChoices, single_moves
 from solitaire_agents.planning.features import FeatureBank, Features, feature
@@ -18,6 +18,7 @@ from solitaire_core.jit import Array, Record, rule
 __all__ = ["FeatureBank", "Features", "Heuristic", "Kit", "Symmetry", "feature"]
 
 Part = TypeVar("Part")
+Choose: TypeAlias = Callable[[Array, Array, Any, int, bool], tuple[Array, Array]]
 
 
 @dataclass(frozen=True)
@@ -45,14 +46,20 @@ class Heuristic:
 class Search:
     """A search on top of the value network."""
 
-    choose: Callable[[Array, Array, Any, int, bool], tuple[Array, Array]]
-    """From states, sets of allowed actions, `Tools` and a budget: the actions, and the values of the choices.
+    choose: Choose
+    """From states, sets of allowed actions, a `Critic` and a budget: the actions, and the values of the choices.
 
     Unless the last argument is true, only the actions are wanted.
     """
     default_budget: int
-    earlier_budgets: Mapping[int, int] = field(default_factory=dict)
-    """By version, the default budgets of released searches, which may not change."""
+
+
+@dataclass(frozen=True)
+class NetworkVersion:
+    """A row of a kit's table of networks. A released row never changes."""
+
+    features: Features
+    search: Search | None = None
 
 
 @dataclass(frozen=True)
@@ -108,6 +115,18 @@ class Kit:
     """For `review`. From positions' fields, the actions played and all actions' values: each kind of mistake."""
     statistics: Callable[[int], PlayStatistics] | None = None
     solver: Callable[[Array, int], Solution] | None = None
+    networks: tuple[NetworkVersion, ...] = field(default=(), kw_only=True)
+    all_plans: ListChoices | None = field(default=None, kw_only=True)  # if `choices` leaves some out
+    why_bare: str = field(default="", kw_only=True)
+
+    @cached_property
+    def network_versions(self) -> tuple[NetworkVersion, ...]:
+        # Oldest first. A kit with no table has a row for each size of its features.
+        if self.networks:
+            return self.networks
+        features = self.need(self.features, "features for a value network")
+        sizes = (*features.earlier_sizes, features.size)
+        return tuple(NetworkVersion(replace(features, size=size), self.search) for size in sizes)
 
     @property
     def list_choices(self) -> ListChoices:
@@ -117,20 +136,25 @@ class Kit:
     def baselines(self) -> list[str]:
         """The quick agents that can play the game."""
         has_weights = self.weights is not None and any(self.weights.rglob("*.npz"))
-        return ["random", *["heuristic"] * bool(self.heuristic), *["value"] * has_weights]
+        return [
+            name for name, has in {"random": True, "heuristic": self.heuristic, "value": has_weights}.items() if has
+        ]
 
     def need(self, part: Part | None, name: str) -> Part:
         if part is None:
-            raise InputError(f"{self.game.name} has no {name}: no installed kit gives it one.")
+            raise InputError(f"{self.game.name} has no {name}. {self.why_bare or 'No installed kit gives it one.'}")
         return part
 
 
 @cache
 def kit_of(game: Game) -> Kit:
-    """The kit whose entry point in the group `solitaire_gym.kits` has the game's name, or an empty one."""
-    for point in entry_points(group="solitaire_gym.kits", name=game.name):
+    """The kit for these very rules, among the game's entry points in `solitaire_gym.kits`, or a bare one."""
+    points = entry_points(group="solitaire_gym.kits", name=game.name)
+    for point in points:
         kit = point.load()
-        if not isinstance(kit, Kit) or kit.game.state != game.state:
-            raise InputError(f"The entry point {point.value} is not a Kit for {game.name}.")
-        return kit
-    return Kit(game)
+        if not isinstance(kit, Kit):
+            raise InputError(f"The entry point {point.value} is not a Kit.")
+        if kit.game.has_rules_of(game):
+            return kit
+    reason = f"Its rules are not those of the installed {game.name}, so it needs a kit of its own."
+    return Kit(game, why_bare=reason if points else "")

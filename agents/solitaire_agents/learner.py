@@ -1,10 +1,11 @@
 """What a training run asks of a learner."""
 
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any, Protocol
 
 from solitaire_agents.agent import Agent
+from solitaire_agents.settings import Settings
 from solitaire_core.registry import Variant
 
 
@@ -16,10 +17,10 @@ class Recipe:
     algo: str
     steps: int
     seed: int
-    settings: dict[str, Any]
+    settings: Settings
 
     def as_json(self) -> dict[str, Any]:
-        own = {"algo": self.algo, "steps": self.steps, "seed": self.seed, "settings": self.settings}
+        own = {"algo": self.algo, "steps": self.steps, "seed": self.seed, "settings": asdict(self.settings)}
         return {**self.variant.stored(), **own}
 
 

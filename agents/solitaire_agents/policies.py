@@ -2,17 +2,20 @@
 
 import inspect
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
 import numpy as np
 
 from solitaire_agents.agent import Agent
-from solitaire_agents.names import describe_error
-from solitaire_core.arguments import check_actions, out_of_range
-from solitaire_core.errors import InputError, quote
+from solitaire_agents.description import Arguments, Description
+from solitaire_agents.digests import digest_of
+from solitaire_agents.users_code import describe_error
+from solitaire_core.engine.arguments import check_actions, out_of_range
+from solitaire_core.errors import InputError, first_row, quote
 from solitaire_core.jit import Array
-from solitaire_core.loading import LoadedGame
+from solitaire_core.positions.loading import LoadedGame
 from solitaire_core.registry import Variant
 
 
@@ -38,10 +41,12 @@ def missing_arguments(function: Any, given: Any = ()) -> int:
 
 def takes_text(function: Any) -> bool:
     """A prompt is one argument, where observations and masks are two."""
+    if not callable(function) or hasattr(function, "act") or hasattr(function, "act_with_memory"):
+        return False
     return missing_arguments(function) == 1 and not {"masks", "mask"} & set(parameters_of(function))
 
 
-def make_policy(target: Any, name: str, variant: Variant, call: tuple[list[Any], dict[str, Any]] | None = None) -> Any:
+def make_policy(target: Any, name: str, variant: Variant, call: Arguments | None) -> Any:
     """Call a class or a factory. A function that is itself a policy gets the arguments at each move instead."""
     positional, named = call or ([], {})
     if not callable(target) and call is None:
@@ -61,14 +66,18 @@ def make_policy(target: Any, name: str, variant: Variant, call: tuple[list[Any],
         raise InputError(f"Making the policy {name} raised {describe_error(error)}") from error
 
 
-def take_rows(memory: Any, rows: Any) -> Any:
-    """Those rows of an array or a tensor, or of each in a tuple, list or dict."""
+def map_memory(change: Callable[..., Any], memory: Any, *others: Any) -> Any:
+    """Apply `change` to an array or a tensor, or to each in a tuple, list or dict, with its like in `others`."""
     if isinstance(memory, dict):
-        return {key: take_rows(part, rows) for key, part in memory.items()}
+        return {key: map_memory(change, memory[key], *(other[key] for other in others)) for key in memory}
     if isinstance(memory, tuple | list):
-        parts = [take_rows(part, rows) for part in memory]
+        parts = [map_memory(change, *alike) for alike in zip(memory, *others, strict=True)]
         return getattr(memory, "_make", type(memory))(parts)
-    return None if memory is None else memory[rows]
+    return None if memory is None else change(memory, *others)
+
+
+def take_rows(memory: Any, rows: Array) -> Any:
+    return map_memory(lambda part: part[rows], memory)
 
 
 def _row_counts(memory: Any) -> set[int | None]:
@@ -78,9 +87,9 @@ def _row_counts(memory: Any) -> set[int | None]:
 
 
 class PolicyAgent(Agent):
-    def __init__(self, variant: Variant, seed: int | None, policy: Any, name: str) -> None:
-        super().__init__(variant, seed)
-        self.name, self._policy, self._has_memory = name, policy, hasattr(policy, "act_with_memory")
+    def __init__(self, variant: Variant, seed: int | None, description: Description, name: str, policy: Any) -> None:
+        super().__init__(variant, seed, description, name)
+        self.policy, self._has_memory = policy, hasattr(policy, "act_with_memory")
         self._function = getattr(policy, "act_with_memory", None) or getattr(policy, "act", policy)
         if not callable(self._function) or self._has_memory != hasattr(policy, "initial_memory"):
             raise InputError(
@@ -89,25 +98,30 @@ class PolicyAgent(Agent):
             )
         self._takes_keys = "keys" in parameters_of(self._function)
 
-    def _choose(self, observations: Array, masks: Array, keys: Array) -> Array:
+    def describe(self) -> Description:
+        return replace(self.description, digest=digest_of(self.policy))
+
+    def _act(self, observations: Array, masks: Array, keys: Array) -> Array:
         if self._has_memory:
             raise InputError(f"The policy {self.name} has a memory. Give it to evaluate, or call its act_with_memory.")
-        return self._play(observations, masks, keys, None)[0]
+        return self.step(observations, masks, keys, None)[0]
 
-    def _first_memory(self, count: int) -> Any:
-        return self._checked(self._call(self._policy.initial_memory, count), count) if self._has_memory else None
+    def new_memory(self, count: int) -> Any:
+        return self._checked(self._call(self.policy.initial_memory, count), count) if self._has_memory else None
 
-    def _play(self, observations: Array, masks: Array, keys: Array, memory: Any) -> tuple[Array, Any]:
+    def step(self, observations: Array, masks: Array, keys: Array, memory: Any) -> tuple[Array, Any]:
         function = partial(self._function, keys=keys) if self._takes_keys else self._function
-        returned = self._call(function, observations, masks, *[memory] * self._has_memory)
-        if self._has_memory:
+        if not self._has_memory:
+            returned = self._call(function, observations, masks)
+        else:
+            returned = self._call(function, observations, masks, memory)
             if not isinstance(returned, tuple | list) or len(returned) != 2:
                 raise PolicyError(f"The policy {self.name} must return its actions and its memory.")
             returned, memory = returned[0], self._checked(returned[1], len(masks))
         try:
             actions = check_actions(returned, len(masks))
-            for row in np.flatnonzero(actions.view(np.uint64) >= self._num_actions)[:1]:
-                raise out_of_range(self._variant.game, actions[row], row)
+            if (row := first_row(actions.view(np.uint64) >= self._num_actions)) is not None:
+                raise out_of_range(self.variant.game, actions[row], row)
         except InputError as error:
             raise PolicyError(f"The policy {self.name} returned something unusable. {error}") from error
         return actions, memory

@@ -10,8 +10,8 @@ from solitaire_core.env import SolitaireEnv
 from solitaire_core.errors import InputError, check_whole, quote
 from solitaire_core.game import Game, View
 from solitaire_core.jit import Array
+from solitaire_core.positions.states import deal_states, state_array
 from solitaire_core.registry import find_variant
-from solitaire_core.states import deal_states, state_array
 
 DEFAULT_MAX_NODES = 100_000_000
 
@@ -57,15 +57,13 @@ def solve_env(env: Any, *, max_nodes: int = DEFAULT_MAX_NODES) -> Solution:
     if not isinstance(unwrapped, SolitaireEnv):
         raise InputError(f"Expected a single solitaire env, not {quote(env)}.")
     check_solvable(unwrapped.game, unwrapped.game.name)
-    unwrapped._check_started("solve_env")
-    return solve_state(unwrapped.game, unwrapped._states.copy(), max_nodes)
+    return solve_state(unwrapped.game, unwrapped.copy_of_state(), max_nodes)
 
 
 def check_solvable(game: Game, name: str) -> None:
     if kit_of(game).solver is None:
-        raise InputError(
-            f"The solver can't solve {name}. It needs a short game that one deck fixes, such as Scoundrel."
-        )
+        reason = kit_of(game).why_bare or "It needs a short game that one deck fixes, such as Scoundrel."
+        raise InputError(f"The solver can't solve {name}. {reason}")
 
 
 def solve_state(game: Game, states: Array, max_nodes: int) -> Solution:

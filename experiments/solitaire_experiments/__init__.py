@@ -27,7 +27,7 @@ _HOMES = ("evaluation.results", "evaluation.run", "reviewing.findings", "reviewi
 
 
 def __getattr__(name: str) -> Any:
-    for home in _HOMES if name in __all__ else ():
-        if hasattr(module := importlib.import_module(f"{__name__}.{home}"), name):
-            return getattr(module, name)
+    if name in __all__:
+        modules = (importlib.import_module(f"{__name__}.{home}") for home in _HOMES)
+        return next(getattr(module, name) for module in modules if hasattr(module, name))
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

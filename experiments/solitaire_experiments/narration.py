@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator
 
-from solitaire_core.states import States, state_array, variant_of
+from solitaire_core.positions.states import States, state_array, variant_of
+from solitaire_core.text.narrator import narrator_of
 from solitaire_experiments.records import GameRecord, Step, replay
 
 
@@ -10,17 +11,16 @@ def describe_move(position: States, action: int) -> str:
     game = variant_of(position).game
     if not position.observe()[1][0, action]:
         return f"Action {action} is illegal, which forfeits the game"
-    if game.narrator_module is None:
-        return game.names_of_actions[action].capitalize()
-    return game.narrator.describe(state_array(position), action)
+    return narrator_of(game).describe(state_array(position), action)
 
 
 def tell_move(position: States, action: int, cards: list[int] | None = None) -> list[str]:
     """The move in words, then what followed from it. `cards` are those that were turned at a real table."""
     game, words = variant_of(position).game, [f"{describe_move(position, action)}."]
-    if game.narrator_module is None or not position.observe()[1][0, action]:
+    if not position.observe()[1][0, action]:
         return words
-    return words + game.narrator.narrate(state_array(position), action, *[cards] * (cards is not None))
+    narrate, state = narrator_of(game).narrate, state_array(position)
+    return words + (narrate(state, action) if cards is None else narrate(state, action, cards))
 
 
 def tell_step(step: Step) -> list[str]:

@@ -8,32 +8,21 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from solitaire_core.cards import read_cards
 from solitaire_core.deals import check_deal
 from solitaire_core.engine.rows import Setup
 from solitaire_core.errors import InputError, check_choice, check_flag, check_whole, quote
 from solitaire_core.jit import Array
+from solitaire_core.positions.states import States, deal_states
 from solitaire_core.registry import Variant, read_variant
-from solitaire_core.states import States, deal_states
+from solitaire_core.text.cards import read_cards
 from solitaire_experiments.files import parse_json, read_text, write_json
 
 RECORD_VERSION = 2
 MAX_ACTIONS = 10_000
 MAX_BYTES = 2**23
-_KEYS = (
-    "format",
-    "version",
-    "env",
-    "based_on",
-    "observation",
-    "options",
-    "deal",
-    "deck",
-    "cards",
-    "actions",
-    "forfeit",
-    "player",
-)
+_FILE_KEYS = ("format", "version", "env", "based_on", "observation", "options")
+_GAME_KEYS = ("deal", "deck", "cards", "actions", "forfeit", "player")
+_KEYS = _FILE_KEYS + _GAME_KEYS
 
 
 @dataclass
@@ -85,7 +74,7 @@ def replay(records: Sequence[GameRecord]) -> Iterator[Step]:
     for number in range(1, lengths.max() + 2):
         dealt, turned = after[:], {}
         dealt.reveal()
-        for row in np.flatnonzero(np.isin(games, list(table_cards))).tolist() if table_cards else ():
+        for row in np.flatnonzero(np.isin(games, list(table_cards))).tolist():
             record = records[games[row]]
             dealt[row], turned[row] = _turn_by_hand(
                 after[row], record, table_cards[games[row]], len(record.actions) < number
@@ -129,19 +118,14 @@ def _check_forfeit(record: GameRecord, number: int, position: States) -> None:
 def write_record(path: Path, record: GameRecord, durable: bool = True) -> None:
     # As text, a deal number survives readers that keep JSON numbers as doubles. Small ones are safe as they are.
     deal = record.deal if record.deal is None or record.deal < 2**53 else str(record.deal)
-    start = (
-        {"deal": deal}
-        if deal is not None
-        else {"cards": record.cards}
-        if record.deck is None
-        else {"deck": read_cards(record.deck)}
-    )
-    content = {
-        **record.variant.stored(),
-        **start,
-        "actions": record.actions,
-        **({"forfeit": True} if record.forfeit else {}),
-    }
+    content = record.variant.stored()
+    if record.deck is not None:
+        content["deck"] = read_cards(record.deck)
+    else:
+        content |= {"cards": record.cards} if deal is None else {"deal": deal}
+    content["actions"] = record.actions
+    if record.forfeit:
+        content["forfeit"] = True
     # Version 2 added only "cards", so every other record stays readable by the first release.
     version = RECORD_VERSION if "cards" in content else 1
     write_json(path, "record", version, {**content, "player": record.player, **record.notes}, None, durable)
@@ -160,8 +144,8 @@ def parse_record(text: str, path: Path, replays: bool = True) -> GameRecord:
     except InputError as error:
         raise InputError(f"{path} is not a valid record. {error}") from error
     record.file = path
-    for _ in replay([record]) if replays else ():
-        pass
+    if replays:
+        list(replay([record]))
     return record
 
 
@@ -169,10 +153,8 @@ def _checked(content: dict[str, Any]) -> GameRecord:
     for key in ("env", "actions"):
         if key not in content:
             raise InputError(f'It has no "{key}".')
-    variant, (deal, deck, cards, actions) = (
-        read_variant(content),
-        map(content.get, ("deal", "deck", "cards", "actions")),
-    )
+    variant = read_variant(content)
+    deal, deck, cards, actions = map(content.get, ("deal", "deck", "cards", "actions"))
     if sum(each is not None for each in (deal, deck, cards)) != 1:
         raise InputError('It must have either a "deal", a "deck" or "cards".')
     if isinstance(deal, str) and deal.isdecimal() and len(deal) <= 20:

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from solitaire_core.arguments import make_settings
+from solitaire_core.engine.arguments import make_settings
 from solitaire_core.engine.batch import Upcoming, batch_kernels_of
 from solitaire_core.engine.buffers import StepOutputs
 from solitaire_core.engine.rows import deal_games, kernels_of

@@ -92,7 +92,7 @@ def _source_digest(module: str) -> bytes:
 def _reached_from(value: Any) -> list[Any]:
     if not isinstance(value, FunctionType):
         return list(value) if isinstance(value, EnumMeta) else []
-    names = _names_in(value.__code__)
+    names = names_in(value.__code__)
     reached = [value.__globals__[name] for name in names if name in value.__globals__]
     reached += [cell.cell_contents for cell in value.__closure__ or ()]
     modules = [each for each in reached if isinstance(each, ModuleType) and each.__name__ not in _LIBRARIES]
@@ -103,6 +103,6 @@ def _reached_from(value: Any) -> list[Any]:
     return [value.__code__, value.__defaults__, *reached]
 
 
-def _names_in(code: CodeType) -> list[str]:
+def names_in(code: CodeType) -> list[str]:
     nested = (each for each in code.co_consts if isinstance(each, CodeType))
-    return [*code.co_names, *(name for each in nested for name in _names_in(each))]
+    return [*code.co_names, *(name for each in nested for name in names_in(each))]

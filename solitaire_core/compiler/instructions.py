@@ -36,7 +36,6 @@ def splat(builder: Any, value: Any, length: int) -> Any:
 
 
 def lowest_bit(_: Any, bits: Any) -> Any:
-
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         return builder.cttz(args[0], cgutils.false_bit)
 
@@ -44,7 +43,6 @@ def lowest_bit(_: Any, bits: Any) -> Any:
 
 
 def count_bits(_: Any, bits: Any) -> Any:
-
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         return builder.ctpop(args[0])
 
@@ -112,33 +110,27 @@ def remove_at(_: Any, field: Any, place: Any) -> Any:
     return types.void(field, field.dtype), emit
 
 
-def _copy_bytes(builder: Any, target: Any, source: Any, size: int) -> None:
-    cgutils.raw_memcpy(builder, target, source, INT64(size), 1)
-
-
 def copy_record(_: Any, target: Any, source: Any) -> Any:
     if target != source:
         return None
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        _copy_bytes(builder, args[0], args[1], source.size)
+        cgutils.raw_memcpy(builder, args[0], args[1], INT64(source.size), 1)
 
     return types.void(target, source), emit
 
 
 def scratch_copy(_: Any, record: Any) -> Any:
-
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         copy = cgutils.alloca_once(builder, args[0].type.pointee)
         copy.align = 16
-        _copy_bytes(builder, copy, args[0], record.size)
+        cgutils.raw_memcpy(builder, copy, args[0], INT64(record.size), 1)
         return copy
 
     return record(record), emit
 
 
 def as_record(_: Any, array: Any, row: Any, dtype: Any) -> Any:
-
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         data = context.make_array(array)(context, builder, args[0]).data
         return builder.gep(builder.bitcast(data, context.get_value_type(dtype.dtype)), [args[1]])
@@ -159,48 +151,6 @@ def heed_ctrl_c(_: Any) -> Any:
             context.call_conv.return_exc(builder)
 
     return types.void(), emit
-
-
-def assign(_: Any, field: Any, source: Any) -> Any:
-    length, from_array = field.shape[0], isinstance(source, types.Array)
-
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        target = vector_at(context, builder, field, args[0], length)
-        if from_array:  # As a vector, a constant table would be put together again a byte at a time.
-            origin = vector_at(context, builder, source, args[1], length)
-            _copy_bytes(builder, target, origin, length * field.dtype.bitwidth // 8)
-        else:
-            builder.store(splat(builder, args[1], length), target, align=1)
-
-    return types.void(field, source if from_array else field.dtype), emit
-
-
-def find(_: Any, field: Any, value: Any) -> Any:
-    length = field.shape[0]
-
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        values = builder.load(vector_at(context, builder, field, args[0], length), align=1)
-        flags = builder.icmp_unsigned("==", values, splat(builder, args[1], length))
-        return builder.zext(builder.bitcast(flags, ir.IntType(length)), INT64)
-
-    return types.int64(field, field.dtype), emit
-
-
-def write_numbers(_: Any, record: Any, numbers: Any, units: Any) -> Any:
-    count = len(numbers)
-
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        floats = ir.VectorType(ir.FloatType(), count)
-        values, divisors = ir.VectorType(ir.IntType(16), count)(None), floats(None)
-        for place in range(count):
-            value = context.cast(builder, builder.extract_value(args[1], place), numbers[place], types.int16)
-            unit = context.cast(builder, builder.extract_value(args[2], place), units[place], types.float32)
-            values = builder.insert_element(values, value, INT64(place))
-            divisors = builder.insert_element(divisors, unit, INT64(place))
-        scaled = builder.fdiv(builder.sitofp(values, floats), divisors)
-        builder.store(scaled, builder.bitcast(args[0], floats.as_pointer()), align=4)
-
-    return types.void(record, numbers, units), emit
 
 
 def prefetch(_: Any, record: Any) -> Any:

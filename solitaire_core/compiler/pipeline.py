@@ -12,7 +12,9 @@ from typing import Any
 from numba import types
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler
+from numba.core.imputils import lower_constant
 from numba.core.registry import CPUDispatcher
+from numba.extending import models, register_model
 
 # These serve array expressions, which rules may not have, and inner functions, which few do.
 _IDLE_PASSES = ("nopython_rewrites", "inline_closure_likes")
@@ -77,9 +79,17 @@ class _RuleDispatcher(CPUDispatcher):  # type: ignore[misc]
         return template, parameters, args, kws
 
 
+class _RuleType(types.Dispatcher):  # type: ignore[misc]
+    """One rule may be another's argument. Its type says all, so it needs no address, which would prevent caching."""
+
+
+register_model(_RuleType)(models.OpaqueModel)
+lower_constant(_RuleType)(lambda context, *_: context.get_dummy_value())
+
+
 def link_into_callers(function: Callable[..., Any], **options: Any) -> None:
     """Let compiled code call `function`. From Python, it stays the plain function."""
     options |= {"nopython": True, "no_cpython_wrapper": True}
     dispatcher = _RuleDispatcher(function, {}, options, pipeline_class=_LinkOnlyCompiler)
-    function._numba_type_ = types.Dispatcher(dispatcher)  # type: ignore[attr-defined]
+    function._numba_type_ = _RuleType(dispatcher)  # type: ignore[attr-defined]
     function._dispatcher = dispatcher  # type: ignore[attr-defined]  # The type refers to it only weakly.

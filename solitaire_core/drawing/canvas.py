@@ -5,14 +5,21 @@ from functools import cache
 from typing import Any
 
 import numpy as np
-from PIL import Image, ImageDraw, ImageFont
 
-from solitaire_core.cards import JOKER
 from solitaire_core.game import View, verdict_words
 from solitaire_core.jit import Array
+from solitaire_core.text.cards import JOKER_NAME
 
 WIDTH, HEIGHT = 800, 512  # Multiples of 16, as video encoders want.
-PAPER, INK, RED, GOLD, PALE, BACK = "#fbf8f0", "#1c1c22", "#c0272d", "#f2c14e", "#d5dfd9", "#2f4b8c"
+PAPER = "#fbf8f0"
+"""The colour of a card."""
+INK = "#1c1c22"
+"""The colour of the black suits."""
+GOLD = "#f2c14e"
+"""The colour for what stands out."""
+PALE = "#d5dfd9"
+"""The colour for labels."""
+RED, BACK = "#c0272d", "#2f4b8c"
 CARD_SHAPE = 1.42
 _OVERSAMPLING = 2
 
@@ -37,6 +44,8 @@ _PIPS: dict[str, list[Any]] = {
 
 @cache
 def _font(size: int) -> Any:
+    from PIL import ImageFont
+
     return ImageFont.load_default(size)
 
 
@@ -64,15 +73,21 @@ def _suit_shapes(suit: str) -> list[list[Point]]:
 
 
 def suit_colour(suit: str) -> str:
+    """Red or black."""
     return RED if suit in "DH" else INK
 
 
 class Canvas:
+    """A picture of 800 by 512 pixels to draw a table on. Colours are Pillow's, such as "#1f5c42"."""
+
     def __init__(self, background: str) -> None:
+        from PIL import Image, ImageDraw  # An env that draws nothing need not load it.
+
         self._image = Image.new("RGB", (WIDTH * _OVERSAMPLING, HEIGHT * _OVERSAMPLING), background)
         self._draw = ImageDraw.Draw(self._image)
 
     def pixels(self) -> Array:
+        """The finished picture, as RGB."""
         return np.array(self._image.reduce(_OVERSAMPLING))
 
     def box(
@@ -85,6 +100,7 @@ class Canvas:
         outline: str | None = None,
         line: int = 1,
     ) -> None:
+        """A rounded rectangle, from its top left corner."""
         corners = [round(_OVERSAMPLING * each) for each in (x, y, x + width, y + height)]
         radius = round(_OVERSAMPLING * min(8, width / 7, height / 3))
         self._draw.rounded_rectangle(corners, radius, fill, outline, line * _OVERSAMPLING)
@@ -92,18 +108,12 @@ class Canvas:
     def disc(
         self, x: float, y: float, radius: float, fill: str | None, outline: str | None = None, line: int = 1
     ) -> None:
+        """A circle, from its centre."""
         corners = [_OVERSAMPLING * each for each in (x - radius, y - radius, x + radius, y + radius)]
         self._draw.ellipse(corners, fill, outline, line * _OVERSAMPLING)
 
     def write(
-        self,
-        x: float,
-        y: float,
-        words: object,
-        size: float,
-        fill: str = PAPER,
-        anchor: str = "lm",
-        bold: bool = False,
+        self, x: float, y: float, words: object, size: float, fill: str = PAPER, anchor: str = "lm", bold: bool = False
     ) -> None:
         """`anchor` is Pillow's: l, m or r, then m for the vertical middle."""
         place, font = (_OVERSAMPLING * x, _OVERSAMPLING * y), _font(round(_OVERSAMPLING * size))
@@ -118,11 +128,12 @@ class Canvas:
             self._draw.polygon(points, fill or suit_colour(suit))
 
     def card(self, x: float, y: float, width: float, name: str) -> None:
+        """A card face up, such as "10D", from its top left corner."""
         """A card face up. A narrow one shows just its rank and suit."""
         height = width * CARD_SHAPE
         self.box(x, y, width, height, PAPER, "#55555c")
         middle_x, middle_y, rank, suit = x + width / 2, y + height / 2, name[:-1], name[-1]
-        if name == JOKER:
+        if name == JOKER_NAME:
             self.write(
                 middle_x,
                 middle_y,
@@ -152,6 +163,7 @@ class Canvas:
 
     def pile(self, x: float, y: float, width: float, count: int, empty: str) -> None:
         """Cards face down, with their number. With none, an outline in the colour `empty`."""
+        """Cards face down, with their number. With none, an outline in the colour `empty`."""
         height = width * CARD_SHAPE
         self.box(x, y, width, height, None, empty, 2)
         for layer in reversed(range(min(4, -(-count // 10)))):
@@ -161,11 +173,13 @@ class Canvas:
         self.write(x + width / 2, y + height / 2, count, width / 3.8, PAPER, "mm", True)
 
     def meter(self, x: float, y: float, width: float, share: float, fill: str, track: str) -> None:
+        """A bar that is filled to `share`."""
         self.box(x, y, width, 12, track)
         if share > 0:
             self.box(x, y, max(6.0, width * min(1.0, share)), 12, fill)
 
     def verdict(self, view: View) -> None:
+        """A banner with the result, if the game is over."""
         """The result, in the top right corner, if the game is over."""
         if not view["over"]:
             return

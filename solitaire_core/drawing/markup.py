@@ -1,37 +1,67 @@
-"""Cards as HTML, for a game's table in the browser. The page's style sheet has the classes used here."""
+"""A game's table in the browser: its `markup_module`, and cards as HTML. The page's style sheet has their classes."""
 
+import importlib
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field, fields
+from functools import cache
 from html import escape
+from pathlib import Path
+from typing import Any
 
-from solitaire_core.cards import JOKER, card_words
+from solitaire_core.game import Button, Game, View
+from solitaire_core.text.cards import JOKER_NAME, card_words
 
 SUIT_SYMBOLS = {"C": "♣", "S": "♠", "D": "♦", "H": "♥"}
 
 
-def suit(letter: str) -> str:
-    # The variation selector keeps phones from drawing an emoji.
+@dataclass(frozen=True)
+class Markup:
+    """Each field is the name of the same spelling in the module."""
+
+    board: Callable[[View, Button], str] | None = None
+    STYLE: Path | None = None
+    RULES: str = ""
+    CREDIT: str = ""
+    TITLES: Mapping[str, tuple[str, str]] = field(default_factory=dict)
+    """By id, a title and a line about it."""
+    OPTIONS: Mapping[str, list[str]] = field(default_factory=dict)
+    """By rule option, its label and then any choices."""
+    difficulties: Callable[[Mapping[str, Any]], dict[str, dict[str, Any]]] = lambda _: {}
+    """From the id's own options, the changes for `easy` and `hard`."""
+    chores: Callable[[View | None, View], Iterable[str]] = lambda *_: ()
+    """What to do with real cards, since the last move or at the start."""
+
+
+@cache
+def markup_of(game: Game) -> Markup:
+    names = vars(importlib.import_module(game.markup_module)) if game.markup_module else {}
+    return Markup(**{each.name: names[each.name] for each in fields(Markup) if each.name in names})
+
+
+def suit_html(letter: str) -> str:
+    """A suit's symbol as HTML, in a form that phones do not draw as an emoji."""
     return f'<span class="{"red" if letter in "DH" else "black"}">{SUIT_SYMBOLS[letter]}\ufe0e</span>'
 
 
-def card(name: str, size: str = "") -> str:
-    """A card face up. `size` is "", "small" or "tiny"."""
-    rank, pip = ("Jk", "★") if name == JOKER else (escape(name[:-1]), suit(name[-1]))
+def card_html(name: str, size: str = "") -> str:
+    """A card face up, as HTML. `size` is "", "small" or "tiny"."""
+    rank, pip = ("Jk", "★") if name == JOKER_NAME else (escape(name[:-1]), suit_html(name[-1]))
     colour = "red" if name[-1] in "DH" else "black"
     face = f"<b>{rank}</b><i>{pip}</i>"
     return f'<span class="card {size} {colour}" role="img" aria-label="{card_words(name)}">{face}</span>'
 
 
-def cards(names: list[str]) -> str:
-    """A row of tiny cards."""
-    return f'<div class="cards">{"".join(card(name, "tiny") for name in names)}</div>'
+def cards_html(names: list[str]) -> str:
+    """A row of tiny cards, as HTML."""
+    return f'<div class="cards">{"".join(card_html(name, "tiny") for name in names)}</div>'
 
 
-def piece(name: str, *state: object) -> str:
+def piece_attributes(name: str, *state: object) -> str:
     """Attributes by which the page outlines a piece when its state has changed."""
     return f'data-piece="{name}" data-state="{escape(str(state))}"'
 
 
-def pile(count: int, size: str = "") -> str:
-    """Cards face down, with their number."""
-    return (
-        f'<span class="card back {size} {"empty" * (not count)}" role="img" aria-label="{count} cards">{count}</span>'
-    )
+def pile_html(count: int, size: str = "") -> str:
+    """Cards face down, with their number, as HTML."""
+    classes = f"card back {size}" if count else f"card back {size} empty"
+    return f'<span class="{classes}" role="img" aria-label="{count} cards">{count}</span>'

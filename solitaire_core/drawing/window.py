@@ -5,6 +5,7 @@ from typing import Any
 
 import gymnasium
 
+from solitaire_core.drawing.renderer import renderer_of
 from solitaire_core.game import Game, View
 
 
@@ -19,14 +20,14 @@ class Display:
 
     def render(self, view: View) -> Any:
         if self._mode == "ansi":
-            return self._game.renderer.text(view)
+            return renderer_of(self._game).text(view)
         if self._mode == "rgb_array":
-            return self._game.renderer.picture(view)
+            return renderer_of(self._game).picture(view)
         if self._mode is None:
             gymnasium.logger.warn("render() shows nothing without a render_mode: 'ansi', 'rgb_array' or 'human'.")
         elif self._headless or not self._show_in_window(view):
             self._headless = True
-            print(self._game.renderer.text(view), end="\n\n")
+            print(renderer_of(self._game).text(view), end="\n\n")
         return None
 
     def _show_in_window(self, view: View) -> bool:
@@ -43,7 +44,7 @@ class Display:
                 self._window.title(self._game.name)
                 self._label = tkinter.Label(self._window, borderwidth=0)
                 self._label.pack()
-            image = Image.fromarray(self._game.renderer.picture(view))
+            image = Image.fromarray(renderer_of(self._game).picture(view))
             time.sleep(max(0.0, self._next_frame - time.monotonic()))
             self._photo = ImageTk.PhotoImage(image, master=self._window)
             self._label.configure(image=self._photo)

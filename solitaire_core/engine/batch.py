@@ -9,7 +9,7 @@ import numpy as np
 from solitaire_core.deals import next_deal
 from solitaire_core.engine.buffers import StepOutputs
 from solitaire_core.engine.steps import DISABLED, RAISE, SAME_STEP, SHAPED, steps_of
-from solitaire_core.game import Game
+from solitaire_core.game import Game, GameState
 from solitaire_core.intrinsics import as_record, copy_record, prefetch
 from solitaire_core.jit import PLAIN_PYTHON, Array, Record, kernel, rule
 
@@ -33,7 +33,7 @@ class BatchKernels(NamedTuple):
 
 
 @rule
-def has_ended(state: Record, max_steps: int) -> Any:
+def has_ended(state: GameState, max_steps: int) -> bool:
     return state.over | (state.steps >= max_steps)
 
 

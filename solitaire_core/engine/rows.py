@@ -49,7 +49,7 @@ def kernels_of(game: Game) -> Kernels:
     count_next, turn = (game.chance.count_next, game.chance.turn) if game.chance else (None, None)
 
     @rule
-    def awaits_card(state: Record) -> Any:
+    def awaits_card(state: Record) -> bool:
         return has_chance and cards_due(state) and not state.over
 
     def step_one(states: Array, action: int, settings: Array, observation: Array, mask: Array) -> Any:

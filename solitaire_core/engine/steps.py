@@ -62,7 +62,7 @@ def steps_of(game: Game) -> Steps:
         return True
 
     @rule
-    def potential(state: Record, reward: int) -> Any:
+    def potential(state: Record, reward: int) -> float:
         """A step's reward is the change in this. Only `shaped` makes it other than 0 before the end."""
         if reward == SHAPED:
             return float(state.won + progress(state))
@@ -73,7 +73,7 @@ def steps_of(game: Game) -> Steps:
     @rule
     def write_observation(state: Record, observations: Array, masks: Array, row: Any) -> None:
         observe(state, as_record(observations, row, observation_dtype))
-        legal = state.legal = legal_actions(state) | -np.int64(state.over)  # At the end, every action.
+        legal = state.legal = legal_actions(state) | (-1 if state.over else 0)  # At the end, every action.
         write_bits(as_record(masks, row, mask_dtype).legal, legal)
 
     return Steps(begin, deal_afresh, attempt, potential, write_observation)

@@ -1,41 +1,47 @@
-"""Runs one kernel on several threads. Numba's `parallel=True` would kill forked workers; this does not."""
+"""Shares tasks between threads. Numba's `parallel=True` would kill forked workers; this does not."""
 
-import itertools
 import os
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor, wait
-from typing import Any
+from typing import TypeVar
 
-MIN_ROWS_PER_THREAD = 4096  # Waking a thread takes about as long as stepping this many games.
+Result = TypeVar("Result")
 
 
 class Threads:
-    """The calling thread and a pool of helpers, which starts on first use, and again in a forked child."""
+    """The calling thread and its helpers, which start on first use, and again in a forked child."""
 
-    def __init__(self, count: int, rows: int) -> None:
-        self._shares = list(itertools.pairwise(rows * place // count for place in range(count + 1)))
+    def __init__(self, count: int) -> None:
+        self._helpers = count - 1
         self._process: int | None = None
 
-    def run(self, kernel: Callable[..., Any], *arguments: Any) -> None:
-        """Call `kernel(*arguments, first, stop)` for each thread's share of the rows, and wait for all."""
-        own, *others = self._shares
-        if not others:
-            kernel(*arguments, *own)
-            return
+    def run(self, tasks: Iterable[Callable[[], Result]]) -> list[Result]:
+        return self.start(tasks)()
+
+    def start(self, tasks: Iterable[Callable[[], Result]]) -> Callable[[], list[Result]]:
+        """Offer tasks to the helpers. The function returned does those that none has begun, and gives all results."""
+        waiting = list(tasks)
+        if not self._helpers:
+            return lambda: [task() for task in waiting]
         if self._process != os.getpid():
-            self._pool, self._process = ThreadPoolExecutor(len(others)), os.getpid()
-        futures = [self._pool.submit(kernel, *arguments, *share) for share in others]
-        try:
-            kernel(*arguments, *own)
-        finally:
-            wait(futures)  # Even after Ctrl-C, or a late helper would run into the next call.
-        for future in futures:
-            future.result()
+            self._pool, self._process = ThreadPoolExecutor(self._helpers), os.getpid()
+        futures = [self._pool.submit(task) for task in waiting[:-1]]
+
+        def finish() -> list[Result]:
+            try:  # Helpers work from the front, so the caller works from the back.
+                results = [task() for task in waiting[-1:]]
+                for task, future in zip(waiting[-2::-1], futures[::-1], strict=True):
+                    results.append(task() if future.cancel() else future.result())
+                return results[::-1]
+            finally:  # Even after Ctrl-C, or a late helper would run into the next call.
+                wait([future for future in futures if not future.cancel()])
+
+        return finish
 
     def close(self) -> None:
         if self._process == os.getpid():
-            self._pool.shutdown()
+            self._pool.shutdown(cancel_futures=True)
         self._process = None
 
 

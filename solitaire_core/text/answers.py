@@ -3,8 +3,9 @@
 import re
 from collections.abc import Mapping
 
-from solitaire_core.cards import SUIT_WORDS
 from solitaire_core.game import Game
+from solitaire_core.text.cards import SUIT_WORDS
+from solitaire_core.text.narrator import narrator_of
 
 _READ_CHARACTERS, _LINE_CHARACTERS = 20_000, 500
 _DECORATION = re.compile(r"</?\w+>|\\(boxed|text\w*)|[*_`#>$\\{}\[\]\"\u201c\u201d]")
@@ -50,7 +51,7 @@ def read_answer(game: Game, answer: str, moves: Mapping[int, str]) -> int | None
 
 class _LineReader:
     def __init__(self, game: Game, moves: Mapping[int, str]) -> None:
-        self._synonyms: Mapping[str, str] = getattr(game.narrator, "SYNONYMS", {}) if game.narrator_module else {}
+        self._synonyms = narrator_of(game).SYNONYMS
         self._actions = list(moves)
         self._heads = {action: re.split("[:,]", words.lower())[0] for action, words in moves.items()}
         names = game.names_of_actions

@@ -27,7 +27,7 @@ class TextEnv(gymnasium.Wrapper[str, str, Any, Any], RecordConstructorArgs):
         gymnasium.Wrapper.__init__(self, env)
         self.observation_space = Text(_LONGEST, charset=string.printable)
         self.action_space = Text(_LONGEST, min_length=0, charset=string.printable)
-        self._judge, self._moves, self._options = judge, dict[int, str](), dict[str, Any]()
+        self._judge, self._moves, self._options = judge, dict[int, str](), self._inner.rule_options
 
     @property
     def _inner(self) -> SolitaireEnv:
@@ -35,7 +35,7 @@ class TextEnv(gymnasium.Wrapper[str, str, Any, Any], RecordConstructorArgs):
 
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[str, dict[str, Any]]:
         _, info = self.env.reset(seed=seed, options=options)
-        self._options = self._inner._options
+        self._options = self._inner.rule_options
         return self._told(info, unreadable=False)
 
     def step(self, answer: str) -> tuple[str, Any, bool, bool, dict[str, Any]]:
@@ -43,12 +43,12 @@ class TextEnv(gymnasium.Wrapper[str, str, Any, Any], RecordConstructorArgs):
             raise InputError(f"An answer is text, such as '1', not {quote(answer)}.")
         inner = self._inner
         action = read_answer(inner.game, answer, self._moves)
-        if action is None and self._moves and inner._raises:
+        if action is None and self._moves and inner.on_illegal == "raise":
             raise InputError(
                 f"Cannot read one legal move in {quote(answer)}. Give a number from 1 to {len(self._moves)}."
             )
         values = (
-            self._judge.action_values(observe_games(inner.game, inner._states)[0])[0]
+            self._judge.action_values(observe_games(inner.game, inner.copy_of_state())[0])[0]
             if self._judge and self._moves
             else None
         )
@@ -60,7 +60,7 @@ class TextEnv(gymnasium.Wrapper[str, str, Any, Any], RecordConstructorArgs):
         return prompt, reward, terminated, truncated, info
 
     def _told(self, info: dict[str, Any], unreadable: bool) -> tuple[str, dict[str, Any]]:
-        game, state = self._inner.game, self._inner._states
+        game, state = self._inner.game, self._inner.copy_of_state()
         self._moves = legal_moves(game, state)
         more = {"legal_moves": list(self._moves.values()), "unreadable": unreadable, "prompt_version": PROMPT_VERSION}
         return write_prompt(game, self._options, state, self._moves), info | more

@@ -7,9 +7,10 @@ import pytest
 
 from helpers import SCOUNDREL, STORMY, well_played
 from solitaire_agents import list_choices, make_agent
+from solitaire_agents.factory import make_judge
 from solitaire_agents.solver import solve
-from solitaire_agents.value.agent import make_judge
 from solitaire_core import InputError, States, load_game
+from solitaire_core.positions.sampling import ActionSampler
 from solitaire_core.registry import find_variant
 
 pytestmark = pytest.mark.xdist_group("solver")
@@ -66,7 +67,9 @@ def test_action_values_are_true_to_the_agent(env_id, name):
     values = agent.action_values(observations, rows)
     assert np.array_equal(~np.isnan(values), masks)
     assert 0 <= np.nanmin(values) < np.nanmax(values) <= 1
-    assert np.array_equal(values[rows, agent.act(observations, masks, rows)], np.nanmax(values, axis=1))
+    shortfall = np.nanmax(values, axis=1) - values[rows, agent.act(observations, masks, rows)]
+    # Without a search, a tie-break or a plan that another beats outright may be rated a little higher.
+    assert shortfall.max() == 0 if name.startswith("search") else shortfall.mean() < 0.001
     assert np.array_equal(agent.action_values(observations[::-3], rows[::-3]), values[::-3], equal_nan=True)
     assert np.isnan(agent.action_values(endings.observe()[0])).all()
     if name.startswith("search"):
@@ -123,3 +126,24 @@ def test_a_signal_stops_a_search_that_would_take_hours():
     with pytest.raises(KeyboardInterrupt):
         agent.act(*seen)
     signal.signal(signal.SIGALRM, usual)
+
+
+@pytest.mark.parametrize("name", ["value-v0", "value"])
+def test_where_no_card_is_turned_an_action_is_worth_what_the_best_next_action_is(name):
+    games, agent, sample, seen = (
+        load_game(SCOUNDREL).deal(range(200)),
+        make_agent(name, SCOUNDREL),
+        ActionSampler(0),
+        [],
+    )
+    while len(games := games[~games.over]):
+        seen.append(games[:])
+        games.step(sample(games.observe()[1]))
+    games = States.join([*seen, well_played(SCOUNDREL, 10)[0]])
+    observations, masks = games.observe()
+    rows, actions = masks.nonzero()
+    after = games[rows]
+    after.move(actions)
+    goes_on = ~after.over & ~after.next_cards().any(axis=1)
+    next_values = np.nanmax(agent.action_values(after[goes_on].observe()[0]), axis=1)
+    np.testing.assert_allclose(agent.action_values(observations)[rows, actions][goes_on], next_values, atol=1e-6)

@@ -3,7 +3,7 @@ import pytest
 
 from helpers import STORMY
 from solitaire_agents import list_choices
-from solitaire_agents.kit import kit_of
+from solitaire_agents.description import describe
 from solitaire_agents.stormy.symmetry import SYMMETRY
 from solitaire_agents.symmetry import orbits
 from solitaire_agents.value.agent import ValueAgent
@@ -13,8 +13,8 @@ from solitaire_agents.value.soap import Soap
 from solitaire_agents.value.weights_file import shipped_model
 from solitaire_core import load_game
 from solitaire_core.jit import kernel
+from solitaire_core.positions.states import state_array
 from solitaire_core.registry import find_variant
-from solitaire_core.states import state_array
 
 
 @kernel
@@ -57,12 +57,14 @@ def test_a_rival_pulls_the_gap_between_two_choices_towards_its_target(push):
     choices, model = list_choices(games), shipped_model(variant)
 
     def values():
-        return ValueAgent(variant, 0, model).action_values(games.observe()[0])[0, choices.actions[:2]]
+        return ValueAgent(variant, 0, describe("value"), "value", model).action_values(games.observe()[0])[
+            0, choices.actions[:2]
+        ]
 
     before, afterstates = values(), state_array(choices.afterstates)
     played = Trajectories(afterstates[:1], before[:1], before[:1], afterstates[1:2], before[:1] - before[1] + push)
     gradient = new_network(len(model.network.first) - 1, model.network.first.shape[1])
-    gradient_kernel(kit_of(variant.game))(played, np.arange(1), 6, model.network, new_workspaces(2), gradient)
+    gradient_kernel(model.row.features)(played, np.arange(1), 6, model.network, new_workspaces(2), gradient)
     for layer, slope in zip(model.network, gradient, strict=True):
         layer -= 1e-4 * slope
     assert 0 < np.diff(before - values())[0] / push < 1

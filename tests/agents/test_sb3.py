@@ -138,7 +138,7 @@ def test_a_users_own_model_can_be_benched(here):
 def test_a_sweep_trains_across_seeds_and_draws_their_curves(here):
     train = "steps = 2048\nnum_envs = 32\neval_deals = 5\nevaluations = 2\nnet_arch = [16]"
     (here / "grid.toml").write_text(
-        f'env = "toy_game:Bust-v0"\nagent = "ppo"\ndeals = "0:10"\nseed = [0, 1]\n[train]\n{train}'
+        f'env = "bust_game:Bust-v0"\nagent = "ppo"\ndeals = "0:10"\nseed = [0, 1]\n[train]\n{train}'
     )
     succeeds("sweep", "grid.toml", "--out", "out", "--workers", 1)
     assert len(list((here / "out" / "cells").glob("*.zip"))) == 2

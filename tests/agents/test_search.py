@@ -9,8 +9,8 @@ from solitaire_agents.solver import solve_state
 from solitaire_agents.stormy.foresight import foresee
 from solitaire_core import load_game
 from solitaire_core.jit import kernel
+from solitaire_core.positions.states import state_array
 from solitaire_core.registry import find_variant
-from solitaire_core.states import state_array
 
 pytestmark = pytest.mark.xdist_group("solver")
 

@@ -12,8 +12,8 @@ from hypothesis import strategies as st
 from helpers import CLASSIC, COMMAND, DATA, DECK, SCOUNDREL, STORMY, mid_game, refusal, succeeds
 from solitaire_agents.solver import solve, solve_env, solve_state
 from solitaire_core import InputError
+from solitaire_core.positions.states import deal_states, state_array
 from solitaire_core.registry import find_variant
-from solitaire_core.states import deal_states, state_array
 
 pytestmark = pytest.mark.xdist_group("solver")
 UNWINNABLE = json.loads((DATA / "winnable.json").read_text())["unwinnable"]

@@ -95,7 +95,7 @@ def test_a_games_kernels_are_found_by_the_next_process():
     code = """
 import gymnasium
 from solitaire_core.engine.rows import kernels_of
-print(len(kernels_of(gymnasium.make("toy_game:Bust-v0").unwrapped.game).step_one.stats.cache_hits))
+print(len(kernels_of(gymnasium.make("bust_game:Bust-v0").unwrapped.game).step_one.stats.cache_hits))
 """
     python(code, PYTHONHASHSEED="1")
     assert python(code, PYTHONHASHSEED="2").strip() == "1"
@@ -109,7 +109,7 @@ def refuse(*arguments, **keywords):
     raise PermissionError("read-only file system")
 
 tempfile.TemporaryFile = refuse  # How Numba finds out whether it can write in a folder.
-env = gymnasium.make("toy_game:Bust-v0")
+env = gymnasium.make("bust_game:Bust-v0")
 env.reset(seed=0)
 from solitaire_core.engine.rows import kernels_of
 print(env.step(0)[3], kernels_of(env.unwrapped.game).step_one.stats.cache_path)

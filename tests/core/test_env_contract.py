@@ -15,7 +15,7 @@ from hypothesis import strategies as st
 
 from helpers import OUR_IDS, SCOUNDREL, STORMY, assert_same, mid_game, play_out
 from solitaire_core import ActionSampler, InputError, sample_states
-from solitaire_core.states import state_array
+from solitaire_core.positions.states import state_array
 
 DEALS = st.integers(0, 2**64 - 1)
 INFO_KEYS = {"action_mask", "is_success", "score", "illegal_action"}
@@ -237,6 +237,12 @@ def test_a_wrong_option_is_named(env_id, options, message):
             make(env_id, **options)
 
 
+def test_a_game_with_no_hidden_order_says_so():
+    with pytest.raises(InputError, match="no hidden order"):
+        gymnasium.make("bust_game:Bust-v0", show_hidden_order=True)
+
+
+@pytest.mark.parametrize("env_id", OUR_IDS)
 def test_the_hidden_order_comes_after_the_usual_observation(env_id):
     plain, peeking = gymnasium.make(env_id), gymnasium.make(env_id, show_hidden_order=True)
     for (usual, _), (more, _) in zip(play_out(plain, 2), play_out(peeking, 2), strict=True):

@@ -133,7 +133,7 @@ def test_untrained_rules_are_mentioned():
 
 
 def test_a_third_game_can_be_benched():
-    (result,) = bench("--agent", "random", "--deals", "0:500", env_id="toy_game:Bust-v0")
+    (result,) = bench("--agent", "random", "--deals", "0:500", env_id="bust_game:Bust-v0")
     assert 0.05 < result["win_rate"] < 0.5
 
 

@@ -1,5 +1,6 @@
 import csv
 import json
+import os
 
 import gymnasium
 import numpy as np
@@ -134,13 +135,13 @@ def test_by_choice_an_error_loses_only_its_own_game():
         evaluate(Fragile, SCOUNDREL, range(200))
 
 
-def test_a_stopped_run_goes_on_where_it_was(here):
+def test_a_stopped_run_goes_on_where_it_was(here, monkeypatch):
     class Interrupted:
-        openings, limit = 0, 20
+        openings = 0
 
         def act(self, observations, masks):
             self.openings += int((observations[:, 68:].sum(axis=1) == 44).sum())
-            if self.openings > self.limit:
+            if self.openings > int(os.environ["OPENINGS"]):
                 raise KeyboardInterrupt
             return first(observations, masks)
 
@@ -150,9 +151,11 @@ def test_a_stopped_run_goes_on_where_it_was(here):
         )
 
     policy = Interrupted()
+    monkeypatch.setenv("OPENINGS", "20")
     with pytest.raises(KeyboardInterrupt):
         run()
-    policy.openings, policy.limit = 0, 30
+    policy = Interrupted()
+    monkeypatch.setenv("OPENINGS", "30")
     assert np.array_equal(run(chunk=7)["Interrupted"].scores, evaluate(first, SCOUNDREL, range(50))["first"].scores)
     assert (policy.openings, len(list(here.glob("games/*/*.json")))) == (30, 50)
     with pytest.raises(InputError, match="differs in deals"):

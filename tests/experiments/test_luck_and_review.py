@@ -12,7 +12,7 @@ from solitaire_experiments import evaluate, export_positions, review
 from solitaire_experiments.evaluation.luck import possible_outcomes
 
 pytestmark = pytest.mark.xdist_group("solver")
-BUST = "toy_game:Bust-v0"
+BUST = "bust_game:Bust-v0"
 
 
 @cache
@@ -94,8 +94,12 @@ def test_a_planted_fault_tops_the_review(env_id, barred, kind):
     assert found.games[example["game"]].kinds[example["move"] - 1] == kind
 
 
-def test_the_judge_finds_no_fault_in_itself():
-    assert review("value", STORMY, range(3)).lost_per_game == 0
+@pytest.mark.parametrize("env_id", [SCOUNDREL, STORMY])
+def test_the_judge_finds_next_to_no_fault_in_itself(env_id):
+    """All that is left is its tie-break, and its noise on plans that it knows to be beaten."""
+    assert (
+        review("value", env_id, range(12)).lost_per_game < 0.01 < review("heuristic", env_id, range(12)).lost_per_game
+    )
 
 
 def test_a_folder_a_record_and_a_page(here):

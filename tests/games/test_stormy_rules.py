@@ -9,8 +9,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from helpers import STORMY, play_out
+from solitaire_core.positions.states import deal_states, state_array
 from solitaire_core.registry import find_variant
-from solitaire_core.states import deal_states, state_array
 from stormy_env import state as pieces
 
 ABIGAIL, BRUCE, CARRIE, DONNIE, DISCARD = range(5)

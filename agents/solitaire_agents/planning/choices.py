@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from solitaire_core.game import Game
+from solitaire_core.game import Game, GameState
 from solitaire_core.intrinsics import copy_record, lowest_bit
 from solitaire_core.jit import Array, Record, routine, rule
 
@@ -21,7 +21,7 @@ class Choices(NamedTuple):
     afterstates: Array
     plans: Array  # the actions that lead to each, packed by `extend_plan`
     values: Array
-    summaries: Array  # for a lister of longer plans: all that matters of each afterstate, as one number
+    summaries: Array  # a number that is equal for a position's choices that lead to the same
 
 
 ListChoices: TypeAlias = Callable[[Record, int, Choices], int]
@@ -29,14 +29,16 @@ ListChoices: TypeAlias = Callable[[Record, int, Choices], int]
 
 
 def new_choices(game: Game, depth: int = 1) -> Choices:
-    """A list of choices for each level of a search. Take one with `at_level`."""
+    """A list of choices for each depth of a search. Take one with `at_depth`."""
     shape = (depth, 2 * MAX_CHOICES)
     return Choices(np.zeros(shape, game.state), np.zeros(shape, np.int64), np.zeros(shape), np.zeros(shape, np.int64))
 
 
 @rule
-def at_level(levels: Choices, level: int) -> Choices:
-    return Choices(levels.afterstates[level], levels.plans[level], levels.values[level], levels.summaries[level])
+def at_depth(by_depth: Choices, depth: int) -> Choices:
+    return Choices(
+        by_depth.afterstates[depth], by_depth.plans[depth], by_depth.values[depth], by_depth.summaries[depth]
+    )
 
 
 @cache
@@ -52,7 +54,7 @@ def single_moves(game: Game) -> ListChoices:
             actions &= actions - 1
             copy_record(choices.afterstates[count], state)
             move(choices.afterstates[count], action)
-            choices.plans[count] = extend_plan(0, 0, action)
+            choices.plans[count], choices.summaries[count] = extend_plan(0, 0, action), action
             count += 1
         return count
 
@@ -75,7 +77,7 @@ def actions_of(plan: int) -> list[int]:
 
 
 @rule
-def final_value(state: Record) -> Any:
+def final_value(state: GameState) -> float:
     """1 for a win and 0 for a loss, with a trace of the score to break ties."""
     return state.won + 1e-12 * state.score
 

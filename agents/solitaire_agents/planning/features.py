@@ -12,9 +12,9 @@ INPUT_FIELDS = [
     ("value", np.float32, (MAX_ACTIVE,)),
     ("index", np.uint16, (MAX_ACTIVE,)),
     ("count", np.int64),
-    ("room", np.int64),
+    (("room", "network_inputs"), np.int64),
 ]
-"""`room` is the number of inputs that the network has."""
+"""`network_inputs` is the number that the network has. Kits written for an earlier release call it `room`."""
 
 
 class FeatureBank:
@@ -59,4 +59,4 @@ class Features:
     context_of: Callable[[Record], int] = _no_context
     """Choices of one position with the same number here have the same context."""
     earlier_sizes: tuple[int, ...] = ()
-    """Stored networks with only this many inputs still play. The functions leave out all from `inputs.room` up."""
+    """Stored networks with this many inputs still play, if the functions stop at `inputs.network_inputs`."""

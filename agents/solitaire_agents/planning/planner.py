@@ -5,9 +5,9 @@ from abc import abstractmethod
 import numpy as np
 
 from solitaire_agents.agent import Agent
-from solitaire_core.errors import InputError
+from solitaire_core.errors import InputError, first_row
 from solitaire_core.jit import Array
-from solitaire_core.states import rebuild_states
+from solitaire_core.positions.states import rebuild_states
 
 
 def action_sets(masks: Array) -> Array:
@@ -18,21 +18,18 @@ def action_sets(masks: Array) -> Array:
 
 
 class Planner(Agent):
-    def _choose(self, observations: Array, masks: Array, keys: Array) -> Array:
-        live, states, allowed = self._positions(observations, masks, keys)
-        actions = np.zeros(len(masks), np.int64)
-        actions[live] = self._plan(states, allowed)
-        return actions
-
-    def _positions(self, observations: Array, masks: Array, keys: Array) -> tuple[Array, Array, Array]:
-        """Which rows are games in progress, their states, and the sets of actions that mask and rules both allow."""
+    def step(self, observations: Array, masks: Array, keys: Array, memory: None) -> tuple[Array, None]:
         given = action_sets(masks)
         # A finished game's mask is all ones, and a batch that resets on the next step ignores its action.
-        states, live = rebuild_states(self._variant, observations, keys, given == (1 << self._num_actions) - 1)
+        states, live = rebuild_states(self.variant, observations, keys, given == (1 << self._num_actions) - 1)
         allowed = given & states["legal"]
-        for row in np.flatnonzero(live & (allowed == 0))[:1]:
+        if (row := first_row(live & (allowed == 0))) is not None:
             raise InputError(f"The mask in row {row} allows no legal action.")
-        return (live, states, allowed) if live.all() else (live, states.compress(live), allowed[live])
+        if live.all():
+            return self._plan(states, allowed), None
+        actions = np.zeros(len(masks), np.int64)
+        actions[live] = self._plan(states.compress(live), allowed[live])
+        return actions, None
 
     @abstractmethod
     def _plan(self, states: Array, allowed: Array) -> Array:

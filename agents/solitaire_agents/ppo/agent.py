@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from solitaire_agents.agent import Agent
+from solitaire_agents.description import Description
 from solitaire_core.errors import InputError, require_extra
 from solitaire_core.jit import Array
 from solitaire_core.registry import Variant, read_variant
@@ -50,27 +51,33 @@ def load_ppo(path: Path, **arguments: Any) -> Any:
             return MaskablePPO.load(file, device="cpu", **arguments)
     except Exception as error:
         needs_numpy = "numpy._core" in str(error) or "BitGenerator" in str(error)
-        hint = f" A model made under NumPy 2 needs NumPy 2, and this is {np.__version__}." * needs_numpy
+        hint = f" A model made under NumPy 2 needs NumPy 2, and this is {np.__version__}." if needs_numpy else ""
         raise InputError(f"Cannot load {path} as a MaskablePPO model: {error}.{hint}") from error
 
 
 class PPOAgent(Agent):
     """Plays the policy's most likely legal action."""
 
-    def __init__(self, variant: Variant, seed: int | None, policy: Any, name: str, trained_for: Variant | None) -> None:
-        super().__init__(variant, seed)
-        self.name = name
+    def __init__(
+        self,
+        variant: Variant,
+        seed: int | None,
+        description: Description,
+        policy: Any,
+        trained_for: Variant | None = None,
+    ) -> None:
+        super().__init__(variant, seed, description, description.given)
         takes, gives = policy.observation_space.shape, getattr(policy.action_space, "n", None)
         if (takes, gives) != ((variant.game.layout.size,), self._num_actions):
             raise InputError(
-                f"{name} is a model for another game than {variant.env_id}, or another observation: "
+                f"{self.name} is a model for another game than {variant.env_id}, or another observation: "
                 f"it takes observations of shape {takes} and has {gives} actions."
             )
         if trained_for is not None:
             self._note_training(trained_for)
         self._policy = policy
 
-    def _choose(self, observations: Array, masks: Array, keys: Array) -> Array:
+    def step(self, observations: Array, masks: Array, keys: Array, memory: None) -> tuple[Array, None]:
         import torch
 
         policy = self._policy
@@ -84,14 +91,14 @@ class PPOAgent(Agent):
                 logits = torch.cat([policy.action_net(policy.mlp_extractor.forward_actor(each)) for each in features])
         finally:
             torch.set_num_threads(threads)
-        actions: Array = np.where(masks, logits.numpy()[: len(masks)], -np.inf).argmax(axis=1)
-        return actions
+        return np.where(masks, logits.numpy()[: len(masks)], -np.inf).argmax(axis=1), None
 
 
-def load_ppo_agent(path: Path, name: str, variant: Variant, seed: int | None) -> PPOAgent:
+def load_ppo_agent(description: Description, variant: Variant, seed: int | None) -> PPOAgent:
     """A model from `train` takes the observation that it was trained on."""
+    path = Path(description.given)
     if (trained_for := read_trained_variant(path)) is not None:
-        if trained_for.game.name != variant.game.name:
-            raise InputError(f"{name} is a model for {trained_for.env_id}, another game than {variant.env_id}.")
+        if not trained_for.game.has_rules_of(variant.game):
+            raise InputError(f"{path} is a model for {trained_for.env_id}, another game than {variant.env_id}.")
         variant = replace(variant, observation=trained_for.observation)
-    return PPOAgent(variant, seed, load_ppo(path).policy, name, trained_for)
+    return PPOAgent(variant, seed, description, load_ppo(path).policy, trained_for)

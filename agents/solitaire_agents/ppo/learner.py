@@ -16,10 +16,12 @@ from stable_baselines3.common.logger import Logger, TensorBoardOutputFormat
 from stable_baselines3.common.utils import FloatSchedule, set_random_seed
 
 from solitaire_agents.agent import Agent
+from solitaire_agents.description import Description
 from solitaire_agents.kit import kit_of
 from solitaire_agents.learner import Recipe
 from solitaire_agents.ppo.agent import ABOUT_ENTRY, FORMAT, VERSION, PPOAgent, load_ppo, read_trained_variant
 from solitaire_agents.ppo.quick_policy import QuickPolicy
+from solitaire_agents.ppo.settings import PPOSettings
 from solitaire_agents.symmetry import Symmetry, orbits
 from solitaire_core.deals import derive
 from solitaire_core.jit import Array
@@ -73,26 +75,28 @@ def _share_weights(policy: Any, symmetry: Symmetry, untrained: bool) -> None:
 
 class PPOLearner:
     def __init__(self, recipe: Recipe, folder: Path, threads: int) -> None:
+        assert isinstance(recipe.settings, PPOSettings)
         self._recipe, settings = recipe, recipe.settings
+        self._settings = settings
         variant, symmetry = recipe.variant, kit_of(recipe.variant.game).symmetry
         fits = (
             symmetry
             and variant.observation == "full"
-            and not any(width % symmetry.order for width in settings["net_arch"])
+            and not any(width % symmetry.order for width in settings.net_arch)
         )
         self._symmetry = symmetry if fits else None
         self._env = SolitaireVecEnv(
             variant.qualified_id,
-            settings["num_envs"],
-            reward=settings["reward"],
+            settings.num_envs,
+            reward=settings.reward,
             observation=variant.observation,
             **variant.options,
         )
         self._logger, self._logs = Logger(None, []), folder / "tensorboard"
         self._seed_networks(0)
-        network = {"net_arch": settings["net_arch"], "activation_fn": torch.nn.ReLU}
+        network = {"net_arch": settings.net_arch, "activation_fn": torch.nn.ReLU}
         network["optimizer_kwargs"] = {"eps": 1e-5, "fused": True}
-        passed_on = {name: settings[name] for name in _PASSED_ON}
+        passed_on = {name: getattr(settings, name) for name in _PASSED_ON}
         model = MaskablePPO(
             "MlpPolicy", self._env, policy_kwargs=network, stats_window_size=500, device="cpu", **passed_on
         )
@@ -123,21 +127,21 @@ class PPOLearner:
         return notes
 
     def learn_a_little(self) -> float:
-        model, settings = self._model, self._recipe.settings
+        model, settings = self._model, self._settings
         if not self._logger.output_formats:  # Only now, so that a run which is refused leaves no folder.
             self._logger.output_formats.append(TensorBoardOutputFormat(str(self._logs)))
-        model.lr_schedule = FloatSchedule(settings["learning_rate"] * (1 - self.steps / self._recipe.steps))
+        model.lr_schedule = FloatSchedule(settings.learning_rate * (1 - self.steps / self._recipe.steps))
         assert isinstance(model.policy, QuickPolicy)
         last_round = model.rollout_buffer.observations
         centre = torch.from_numpy(last_round.reshape(-1, last_round.shape[-1])[::7].mean(axis=0))
         if self._symmetry:
             centre = _orbit_mean(orbits(self._symmetry.order, self._symmetry.observation), centre)
         with _quick_arithmetic(), model.policy.centred_on(centre):
-            model.learn(settings["num_envs"] * settings["n_steps"], reset_num_timesteps=False)
+            model.learn(settings.num_envs * settings.n_steps, reset_num_timesteps=False)
         return float(np.mean(model.ep_success_buffer or [0]))
 
     def agent(self) -> Agent:
-        return PPOAgent(self._recipe.variant, 0, self._model.policy, "The model", None)
+        return PPOAgent(self._recipe.variant, 0, Description("ppo", "The model"), self._model.policy)
 
     def pack(self, notes: dict[str, Any], for_resuming: bool) -> bytes:
         variant, buffer = self._recipe.variant, io.BytesIO()

@@ -1,7 +1,5 @@
 """A Scoundrel afterstate as the network's inputs. Shipped weights depend on every number here."""
 
-from typing import Any
-
 import numpy as np
 
 from scoundrel_env.rules import cards_in_dungeon, drink, equip, fight, weapon_reach
@@ -17,6 +15,7 @@ from scoundrel_env.state import (
     ROOM_SIZE,
     STRONGEST,
     WEAPON,
+    State,
 )
 from solitaire_agents.kit import FeatureBank, Features, feature
 from solitaire_core.intrinsics import count_bits, scratch_copy
@@ -38,7 +37,7 @@ WEAPON_IS = _bank.reserve(11)
 REACH_IS = _bank.reserve(15)
 KEPT_KIND = _bank.reserve(NUM_KINDS)
 HEALTH, WEAPON_POWER, WEAPON_USE, KEPT_BLOCKED, BALANCE = (_bank.reserve() for _ in range(5))
-_FIRST_RELEASE_SIZE = _bank.size
+_SIZE_V0 = _bank.size
 UNSEEN_SHARE = _bank.reserve(NUM_KINDS)
 TAIL_TRIAL = _bank.reserve(2 * 3)
 MEAN_DAMAGE, DEADLY_SHARE, DANGEROUS_SHARE = (_bank.reserve() for _ in range(3))
@@ -50,12 +49,12 @@ _MONSTERS_UP_TO = np.array([CARD_BIT[(MONSTER > 0) & (reach >= MONSTER)].sum() f
 
 
 @rule
-def context_of(after: Record) -> Any:
+def context_of(after: State) -> int:
     return after.just_skipped + 0
 
 
 @rule
-def context_features(after: Record, inputs: Record) -> None:
+def context_features(after: State, inputs: Record) -> None:
     """The dungeon, which is the same however the room is played."""
     unseen = DECK_SIZE - after.drawn
     dungeon = after.unplayed & ~after.in_room
@@ -70,15 +69,20 @@ def context_features(after: Record, inputs: Record) -> None:
     feature(inputs, UNSEEN_COUNT + unseen, 1)
     feature(inputs, DUNGEON_SIZE + cards_in_dungeon(after), 1)
     feature(inputs, JUST_SKIPPED, after.just_skipped)
-    if inputs.room > _FIRST_RELEASE_SIZE:
-        for kind in range(NUM_KINDS):
-            feature(inputs, UNSEEN_SHARE + kind, 4 * count_bits(after.unseen & _CARDS_OF_KIND[kind]) / (unseen + 4))
-        _try_the_tail(after, 0, inputs, TAIL_TRIAL)
-        _try_the_tail(after, 7, inputs, TAIL_TRIAL + 3)
+
+
+@rule
+def context_features_v1(after: State, inputs: Record) -> None:
+    context_features(after, inputs)
+    unseen = DECK_SIZE - after.drawn
+    for kind in range(NUM_KINDS):
+        feature(inputs, UNSEEN_SHARE + kind, 4 * count_bits(after.unseen & _CARDS_OF_KIND[kind]) / (unseen + 4))
+    _try_the_tail(after, 0, inputs, TAIL_TRIAL)
+    _try_the_tail(after, 7, inputs, TAIL_TRIAL + 3)
 
 
 @routine
-def _try_the_tail(after: Record, weapon: int, inputs: Record, first_input: int) -> None:
+def _try_the_tail(after: State, weapon: int, inputs: Record, first_input: int) -> None:
     """Play the skipped rooms by rote, with this fresh weapon, and note how health fares."""
     trial = scratch_copy(after)
     trial.health = lowest = lowest_soon = 0
@@ -104,7 +108,7 @@ def _try_the_tail(after: Record, weapon: int, inputs: Record, first_input: int) 
 
 
 @rule
-def own_features(after: Record, inputs: Record) -> None:
+def own_features(after: State, inputs: Record) -> None:
     reach, kept = weapon_reach(after), after.room[0]
     feature(inputs, HEALTH_IS + min(after.health, _HIGH_HEALTH), 1)
     feature(inputs, HEALTH, (after.health - 12) / 5)
@@ -115,13 +119,13 @@ def own_features(after: Record, inputs: Record) -> None:
     feature(inputs, KEPT_KIND + KIND[kept], after.room_size)
     feature(inputs, KEPT_BLOCKED, min(after.weapon, MONSTER[kept]) * (MONSTER[kept] <= reach) / 4)
     feature(inputs, BALANCE, (after.health + after.potions_left - after.monsters_left / 3) / 8)
-    if inputs.room > _FIRST_RELEASE_SIZE:
-        _next_room_features(after, reach, inputs)
 
 
 @rule
-def _next_room_features(after: Record, reach: int, inputs: Record) -> None:
-    """What the unseen monsters would do to this player."""
+def own_features_v1(after: State, inputs: Record) -> None:
+    """It adds what the unseen monsters would do to this player."""
+    own_features(after, inputs)
+    reach = weapon_reach(after)
     total = deadly = dangerous = 0
     for monster in range(2, STRONGEST + 1):
         count = count_bits(after.unseen & _CARDS_OF_KIND[monster - 2])
@@ -135,4 +139,5 @@ def _next_room_features(after: Record, reach: int, inputs: Record) -> None:
     feature(inputs, DANGEROUS_SHARE, 2 * dangerous / unseen)
 
 
-FEATURES = Features(_bank.size, own_features, context_features, context_of, (_FIRST_RELEASE_SIZE,))
+FEATURES_V0 = Features(_SIZE_V0, own_features, context_features, context_of)
+FEATURES_V1 = Features(_bank.size, own_features_v1, context_features_v1, context_of)

@@ -1,9 +1,7 @@
 """Scoundrel's rules of thumb: weigh each way to play the whole room, and the skip, by what it leaves."""
 
-from typing import Any
-
 from scoundrel_env.rules import weapon_reach
-from scoundrel_env.state import MONSTER, NEW_DECK, WEAPON
+from scoundrel_env.state import MONSTER, NEW_DECK, WEAPON, State
 from solitaire_core.intrinsics import lowest_bit
 from solitaire_core.jit import Record, rule
 
@@ -21,7 +19,7 @@ WEIGHTS = {
 
 
 @rule
-def score(after: Record, weights: Record) -> Any:
+def score(after: State, weights: Record) -> float:
     reach = weapon_reach(after)
     total = after.health - weights.danger / (after.health + 3) - weights.skip * after.just_skipped
     total += weights.potion * after.potions_left + weights.sharpness * after.weapon**2 / 10 * reach / 14
@@ -34,4 +32,4 @@ def score(after: Record, weights: Record) -> Any:
         total += weights.spare_weapon * (WEAPON[card] - weights.weak_weapon) * (WEAPON[card] > 0)
         monsters += MONSTER[card] > 0
         absorbed += min(after.weapon, MONSTER[card]) * (MONSTER[card] <= reach)
-    return total + weights.protection * absorbed / max(1, monsters)
+    return float(total + weights.protection * absorbed / max(1, monsters))

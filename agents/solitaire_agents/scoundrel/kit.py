@@ -3,20 +3,27 @@
 from pathlib import Path
 
 from scoundrel_env.env import SCOUNDREL
-from solitaire_agents.kit import Heuristic, Kit, Search
-from solitaire_agents.scoundrel import heuristic, search, solver
-from solitaire_agents.scoundrel.features import FEATURES
+from solitaire_agents.kit import Heuristic, Kit, NetworkVersion, Search
+from solitaire_agents.scoundrel import heuristic, solver
+from solitaire_agents.scoundrel.features import FEATURES_V0, FEATURES_V1
+from solitaire_agents.scoundrel.last_rooms import MOST_UNSEEN
 from solitaire_agents.scoundrel.mistakes import name_mistakes
-from solitaire_agents.scoundrel.rooms import list_outcomes
+from solitaire_agents.scoundrel.rooms import list_all_outcomes, list_outcomes
+from solitaire_agents.scoundrel.search import search_by
 
+NETWORKS = (
+    NetworkVersion(FEATURES_V0, Search(search_by(FEATURES_V0, most_unseen=0), default_budget=128)),
+    NetworkVersion(FEATURES_V1, Search(search_by(FEATURES_V1, MOST_UNSEEN), default_budget=256)),
+)
 KIT = Kit(
     SCOUNDREL,
-    features=FEATURES,
+    networks=NETWORKS,
+    features=NETWORKS[-1].features,
     weights=Path(__file__).parent / "weights",
     heuristic=Heuristic(heuristic.score, heuristic.WEIGHTS),
     choices=list_outcomes,
+    all_plans=list_all_outcomes,
     mistakes=name_mistakes,
-    search=Search(search.choose, search.DEFAULT_BUDGET, earlier_budgets={0: 128}),
     endgame=solver.ENDGAME,
     solver=solver.solve,
 )

@@ -7,23 +7,21 @@ room is skipped. The network just says what to try first, for here it can be wro
 import numpy as np
 
 from scoundrel_env.rules import reveal
-from scoundrel_env.state import DECK_SIZE, NEW_DECK, ROOM_SIZE
-from solitaire_agents.planning.choices import ANY_ACTION, Choices, at_level, best_of
-from solitaire_agents.scoundrel.features import FEATURES
+from scoundrel_env.state import DECK_SIZE, NEW_DECK, ROOM_SIZE, State
+from solitaire_agents.planning.choices import ANY_ACTION, Choices, at_depth, best_of
 from solitaire_agents.scoundrel.rooms import list_outcomes
 from solitaire_agents.scoundrel.solver import all_known, is_hopeless, winning_action
-from solitaire_agents.value.greedy import Tools, evaluator
+from solitaire_agents.value.greedy import Critic, Evaluate
 from solitaire_core.deals import mix
 from solitaire_core.intrinsics import count_bits, heed_ctrl_c, lowest_bit, scratch_copy
-from solitaire_core.jit import Record, routine, rule
+from solitaire_core.jit import routine, rule
 
 MOST_UNSEEN = 9  # Each further card takes about ten times as long.
 _HAIR = 1e-9
-_evaluate_choices = evaluator(FEATURES)
 
 
 @rule
-def _deal_room(state: Record, room: int) -> None:
+def _deal_room(state: State, room: int) -> None:
     """Deal this set of unseen cards, in an order that depends on the set alone."""
     size, rest = count_bits(room), state.unseen & ~room
     turns = np.int64(mix(np.uint64(room)) % np.uint64(size))
@@ -46,12 +44,14 @@ def _ways_to_draw(unseen: int, drawn: int) -> int:
 
 
 @routine
-def safest_choice(levels: Choices, depth: int, count: int, limit: float, rates_all: bool, tools: Tools) -> int:
+def safest_choice(
+    by_depth: Choices, depth: int, count: int, limit: float, rates_all: bool, evaluate: Evaluate, critic: Critic
+) -> int:
     """The place of the best of the choices listed at `depth`. Its value becomes its true chance to win.
 
     A choice is given up once it risks `limit`, or as much as the best so far; with `rates_all`, not at depth 0.
     """
-    choices, below = at_level(levels, depth), at_level(levels, depth + 1)
+    choices, below = at_depth(by_depth, depth), at_depth(by_depth, depth + 1)
     best, least, left = best_of(choices, (1 << count) - 1), limit, (1 << count) - 1
     prunes = depth > 0 or not rates_all
     while left and (least > _HAIR or not prunes):
@@ -70,11 +70,12 @@ def safest_choice(levels: Choices, depth: int, count: int, limit: float, rates_a
                 state = scratch_copy(after)
                 _deal_room(state, room)
                 if state.over or all_known(state):
-                    losses += not state.won and winning_action(state, ANY_ACTION, tools.memory) < 0
+                    losses += not state.won and winning_action(state, ANY_ACTION, critic.endgame_memory) < 0
                 else:
                     listed = list_outcomes(state, ANY_ACTION, below)
-                    _evaluate_choices(below, listed, tools.network, tools.work[0])
-                    reply = safest_choice(levels, depth + 1, listed, min(1.0, bearable - losses), rates_all, tools)
+                    evaluate(below, listed, critic.network, critic.work[0])
+                    still_bearable = min(1.0, bearable - losses)
+                    reply = safest_choice(by_depth, depth + 1, listed, still_bearable, rates_all, evaluate, critic)
                     losses += 1 - below.values[reply]
         choices.values[place] = 1 - losses / ways
         if losses / ways < least - 1000 * _HAIR:

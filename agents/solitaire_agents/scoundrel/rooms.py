@@ -1,33 +1,31 @@
 """The ways to play the rest of a room, without those that another way beats outright."""
 
-from typing import Any
-
 import numpy as np
 
 from scoundrel_env.rules import cards_due, cards_in_dungeon, legal_actions, move, reveal
-from scoundrel_env.state import KIND, ROOM_SIZE, SKIP
+from scoundrel_env.state import KIND, ROOM_SIZE, SKIP, State
 from solitaire_agents.planning.choices import MAX_CHOICES, Choices, extend_plan
 from solitaire_core.intrinsics import copy_record, lowest_bit, scratch_copy
-from solitaire_core.jit import Record, routine, rule
+from solitaire_core.jit import routine, rule
 
 _GUARDS = 1 << 9 | 1 << 14 | 1 << 19
 STRENGTH_BITS = 20
 
 
 @rule
-def strength(state: Record) -> Any:
+def strength(state: State) -> int:
     """Health, weapon and last victim in one number, with a spare bit above each for `at_least`."""
     return max(0, state.health) | state.weapon << 10 | state.last_slain << 15
 
 
 @rule
-def at_least(one: int, other: int) -> Any:
+def at_least(one: int, other: int) -> bool:
     """Whether one strength matches another in all three parts. It can then copy any play of the other."""
     return ((one | _GUARDS) - other) & _GUARDS == _GUARDS
 
 
 @rule
-def _summary(state: Record) -> Any:
+def _summary(state: State) -> int:
     """The kinds of card left in the room, above the strength."""
     kinds = state.room_size + 0
     for place in range(ROOM_SIZE - 1):
@@ -36,13 +34,13 @@ def _summary(state: Record) -> Any:
 
 
 @rule
-def _keep(state: Record, plan: int, choices: Choices, start: int, count: int) -> int:
-    """Add an outcome to the `count` from `start` on, unless one beats it. Drop those it beats."""
+def _keep(state: State, plan: int, choices: Choices, start: int, count: int, prunes: bool) -> int:
+    """Add an outcome to the `count` from `start` on, unless one equals or beats it. Drop those it beats."""
     summary = _summary(state)
     beaten, beats = False, 0
     for place in range(count):
         other = choices.summaries[np.uint64(start + place)]
-        comparable = (other ^ summary) >> STRENGTH_BITS == 0
+        comparable = (other ^ summary) >> (STRENGTH_BITS if prunes else 0) == 0
         beaten |= comparable & at_least(other, summary)
         beats |= (comparable & at_least(summary, other)) << place
     if beaten:
@@ -66,9 +64,20 @@ def _keep(state: Record, plan: int, choices: Choices, start: int, count: int) ->
     return count
 
 
-@routine
-def list_outcomes(state: Record, allowed: int, choices: Choices) -> int:
+@rule
+def list_outcomes(state: State, allowed: int, choices: Choices) -> int:
     """List the undominated ways to survive the room, then the skip. With neither, list one fatal move."""
+    return _list(state, allowed, choices, True)
+
+
+@rule
+def list_all_outcomes(state: State, allowed: int, choices: Choices) -> int:
+    """The same with the dominated ways too, for one allowed action."""
+    return _list(state, allowed, choices, False)
+
+
+@routine
+def _list(state: State, allowed: int, choices: Choices, prunes: bool) -> int:
     to_play = state.room_size - (cards_in_dungeon(state) > 0)
     # Each card played moves the outcomes to the other half of the list. They end in the first.
     source = MAX_CHOICES * (to_play % 2)
@@ -85,7 +94,9 @@ def list_outcomes(state: Record, allowed: int, choices: Choices) -> int:
                 after = scratch_copy(choices.afterstates[place])
                 move(after, action)
                 if after.health > 0:
-                    kept = _keep(after, extend_plan(choices.plans[place], played, action), choices, target, kept)
+                    kept = _keep(
+                        after, extend_plan(choices.plans[place], played, action), choices, target, kept, prunes
+                    )
         source, count = target, kept
 
     if cards_in_dungeon(state) == 1 and not state.play_last_room:

@@ -1,37 +1,36 @@
 """Expectimax for Scoundrel: deal the next rooms many ways, play each by the network, and average.
 
-Near the end `last_rooms` takes over, and then the solver's search, which is fair once every card left is known.
+Near the end `last_rooms` takes over, and then the solver's search, which is fair once every card left is known. The
+budget is the most deals that are tried for one choice, and `last_rooms` begins at its log2 of unseen cards.
 """
 
+from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from scoundrel_env.env import SCOUNDREL
 from scoundrel_env.rules import reveal
-from scoundrel_env.state import DECK_SIZE, ROOM_SIZE
+from scoundrel_env.state import DECK_SIZE, ROOM_SIZE, State
+from solitaire_agents.kit import Choose
 from solitaire_agents.planning.choices import (
     ANY_ACTION,
     MAX_CHOICES,
     Choices,
-    at_level,
+    at_depth,
     contenders,
     first_action,
     new_choices,
     one_action_left,
 )
-from solitaire_agents.scoundrel.features import FEATURES
+from solitaire_agents.planning.features import Features
 from solitaire_agents.scoundrel.last_rooms import MOST_UNSEEN, safest_choice
 from solitaire_agents.scoundrel.rooms import list_outcomes
 from solitaire_agents.scoundrel.solver import all_known, winning_action
-from solitaire_agents.value.greedy import Tools, evaluator
-from solitaire_agents.value.network import Network
+from solitaire_agents.value.greedy import Critic, Evaluate, evaluator
 from solitaire_core.deals import mix, shuffle_up
 from solitaire_core.intrinsics import copy_record, heed_ctrl_c, lowest_bit, scratch_copy
-from solitaire_core.jit import Array, Record, kernel, routine, rule
-
-DEFAULT_BUDGET = 256
-"""The most deals of the unseen cards that are tried for one choice. `last_rooms` begins at log2 of it."""
+from solitaire_core.jit import Array, kernel, routine, rule
 
 _MARGIN = 0.08  # Choices that the network puts further than this behind its best are not searched.
 _BATCH = 16  # After each batch of deals, choices that are clearly behind are dropped.
@@ -39,8 +38,13 @@ _CONFIDENCE = 2.5
 _SETTLED = 0.002  # A choice that cannot gain more than this is not worth more deals.
 _PRIOR_DEALS = 16
 _EXACT_WITHIN = ROOM_SIZE + 1
-_MOST_LEVELS = MOST_UNSEEN // (ROOM_SIZE - 1) + 1
-_evaluate_choices = evaluator(FEATURES)
+_MOST_DEPTH = MOST_UNSEEN // (ROOM_SIZE - 1) + 1
+
+
+class Effort(NamedTuple):
+    budget: int
+    solves_from: int  # unseen cards
+    rates_all: bool
 
 
 class Tally(NamedTuple):
@@ -53,15 +57,15 @@ class Tally(NamedTuple):
 
 
 @routine
-def _value_of_deal(after: Record, choices: Choices, tools: Tools) -> Any:
+def _value_of_deal(after: State, choices: Choices, evaluate: Evaluate, critic: Critic) -> Any:
     """Deal the next room and return its value. With few cards unseen, play on until the value is exact."""
     state = scratch_copy(after)
     rooms_left = 1 if DECK_SIZE - state.drawn > _EXACT_WITHIN else DECK_SIZE
     while not state.over:
         reveal(state)
         if all_known(state):
-            return 1.0 * (winning_action(state, ANY_ACTION, tools.memory) >= 0)
-        best = _evaluate_choices(choices, list_outcomes(state, ANY_ACTION, choices), tools.network, tools.work[0])
+            return 1.0 * (winning_action(state, ANY_ACTION, critic.endgame_memory) >= 0)
+        best = evaluate(choices, list_outcomes(state, ANY_ACTION, choices), critic.network, critic.work[0])
         rooms_left -= 1
         if not rooms_left:
             return choices.values[best]
@@ -70,7 +74,7 @@ def _value_of_deal(after: Record, choices: Choices, tools: Tools) -> Any:
 
 
 @rule
-def _redeal(state: Record, sample: int, dealt: Array) -> None:
+def _redeal(state: State, sample: int, dealt: Array) -> None:
     """Order the unseen cards in `dealt`. Samples in a row share a shuffle but start at different cards of it."""
     unseen = DECK_SIZE - state.drawn
     turns = max(1, unseen // (ROOM_SIZE - 1))
@@ -83,9 +87,18 @@ def _redeal(state: Record, sample: int, dealt: Array) -> None:
 
 
 @rule
-def _race(state: Record, levels: Choices, count: int, running: int, budget: int, tally: Tally, tools: Tools) -> int:
+def _race(
+    state: State,
+    by_depth: Choices,
+    count: int,
+    running: int,
+    budget: int,
+    tally: Tally,
+    evaluate: Evaluate,
+    critic: Critic,
+) -> int:
     """Try the same deals on every running choice, dropping those that fall behind. Returns the best."""
-    choices, below = at_level(levels, 0), at_level(levels, 1)
+    choices, below = at_depth(by_depth, 0), at_depth(by_depth, 1)
     order = scratch_copy(state)
     for one in range(count):
         tally.sums[one] = tally.deals[one] = 0
@@ -100,7 +113,7 @@ def _race(state: Record, levels: Choices, count: int, running: int, budget: int,
                 after.stacked = True
                 for place in range(state.drawn, DECK_SIZE):
                     after.deck[place] = order.deck[place]
-                tally.latest[one] = result = _value_of_deal(after, below, tools)
+                tally.latest[one] = result = _value_of_deal(after, below, evaluate, critic)
                 tally.sums[one] += result
                 tally.deals[one] = sample
                 for other in range(one + 1):
@@ -132,49 +145,46 @@ def _mean(tally: Tally, choices: Choices, place: int, samples: int) -> Any:
     return (tally.sums[place] + _PRIOR_DEALS * choices.values[place]) / (samples + _PRIOR_DEALS)
 
 
-@kernel
-def _choose(
-    states: Array,
-    allowed: Array,
-    levels: Choices,
-    budget: int,
-    solves_from: int,
-    rates_all: bool,
-    tally: Tally,
-    tools: Tools,
-    actions: Array,
-    values: Array,
-) -> None:
-    choices = at_level(levels, 0)
-    for row in range(len(states)):
-        state = states[row]
-        actions[row] = winning_action(state, allowed[row], tools.memory) if all_known(state) else -1
-        if actions[row] >= 0:
-            continue
-        count = list_outcomes(state, allowed[row], choices)
-        best = _evaluate_choices(choices, count, tools.network, tools.work[0])
-        running = contenders(choices, count, best, _MARGIN)
-        if not all_known(state) and DECK_SIZE - state.drawn <= solves_from:
-            if rates_all or not one_action_left(choices, (1 << count) - 1):
-                best = safest_choice(levels, 0, count, 1.0, rates_all, tools)
-        elif not all_known(state) and not one_action_left(choices, running):
-            best = _race(state, levels, count, running, budget, tally, tools)
-        actions[row] = first_action(choices.plans[best])
-        for place in range(count):
-            values[row, place] = choices.values[place]
+@cache
+def search_by(features: Features, most_unseen: int) -> Choose:
+    """`last_rooms` takes over from `most_unseen` cards at most."""
+    evaluate = evaluator(features)
 
+    @kernel
+    def choose_rows(
+        states: Array,
+        allowed: Array,
+        effort: Effort,
+        by_depth: Choices,
+        tally: Tally,
+        critic: Critic,
+        actions: Array,
+        values: Array,
+    ) -> None:
+        choices = at_depth(by_depth, 0)
+        for row in range(len(states)):
+            state = states[row]
+            actions[row] = winning_action(state, allowed[row], critic.endgame_memory) if all_known(state) else -1
+            if actions[row] >= 0:
+                continue
+            count = list_outcomes(state, allowed[row], choices)
+            best = evaluate(choices, count, critic.network, critic.work[0])
+            running = contenders(choices, count, best, _MARGIN)
+            if not all_known(state) and DECK_SIZE - state.drawn <= effort.solves_from:
+                if effort.rates_all or not one_action_left(choices, (1 << count) - 1):
+                    best = safest_choice(by_depth, 0, count, 1.0, effort.rates_all, evaluate, critic)
+            elif not all_known(state) and not one_action_left(choices, running):
+                best = _race(state, by_depth, count, running, effort.budget, tally, evaluate, critic)
+            actions[row] = first_action(choices.plans[best])
+            for place in range(count):
+                values[row, place] = choices.values[place]
 
-def _solves_from(network: Network, budget: int) -> int:
-    """The most unseen cards for `last_rooms`. Networks of the first release are searched as they were then."""
-    if len(network.first) - 1 in FEATURES.earlier_sizes:
-        return 0
-    return min((budget - 1).bit_length(), MOST_UNSEEN)
+    def choose(states: Array, allowed: Array, critic: Critic, budget: int, rates_all: bool) -> tuple[Array, Array]:
+        actions, values = np.zeros(len(states), np.int64), np.zeros((len(states), MAX_CHOICES))
+        latest, sums, deals = np.zeros((3, MAX_CHOICES))
+        tally = Tally(latest, sums, deals, np.zeros((MAX_CHOICES, MAX_CHOICES)))
+        effort = Effort(budget, min((budget - 1).bit_length(), most_unseen), rates_all)
+        choose_rows(states, allowed, effort, new_choices(SCOUNDREL, _MOST_DEPTH), tally, critic, actions, values)
+        return actions, values
 
-
-def choose(states: Array, allowed: Array, tools: Tools, budget: int, rates_all: bool) -> tuple[Array, Array]:
-    actions, values = np.zeros(len(states), np.int64), np.zeros((len(states), MAX_CHOICES))
-    latest, sums, deals = np.zeros((3, MAX_CHOICES))
-    tally = Tally(latest, sums, deals, np.zeros((MAX_CHOICES, MAX_CHOICES)))
-    levels, solves_from = new_choices(SCOUNDREL, _MOST_LEVELS), _solves_from(tools.network, budget)
-    _choose(states, allowed, levels, budget, solves_from, rates_all, tally, tools, actions, values)
-    return actions, values
+    return choose

@@ -7,26 +7,27 @@ It goes depth first, a room at a time, and passes over a position only when it i
 """
 
 import threading
-from typing import Any, NamedTuple
+from functools import cache
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
 from scoundrel_env.env import SCOUNDREL
 from scoundrel_env.rules import cards_in_dungeon, reveal, weapon_reach
-from scoundrel_env.state import CARD_BIT, DECK_SIZE, MAX_TAIL, MONSTER, ROOM_SIZE, WEAPON
+from scoundrel_env.state import CARD_BIT, DECK_SIZE, MAX_TAIL, MONSTER, ROOM_SIZE, WEAPON, State
 from solitaire_agents.kit import Endgame, Solution
 from solitaire_agents.planning.choices import (
     ANY_ACTION,
     Choices,
     actions_of,
-    at_level,
+    at_depth,
     best_of,
     first_action,
     new_choices,
 )
 from solitaire_agents.scoundrel.rooms import at_least, list_outcomes, strength
 from solitaire_core.deals import mix
-from solitaire_core.intrinsics import assign, count_bits, heed_ctrl_c, lowest_bit, scratch_copy
+from solitaire_core.intrinsics import count_bits, heed_ctrl_c, lowest_bit, scratch_copy
 from solitaire_core.jit import Array, Record, kernel, routine, rule
 
 UNWINNABLE, WINNABLE, UNKNOWN = range(3)
@@ -50,7 +51,7 @@ _WEAPON_VALUE_OFFSET = (_WEAPONS & -_WEAPONS).bit_length() - 1 - 2
 
 
 class Prover(NamedTuple):
-    levels: Choices
+    by_depth: Choices
     left: Array  # at each depth, the set of choices not yet tried
     tried: Array  # at each depth, the choice being tried
     table: Array
@@ -65,7 +66,7 @@ def new_prover(table_bits: int) -> Prover:
 
 
 @rule
-def is_hopeless(after: Record) -> Any:
+def is_hopeless(after: State) -> bool:
     """Whether the monsters must kill, even if every potion heals and the best weapon left takes them all."""
     cards = after.unplayed
     weapons, best_to_come = cards & _WEAPONS, 0
@@ -82,14 +83,14 @@ def is_hopeless(after: Record) -> Any:
 
 
 @rule
-def promise(after: Record) -> Any:
+def promise(after: State) -> float:
     """A guess at which choice to try first. It affects speed only."""
     weapon = after.weapon * (0.3 + weapon_reach(after) / 9)
     return after.health + weapon - 0.5 * after.monsters_left + 0.7 * after.potions_left - 2.5 * after.just_skipped
 
 
 @rule
-def _key(after: Record, remembers: bool) -> tuple[Any, Any, Any, Any]:
+def _key(after: State, remembers: bool) -> tuple[Any, Any, Any, Any]:
     """These fix every card left and its place: within one deal, or in any if at most one card is unseen."""
     first = second = third = np.uint64(0)
     for place in range(8):
@@ -105,7 +106,7 @@ def _key(after: Record, remembers: bool) -> tuple[Any, Any, Any, Any]:
 
 
 @routine
-def _entry(after: Record, prover: Prover, remembers: bool) -> Record:
+def _entry(after: State, prover: Prover, remembers: bool) -> Record:
     """The table's entry for these cards, emptied if it held others."""
     key = _key(after, remembers)
     entry = prover.table[mix(mix(key[0] ^ mix(key[3])) + key[1] + mix(key[2])) & np.uint64(len(prover.table) - 1)]
@@ -115,12 +116,12 @@ def _entry(after: Record, prover: Prover, remembers: bool) -> Record:
         entry.key[word] = key[word]
     if not known:
         entry.search = prover.counters[0].stamp
-        assign(entry.lost, 0)
+        entry.lost[:] = 0
     return entry
 
 
 @rule
-def _recall(after: Record, prover: Prover, remembers: bool) -> int:
+def _recall(after: State, prover: Prover, remembers: bool) -> int:
     """What is known of a position. If nothing, it is noted as lost.
 
     Noting that now is safe: the search cannot meet the same cards further down, and a win ends it.
@@ -143,7 +144,7 @@ def _recall(after: Record, prover: Prover, remembers: bool) -> int:
 def _note_win(prover: Prover, depth: int) -> None:
     """The positions on the way to a win were not lost after all."""
     for level in range(depth):
-        after = prover.levels.afterstates[level, prover.tried[level]]
+        after = prover.by_depth.afterstates[level, prover.tried[level]]
         entry, slot = _entry(after, prover, True), 0
         for place in range(_LOSSES_KEPT):
             slot = place if entry.lost[place] == strength(after) else slot
@@ -151,7 +152,7 @@ def _note_win(prover: Prover, depth: int) -> None:
 
 
 @rule
-def _begin_search(state: Record, prover: Prover, remembers: bool) -> None:
+def _begin_search(state: State, prover: Prover, remembers: bool) -> None:
     """Entries with another stamp are as good as empty. One that remembers keeps its stamp, under the same rules."""
     counters = prover.counters[0]
     if counters.search == 2**18:
@@ -164,8 +165,8 @@ def _begin_search(state: Record, prover: Prover, remembers: bool) -> None:
 
 
 @rule
-def _expand(state: Record, allowed: int, prover: Prover, depth: int) -> None:
-    choices = at_level(prover.levels, depth)
+def _expand(state: State, allowed: int, prover: Prover, depth: int) -> None:
+    choices = at_depth(prover.by_depth, depth)
     count = list_outcomes(state, allowed, choices)
     for place in range(count):
         after = choices.afterstates[place]
@@ -176,14 +177,14 @@ def _expand(state: Record, allowed: int, prover: Prover, depth: int) -> None:
 
 @rule
 def _take_most_promising(prover: Prover, depth: int) -> int:
-    best = best_of(at_level(prover.levels, depth), prover.left[depth])
+    best = best_of(at_depth(prover.by_depth, depth), prover.left[depth])
     prover.left[depth] ^= 1 << best
     prover.tried[depth] = best
     return int(best)
 
 
 @routine
-def prove(state: Record, allowed: int, prover: Prover, max_nodes: int, remembers: bool) -> int:
+def prove(state: State, allowed: int, prover: Prover, max_nodes: int, remembers: bool) -> int:
     """Settle a game whose next action is one of `allowed`. After a win, the plans of `prover.tried` spell the line.
 
     A prover that `remembers` its earlier searches plays an endgame three times as fast, but spells only the first plan.
@@ -195,7 +196,7 @@ def prove(state: Record, allowed: int, prover: Prover, max_nodes: int, remembers
         if not prover.left[depth]:
             depth -= 1
             continue
-        after = prover.levels.afterstates[depth, _take_most_promising(prover, depth)]
+        after = prover.by_depth.afterstates[depth, _take_most_promising(prover, depth)]
         if after.over or is_hopeless(after):
             known = WINNABLE if after.won else UNWINNABLE
         else:
@@ -219,22 +220,21 @@ def prove(state: Record, allowed: int, prover: Prover, max_nodes: int, remembers
 
 
 def _prover_of_thread(table_bits: int) -> Prover:
-    provers: dict[str, Prover] = vars(_per_thread)
-    if str(table_bits) not in provers:
-        provers[str(table_bits)] = new_prover(table_bits)
-    return provers[str(table_bits)]
+    if not hasattr(_per_thread, "prover"):
+        _per_thread.prover = cache(new_prover)
+    return cast(Prover, _per_thread.prover(table_bits))
 
 
 @rule
-def all_known(state: Record) -> Any:
+def all_known(state: State) -> bool:
     """With one card unseen, it is the one that is missing."""
     return DECK_SIZE - state.drawn <= 1
 
 
 @rule
-def winning_action(state: Record, allowed: int, prover: Prover) -> int:
+def winning_action(state: State, allowed: int, prover: Prover) -> int:
     wins = prove(state, allowed, prover, _NO_LIMIT, True) == WINNABLE
-    return first_action(prover.levels.plans[0, prover.tried[0]]) if wins else -1
+    return first_action(prover.by_depth.plans[0, prover.tried[0]]) if wins else -1
 
 
 ENDGAME = Endgame(all_known, winning_action, lambda: _prover_of_thread(_ENDGAME_TABLE_BITS))
@@ -250,6 +250,6 @@ def solve(states: Array, max_nodes: int) -> Solution:
     verdict = _prove_first(states, prover, max_nodes)
     depths = np.arange(prover.counters["win_depth"][0] + 1 if verdict == WINNABLE else 0)
     line = [
-        action for plan in prover.levels.plans[depths, prover.tried[depths]].tolist() for action in actions_of(plan)
+        action for plan in prover.by_depth.plans[depths, prover.tried[depths]].tolist() for action in actions_of(plan)
     ]
     return Solution(VERDICTS[verdict], line, int(prover.counters["nodes"][0]))

@@ -1,7 +1,5 @@
 """A Stormy afterstate as the network's inputs. Shipped weights depend on every number here."""
 
-from typing import Any
-
 import numpy as np
 
 from solitaire_agents.kit import FeatureBank, Features, feature
@@ -23,6 +21,7 @@ from stormy_env.state import (
     TEAM_SIZE,
     TRADE,
     VALUE,
+    State,
 )
 
 SHEETS = (MAJOR_SLOTS + 1) * (MINOR_SLOTS + 1)
@@ -43,7 +42,7 @@ GAP_IS = _bank.reserve(MIDNIGHT + 1)
 LEAD_IS = _bank.reserve(2 * _LEAD_RANGE + 1)
 TO_WAKE_IS = _bank.reserve(_WAKE_RANGE + 1)
 LEAD, DARK_TOKENS, TO_WAKE, DARK_HOUR, HOURS, KNOWLEDGE = (_bank.reserve() for _ in range(6))
-_FIRST_RELEASE_SIZE = _bank.size
+_SIZE_V0 = _bank.size
 FITS, GAIN, SPILL = (_bank.reserve(TEAM_SIZE) for _ in range(3))
 JOKERS_AND_WAITING = _bank.reserve(3 * (TEAM_SIZE + 1))
 DECIDING_GAP_IS, REAR_GAP_IS = (_bank.reserve(MIDNIGHT + 1) for _ in range(2))
@@ -56,12 +55,12 @@ _TAKEN = np.array([np.flatnonzero(gains) for gains in (MAJOR_GAIN + MINOR_GAIN).
 
 
 @rule
-def context_of(after: Record) -> Any:
+def context_of(after: State) -> int:
     return after.drawn * (after.phase == DRAW)
 
 
 @rule
-def context_features(after: Record, inputs: Record) -> None:
+def context_features(after: State, inputs: Record) -> None:
     """The cards drawn, which stop mattering when the placing ends."""
     if after.phase == DRAW and after.drawn:
         for card in range(NUM_FACES):
@@ -69,23 +68,26 @@ def context_features(after: Record, inputs: Record) -> None:
 
 
 @rule
-def own_features(after: Record, inputs: Record) -> None:
-    """The first release's networks see the afterstate itself, and newer ones what must follow from it."""
-    view, traders, is_newer = scratch_copy(after), 0, inputs.room > _FIRST_RELEASE_SIZE
-    if is_newer:
-        traders = foresee(after, view)
-        feature(inputs, ORDER_IS_OPEN, has_order_to_choose(after))
+def own_features_v0(after: State, inputs: Record) -> None:
+    _team_and_dark_features(after, 0, inputs)
+
+
+@rule
+def own_features_v1(after: State, inputs: Record) -> None:
+    """Not the afterstate itself, but what must follow from it."""
+    view = scratch_copy(after)
+    traders = foresee(after, view)
+    feature(inputs, ORDER_IS_OPEN, has_order_to_choose(after))
     if view.over:
         feature(inputs, ENDS_IN + view.won, 4)
-        return
-    _team_and_dark_features(view, traders, inputs)
-    if is_newer:
+    else:
+        _team_and_dark_features(view, traders, inputs)
         _placing_features(view, inputs)
         _battle_features(view, inputs)
 
 
 @rule
-def _team_and_dark_features(after: Record, traders: int, inputs: Record) -> None:
+def _team_and_dark_features(after: State, traders: int, inputs: Record) -> None:
     """Each character as it will be once its card has been added, then the Dark as it will be once fed."""
     placing = after.phase == DRAW
     waiting = after.alive & ~after.has_card if placing else 0
@@ -122,7 +124,7 @@ def _team_and_dark_features(after: Record, traders: int, inputs: Record) -> None
 
 
 @rule
-def _placing_features(after: Record, inputs: Record) -> None:
+def _placing_features(after: State, inputs: Record) -> None:
     """How the cards left in the deck suit those who still need one."""
     waiting = after.alive & ~after.has_card
     if not after.drawn:
@@ -149,7 +151,7 @@ def _placing_features(after: Record, inputs: Record) -> None:
 
 
 @rule
-def _battle_features(after: Record, inputs: Record) -> None:
+def _battle_features(after: State, inputs: Record) -> None:
     """The Dark meets the characters from the front. How far must it come to meet more tokens than it has?"""
     dark_tokens = after.dark_tokens + after.discards
     deciding, rear, front, front_tokens, traded_lead = 0, MIDNIGHT, 0, 0, lead(after)
@@ -172,4 +174,5 @@ def _battle_features(after: Record, inputs: Record) -> None:
     feature(inputs, FRONT_LEAD, max(-64, front_tokens - dark_tokens) / 32)
 
 
-FEATURES = Features(_bank.size, own_features, context_features, context_of, (_FIRST_RELEASE_SIZE,))
+FEATURES_V0 = Features(_SIZE_V0, own_features_v0, context_features, context_of)
+FEATURES_V1 = Features(_bank.size, own_features_v1, context_features, context_of)

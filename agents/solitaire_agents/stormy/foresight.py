@@ -3,16 +3,14 @@
 Without this, its largest errors were in bumps and battles that were already certain.
 """
 
-from typing import Any
-
 from solitaire_core.intrinsics import copy_record, count_bits, lowest_bit
-from solitaire_core.jit import Record, routine, rule
+from solitaire_core.jit import routine, rule
 from stormy_env.rules import hour_reached, move, movers, pending_sheet, standing_at
-from stormy_env.state import DRAW, GO_NEXT, KEEP, MIDNIGHT, ORDER, TEAM_SIZE, TRADE, TRADE_MAJOR, TRADE_MINOR
+from stormy_env.state import DRAW, GO_NEXT, KEEP, MIDNIGHT, ORDER, TEAM_SIZE, TRADE, TRADE_MAJOR, TRADE_MINOR, State
 
 
 @routine
-def foresee(after: Record, view: Record) -> int:
+def foresee(after: State, view: State) -> int:
     """Advance `view`, a copy of `after`, and return the set of characters who may trade before that point.
 
     During the placing, those with a card make their moves. During the upkeep, the round is played to its end.
@@ -35,12 +33,12 @@ def foresee(after: Record, view: Record) -> int:
 
 
 @rule
-def has_order_to_choose(after: Record) -> Any:
+def has_order_to_choose(after: State) -> bool:
     return after.phase != DRAW and count_bits(after.upkeep_due & movers(after)) > 1
 
 
 @rule
-def _foremost(state: Record, characters: int) -> int:
+def _foremost(state: State, characters: int) -> int:
     """Moving the foremost first clears the way, and so makes the fewest bumps."""
     first = lowest_bit(characters)
     for who in range(TEAM_SIZE):
@@ -50,7 +48,7 @@ def _foremost(state: Record, characters: int) -> int:
 
 
 @rule
-def _make_moves(view: Record) -> None:
+def _make_moves(view: State) -> None:
     left = movers(view)
     while left:
         who = _foremost(view, left)
@@ -64,7 +62,7 @@ def _make_moves(view: Record) -> None:
 
 
 @routine
-def _finish_upkeep(view: Record, spenders: int) -> None:
+def _finish_upkeep(view: State, spenders: int) -> None:
     """The `spenders` trade all that they can, and the others nothing."""
     while view.phase != DRAW and not view.over:
         who, action = view.trader, KEEP

@@ -1,11 +1,9 @@
 """Stormy's rules of thumb: build a lead, keep free slots, and spend hours sparingly."""
 
-from typing import Any
-
 from solitaire_core.intrinsics import count_bits
 from solitaire_core.jit import Record, rule
 from stormy_env.rules import lead, pending_sheet
-from stormy_env.state import DRAW, JOKER, TAKERS, TEAM_SIZE
+from stormy_env.state import DRAW, JOKER, TAKERS, TEAM_SIZE, State
 
 # In battle tokens. experiments/tune_heuristic.py found them on deals outside the named sets.
 WEIGHTS = {
@@ -22,8 +20,8 @@ _LIFE = 3.5
 
 
 @rule
-def score(after: Record, weights: Record) -> Any:
-    total = 1.0 * lead(after)
+def score(after: State, weights: Record) -> float:
+    total: float = 1.0 * lead(after)
     for who in range(TEAM_SIZE):
         if after.alive >> who & 1:
             major, minor, lost = pending_sheet(after, who)

@@ -2,17 +2,23 @@
 
 from pathlib import Path
 
-from solitaire_agents.kit import Heuristic, Kit, Search
-from solitaire_agents.stormy import heuristic, search
-from solitaire_agents.stormy.features import FEATURES
+from solitaire_agents.kit import Heuristic, Kit, NetworkVersion, Search
+from solitaire_agents.stormy import heuristic
+from solitaire_agents.stormy.features import FEATURES_V0, FEATURES_V1
 from solitaire_agents.stormy.mistakes import name_mistakes
+from solitaire_agents.stormy.search import search_by
 from solitaire_agents.stormy.statistics import StormyStatistics
 from solitaire_agents.stormy.symmetry import SYMMETRY
 from stormy_env.env import STORMY
 
+NETWORKS = (
+    NetworkVersion(FEATURES_V0, Search(search_by(FEATURES_V0), default_budget=20)),
+    NetworkVersion(FEATURES_V1, Search(search_by(FEATURES_V1), default_budget=1)),
+)
 KIT = Kit(
     STORMY,
-    features=FEATURES,
+    networks=NETWORKS,
+    features=NETWORKS[-1].features,
     weights=Path(__file__).parent / "weights",
     training={
         "ppo": {"gae_lambda": 0.8, "net_arch": [192, 96]},
@@ -32,6 +38,5 @@ KIT = Kit(
     heuristic=Heuristic(heuristic.score, heuristic.WEIGHTS),
     symmetry=SYMMETRY,
     mistakes=name_mistakes,
-    search=Search(search.choose, search.DEFAULT_BUDGET, earlier_budgets={0: 20}),
     statistics=StormyStatistics,
 )

@@ -1,17 +1,21 @@
 """Expectimax for Stormy: average over every card that can be drawn next, and play each by the network.
 
-The deck is shuffled anew every round, so there is no endgame in which all is known.
+The deck is shuffled anew every round, so there is no endgame in which all is known. A line of play is followed
+through another draw while its probability is at least 1 / budget.
 """
 
-from typing import Any
+from functools import cache
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from solitaire_agents.kit import Choose
 from solitaire_agents.planning.choices import (
     ANY_ACTION,
     MAX_CHOICES,
     Choices,
-    at_level,
+    at_depth,
+    best_of,
     contenders,
     final_value,
     first_action,
@@ -19,16 +23,13 @@ from solitaire_agents.planning.choices import (
     one_action_left,
     single_moves,
 )
-from solitaire_agents.stormy.features import FEATURES
-from solitaire_agents.value.greedy import TIE_BREAK, Tools, chooser, evaluator
-from solitaire_core.intrinsics import copy_record, heed_ctrl_c, lowest_bit, scratch_copy
-from solitaire_core.jit import Array, Record, kernel, routine
+from solitaire_agents.planning.features import Features
+from solitaire_agents.value.greedy import TIE_BREAK, Critic, Evaluate, chooser, evaluator
+from solitaire_core.intrinsics import copy_record, heed_ctrl_c, scratch_copy
+from solitaire_core.jit import Array, kernel, routine, rule
 from stormy_env.env import STORMY
 from stormy_env.rules import turn
-from stormy_env.state import DECK_SIZE, DRAW, NUM_FACES
-
-DEFAULT_BUDGET = 1
-"""A line of play is followed through another draw while its probability is at least 1 / budget."""
+from stormy_env.state import DECK_SIZE, DRAW, NUM_FACES, State
 
 # A choice further than this behind the best is dropped: by the network's word, and after each search.
 _FIRST_MARGIN, _LATER_MARGIN = 0.025, 0.002
@@ -36,12 +37,22 @@ _DEEPENING = 20  # About one more draw.
 _DECIDED = 0.002  # Games this close to won or lost are not searched.
 _NODES_BETWEEN_PAUSES = 2**14
 _STACK_SIZE = 4096
-_list_moves, _evaluate_choices, _guided_choice = single_moves(STORMY), evaluator(FEATURES), chooser(STORMY)
+_list_moves, _guided_choice = single_moves(STORMY), chooser(STORMY)
+
+
+class Lines(NamedTuple):
+    """The lines of play still to follow."""
+
+    stack: Array
+    probabilities: Array
 
 
 @routine
-def _expected_value(after: Record, choices: Choices, budget: int, stack: Array, chances: Array, tools: Tools) -> Any:
+def _expected_value(
+    after: State, choices: Choices, budget: int, lines: Lines, evaluate: Evaluate, critic: Critic
+) -> Any:
     """Sum the network's estimates over the ends of all lines from `after`, each by its probability."""
+    stack, chances = lines
     copy_record(stack[0], after)
     chances[0] = 1.0
     size, total, nodes = 1, 0.0, 0
@@ -62,7 +73,7 @@ def _expected_value(after: Record, choices: Choices, budget: int, stack: Array, 
         else:
             count = _list_moves(state, ANY_ACTION, choices)
             goes_on = chance * budget >= 1 and size < _STACK_SIZE - 2 * NUM_FACES
-            best = 0 if goes_on and count == 1 else _evaluate_choices(choices, count, tools.network, tools.work[0])
+            best = 0 if goes_on and count == 1 else evaluate(choices, count, critic.network, critic.work[0])
             if goes_on:
                 copy_record(stack[size], choices.afterstates[best])
                 size += 1
@@ -71,46 +82,54 @@ def _expected_value(after: Record, choices: Choices, budget: int, stack: Array, 
     return total
 
 
-@kernel
-def _choose(
-    states: Array,
-    allowed: Array,
-    levels: Choices,
-    budget: int,
-    stack: Array,
-    chances: Array,
-    tools: Tools,
-    actions: Array,
-    values: Array,
-) -> None:
-    choices, below = at_level(levels, 0), at_level(levels, 1)
-    for row in range(len(states)):
-        count = _list_moves(states[row], allowed[row], choices)
-        _evaluate_choices(choices, count, tools.network, tools.work[0])
-        best = _guided_choice(choices, count, TIE_BREAK)
-        # First one draw ahead for every plausible choice, then further for those that are still close.
-        running, reach, margin = (1 << count) - 1, 1, _FIRST_MARGIN
-        while _DECIDED < choices.values[best] < 1 - _DECIDED:
-            running &= contenders(choices, count, best, margin)
-            if one_action_left(choices, running):
-                break
-            best = lowest_bit(running)
-            for place in range(count):
-                if running >> place & 1:
-                    after = choices.afterstates[place]
-                    value = _expected_value(after, below, reach, stack, chances, tools)
-                    choices.values[place] = value
-                    best = place if value > choices.values[best] else best
-            if reach == budget:
-                break
-            reach, margin = min(budget, reach * _DEEPENING), _LATER_MARGIN
-        actions[row] = first_action(choices.plans[best])
+@rule
+def _deepen(by_depth: Choices, count: int, budget: int, lines: Lines, evaluate: Evaluate, critic: Critic) -> int:
+    """First one draw ahead for every plausible choice, then further for those still close. Returns the best."""
+    choices, below = at_depth(by_depth, 0), at_depth(by_depth, 1)
+    best = _guided_choice(choices, count, TIE_BREAK)
+    running, reach, margin = (1 << count) - 1, 1, _FIRST_MARGIN
+    while _DECIDED < choices.values[best] < 1 - _DECIDED:
+        running &= contenders(choices, count, best, margin)
+        if one_action_left(choices, running):
+            break
         for place in range(count):
-            values[row, place] = choices.values[place]
+            if running >> place & 1:
+                after = choices.afterstates[place]
+                choices.values[place] = _expected_value(after, below, reach, lines, evaluate, critic)
+        best = best_of(choices, running)
+        if reach == budget:
+            break
+        reach, margin = min(budget, reach * _DEEPENING), _LATER_MARGIN
+    return best
 
 
-def choose(states: Array, allowed: Array, tools: Tools, budget: int, rates_all: bool) -> tuple[Array, Array]:
-    actions, values = np.zeros(len(states), np.int64), np.zeros((len(states), MAX_CHOICES))
-    stack, chances = np.zeros(_STACK_SIZE, STORMY.state), np.zeros(_STACK_SIZE)
-    _choose(states, allowed, new_choices(STORMY, 2), budget, stack, chances, tools, actions, values)
-    return actions, values
+@cache
+def search_by(features: Features) -> Choose:
+    evaluate = evaluator(features)
+
+    @kernel
+    def choose_rows(
+        states: Array,
+        allowed: Array,
+        budget: int,
+        by_depth: Choices,
+        lines: Lines,
+        critic: Critic,
+        actions: Array,
+        values: Array,
+    ) -> None:
+        choices = at_depth(by_depth, 0)
+        for row in range(len(states)):
+            count = _list_moves(states[row], allowed[row], choices)
+            evaluate(choices, count, critic.network, critic.work[0])
+            actions[row] = first_action(choices.plans[_deepen(by_depth, count, budget, lines, evaluate, critic)])
+            for place in range(count):
+                values[row, place] = choices.values[place]
+
+    def choose(states: Array, allowed: Array, critic: Critic, budget: int, rates_all: bool) -> tuple[Array, Array]:
+        actions, values = np.zeros(len(states), np.int64), np.zeros((len(states), MAX_CHOICES))
+        lines = Lines(np.zeros(_STACK_SIZE, STORMY.state), np.zeros(_STACK_SIZE))
+        choose_rows(states, allowed, budget, new_choices(STORMY, 2), lines, critic, actions, values)
+        return actions, values
+
+    return choose

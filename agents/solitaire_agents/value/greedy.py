@@ -2,44 +2,47 @@
 
 from collections.abc import Callable
 from functools import cache
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
 from solitaire_agents.kit import Kit
-from solitaire_agents.planning.choices import ANY_ACTION, Choices, final_value
+from solitaire_agents.planning.choices import ANY_ACTION, Choices, at_depth, final_value, first_action
 from solitaire_agents.planning.features import Features
 from solitaire_agents.value.network import Network, chance_from_sums, new_workspaces, sum_features
 from solitaire_core.deals import next_deal
 from solitaire_core.game import Game
 from solitaire_core.intrinsics import copy_record
-from solitaire_core.jit import Array, Record, routine
+from solitaire_core.jit import Array, Record, kernel, routine
 
 # Where a game is as good as decided, the network rates all moves alike. This much guidance keeps play sensible.
 TIE_BREAK = 0.005
 
 
-class Tools(NamedTuple):
-    """What one thread needs to play by a network."""
+class Critic(NamedTuple):
+    """A network, with the room that one thread needs to compute its values."""
 
     network: Network
     work: Array
-    exact: bool  # whether to solve the game once every card left is known
-    memory: Any  # for that
+    solves_endgame: bool  # once every card left is known
+    endgame_memory: Any
 
 
-def new_tools(kit: Kit, network: Network, exact: bool) -> Tools:
-    return Tools(network, new_workspaces(), exact, kit.endgame.memory())
+def new_critic(kit: Kit, network: Network, solves_endgame: bool) -> Critic:
+    return Critic(network, new_workspaces(), solves_endgame, kit.endgame.memory())
+
+
+Evaluate: TypeAlias = Callable[[Choices, int, Network, Record], int]
 
 
 @cache
-def evaluator(features: Features) -> Callable[[Choices, int, Network, Record], int]:
-    write, write_context, context_of = features.write, features.write_context, features.context_of
+def evaluator(features: Features) -> Evaluate:
+    write, write_context, context_of, size = features.write, features.write_context, features.context_of, features.size
 
     @routine
     def evaluate_choices(choices: Choices, count: int, network: Network, work: Record) -> int:
         """Fill in the values of the listed choices, and return the place of the best."""
-        best, context, work.room = 0, -1, len(network.first) - 1
+        best, context, work.network_inputs = 0, -1, size
         for place in range(count):
             after = choices.afterstates[place]
             if after.over:
@@ -62,36 +65,57 @@ def evaluator(features: Features) -> Callable[[Choices, int, Network, Record], i
 
 
 @cache
-def position_valuer(kit: Kit) -> Callable[[Record, Choices, Tools], float]:
-    list_choices, evaluate_choices = kit.list_choices, evaluator(kit.need(kit.features, "value network"))
+def position_valuer(kit: Kit, features: Features) -> Callable[[Record, Choices, Critic], float]:
+    list_choices, evaluate_choices = kit.list_choices, evaluator(features)
     all_known, winning_action = kit.endgame.all_known, kit.endgame.winning_action
 
     @routine
-    def position_value(state: Record, choices: Choices, tools: Tools) -> Any:
+    def position_value(state: Record, choices: Choices, critic: Critic) -> Any:
         """The chance to win where the player is to move, or the game is over."""
         if state.over:
             return 1.0 * state.won
-        if tools.exact and all_known(state):
-            return 1.0 * (winning_action(state, ANY_ACTION, tools.memory) >= 0)
+        if critic.solves_endgame and all_known(state):
+            return 1.0 * (winning_action(state, ANY_ACTION, critic.endgame_memory) >= 0)
         count = list_choices(state, ANY_ACTION, choices)
-        return choices.values[evaluate_choices(choices, count, tools.network, tools.work[0])]
+        return choices.values[evaluate_choices(choices, count, critic.network, critic.work[0])]
 
     return position_value
 
 
 @cache
-def player_on(kit: Kit) -> Callable[[Record, Choices, Tools], None]:
-    list_choices, evaluate_choices = kit.list_choices, evaluator(kit.need(kit.features, "value network"))
+def player_on(kit: Kit, features: Features) -> Callable[[Record, Choices, Critic], None]:
+    list_choices, evaluate_choices = kit.list_choices, evaluator(features)
     cards_due = kit.game.cards_due
 
     @routine
-    def play_on(after: Record, choices: Choices, tools: Tools) -> None:
+    def play_on(after: Record, choices: Choices, critic: Critic) -> None:
         """Make the network's choices in `after` until a card is due, or the game is over."""
         while not after.over and not cards_due(after):
-            best = evaluate_choices(choices, list_choices(after, ANY_ACTION, choices), tools.network, tools.work[0])
+            best = evaluate_choices(choices, list_choices(after, ANY_ACTION, choices), critic.network, critic.work[0])
             copy_record(after, choices.afterstates[best])
 
     return play_on
+
+
+@cache
+def greedy_kernel(kit: Kit, features: Features) -> Callable[..., None]:
+    list_choices, evaluate_choices, guided_choice = kit.list_choices, evaluator(features), chooser(kit.game)
+    all_known, winning_action = kit.endgame.all_known, kit.endgame.winning_action
+
+    def greedy(states: Array, allowed: Array, by_depth: Choices, critic: Critic, actions: Array) -> None:
+        choices = at_depth(by_depth, 0)
+        for row in range(len(states)):
+            state, actions[row] = states[row], -1
+            if critic.solves_endgame and all_known(state):
+                actions[row] = winning_action(state, allowed[row], critic.endgame_memory)
+            if actions[row] < 0:
+                count, best = list_choices(state, allowed[row], choices), 0
+                if count > 1:
+                    evaluate_choices(choices, count, critic.network, critic.work[0])
+                    best = guided_choice(choices, count, TIE_BREAK)
+                actions[row] = first_action(choices.plans[best])
+
+    return kernel(greedy)
 
 
 @cache

@@ -5,6 +5,7 @@ which most are. It runs inside the compiled planners, on the base install. And i
 move never depends on the size of the batch.
 """
 
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -37,6 +38,17 @@ class Network(NamedTuple):
     second: Array
     third: Array
     last: Array
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return copy_of_network, (tuple(self),)
+
+
+def copy_of_network(layers: Sequence[Array]) -> Network:
+    """Its layers start on cache lines, as an unpickled array's would not."""
+    network = new_network(len(layers[0]) - 1, layers[0].shape[1])
+    for copy, layer in zip(network, layers, strict=True):
+        copy[...] = layer
+    return network
 
 
 def new_network(num_features: int, width: int) -> Network:

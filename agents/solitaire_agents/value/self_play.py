@@ -7,10 +7,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from solitaire_agents.kit import Kit
-from solitaire_agents.planning.choices import ACTION_BITS, ANY_ACTION, Choices, at_level
-from solitaire_agents.value.greedy import Tools, chooser, evaluator, player_on, position_valuer
+from solitaire_agents.planning.choices import ACTION_BITS, ANY_ACTION, Choices, at_depth
+from solitaire_agents.planning.features import Features
+from solitaire_agents.value.greedy import Critic, chooser, evaluator, player_on, position_valuer
 from solitaire_agents.value.network import Network, add_gradient, chance_from_inputs
 from solitaire_core.deals import mix, next_deal
+from solitaire_core.game import GameState
 from solitaire_core.intrinsics import copy_record, scratch_copy
 from solitaire_core.jit import Array, Record, kernel, routine, rule
 
@@ -25,6 +27,15 @@ class PlayStyle(NamedTuple):
     max_steps: int
 
 
+class Actor(NamedTuple):
+    """What one thread plays with."""
+
+    style: PlayStyle
+    critic: Critic
+    by_depth: Choices
+    copies: Array  # room to count the cards that may come
+
+
 class Trajectories(NamedTuple):
     """The afterstates chosen, game after game."""
 
@@ -36,7 +47,7 @@ class Trajectories(NamedTuple):
 
 
 @rule
-def _result(state: Record, score_scale: float) -> Any:
+def _result(state: GameState, score_scale: float) -> Any:
     """A win or a loss, blurred by the score, so that even a player who never wins can tell better from worse."""
     if score_scale == 0 or not state.over:
         return 1.0 * state.won
@@ -44,15 +55,15 @@ def _result(state: Record, score_scale: float) -> Any:
 
 
 @cache
-def _expectation(kit: Kit) -> Callable[..., float]:
-    position_value, play_on, reveal = position_valuer(kit), player_on(kit), kit.game.reveal
+def _expectation(kit: Kit, features: Features) -> Callable[..., float]:
+    position_value, play_on, reveal = position_valuer(kit, features), player_on(kit, features), kit.game.reveal
     count_next, turn = (kit.game.chance.count_next, kit.game.chance.turn) if kit.game.chance else (_idle, _idle)
 
     @routine
-    def expected_value(chosen: Record, draws: int, key: Any, copies: Array, choices: Choices, tools: Tools) -> Any:
+    def expected_value(chosen: Record, draws: int, key: Any, copies: Array, choices: Choices, critic: Critic) -> Any:
         """The mean value of the decision after the next card: over every card, or `draws` evenly spaced ones."""
         after = scratch_copy(chosen)
-        play_on(after, choices, tools)
+        play_on(after, choices, critic)
         if after.over:
             return 1.0 * after.won
         copies[:] = 0
@@ -69,7 +80,7 @@ def _expectation(kit: Kit) -> Callable[..., float]:
                 state.shuffle = mix(key + np.uint64(1 + card))
                 turn(state, card)
                 reveal(state)
-                total += weight * position_value(state, choices, tools)
+                total += weight * position_value(state, choices, critic)
         return total
 
     return expected_value
@@ -90,24 +101,81 @@ def _runner_up(choices: Choices, count: int, chosen: int, margin: float) -> int:
     return rival
 
 
-@cache
-def play_kernel(kit: Kit) -> Callable[..., tuple[int, int, int, float]]:
-    start, reveal, guided_choice, list_choices = kit.game.start, kit.game.reveal, chooser(kit.game), kit.list_choices
-    evaluate_choices, all_known = evaluator(kit.need(kit.features, "value network")), kit.endgame.all_known
-    position_value, expected_value, cards_due = position_valuer(kit), _expectation(kit), kit.game.cards_due
+@rule
+def _length_of(plan: int) -> int:
+    length = 0
+    while plan:
+        length, plan = length + 1, plan >> ACTION_BITS
+    return length
 
-    def play(
-        blank: Array,
-        deal: Any,
-        wanted: int,
-        style: PlayStyle,
-        levels: Choices,
-        copies: Array,
-        tools: Tools,
-        out: Trajectories,
-    ) -> tuple[int, int, int, float]:
+
+@rule
+def _spread_of(value: float) -> Any:
+    """Of the game's result: 1 at even odds, and 0 where it is settled."""
+    return 2 * np.sqrt(max(0.0, value * (1 - value)))
+
+
+@cache
+def play_kernel(kit: Kit, features: Features) -> Callable[..., tuple[int, int, int, float]]:
+    start, reveal, cards_due, list_choices = kit.game.start, kit.game.reveal, kit.game.cards_due, kit.list_choices
+    evaluate_choices, guided_choice, all_known = evaluator(features), chooser(kit.game), kit.endgame.all_known
+    position_value, expected_value = position_valuer(kit, features), _expectation(kit, features)
+
+    @rule
+    def decide(choices: Choices, listed: int, key: Any, actor: Actor) -> tuple[int, float]:
+        """The place of the choice taken, with some exploring, and the value of the best."""
+        best = choices.values[evaluate_choices(choices, listed, actor.critic.network, actor.critic.work[0])]
+        noise = actor.style.exploration * _spread_of(best)
+        return guided_choice(choices, listed, actor.style.guidance, noise, key), best
+
+    @rule
+    def look_ahead(after: Record, key: Any, actor: Actor) -> float:
+        return expected_value(after, actor.style.draws, key, actor.copies, at_depth(actor.by_depth, 1), actor.critic)
+
+    @rule
+    def note_rival(choices: Choices, rival: int, key: Any, actor: Actor, out: Trajectories, place: int) -> None:
+        if rival >= 0:
+            copy_record(out.rivals[place], choices.afterstates[rival])
+            out.leads[place] = out.targets[place] - look_ahead(out.rivals[place], key, actor)
+
+    @rule
+    def play_game(state: Record, actor: Actor, out: Trajectories, first: int, moves: int) -> tuple[int, int]:
+        """Note each afterstate from place `first` on, with the value of the decision that follows as its target."""
+        style, choices, place, limit = actor.style, at_depth(actor.by_depth, 0), first, moves + actor.style.max_steps
+        while not state.over and moves < limit and not (actor.critic.solves_endgame and all_known(state)):
+            listed, key = list_choices(state, ANY_ACTION, choices), state.deal ^ np.uint64(1 + moves) << np.uint64(32)
+            is_decision = listed > 1 or style.draws > 1
+            chosen, best = decide(choices, listed, key, actor) if is_decision else (0, 0.0)
+            after = choices.afterstates[chosen]
+            if is_decision and not after.over:
+                copy_record(out.afterstates[place], after)
+                out.estimates[place], out.leads[place] = choices.values[chosen], np.nan
+                if style.draws > 1:
+                    is_same_line = place > first and not cards_due(out.afterstates[place - 1])
+                    is_same_line &= choices.values[chosen] == best
+                    out.targets[place] = out.targets[place - 1] if is_same_line else look_ahead(after, key, actor)
+                    rival = _runner_up(choices, listed, chosen, style.rival_margin * _spread_of(best))
+                    note_rival(choices, rival, key, actor, out, place)
+                elif place > first:
+                    out.targets[place - 1] = best
+                place += 1
+            copy_record(state, after)
+            reveal(state)
+            moves += _length_of(choices.plans[chosen])
+        return place, moves
+
+    @rule
+    def add_later_errors(style: PlayStyle, out: Trajectories, first: int, stop: int) -> None:
+        """The lambda of TD(lambda). The errors leave out what exploring gave up."""
+        error = later = 0.0
+        for place in range(stop - 1, first - 1, -1):
+            if style.draws == 1 or cards_due(out.afterstates[place]):
+                later = style.td_lambda * error
+            out.targets[place] += later
+            error = out.targets[place] - out.estimates[place]
+
+    def play(blank: Array, deal: Any, wanted: int, actor: Actor, out: Trajectories) -> tuple[int, int, int, float]:
         """Play games until `wanted` positions have targets. Returns positions, moves, games and wins."""
-        choices, below = at_level(levels, 0), at_level(levels, 1)
         count = moves = games = 0
         wins = 0.0
         while count < wanted and games < wanted:
@@ -115,63 +183,28 @@ def play_kernel(kit: Kit) -> Callable[..., tuple[int, int, int, float]]:
             deal = state.deal = next_deal(deal)
             start(state)
             reveal(state)
-            first, limit, target_holds = count, moves + style.max_steps, False
-            # For now, each target is the value of the decision that follows.
-            while not state.over and moves < limit and not (tools.exact and all_known(state)):
-                listed, chosen = list_choices(state, ANY_ACTION, choices), 0
-                if listed > 1 or style.draws > 1:
-                    top = choices.values[evaluate_choices(choices, listed, tools.network, tools.work[0])]
-                    # The noise follows the spread of the game's result, so it fades where that is nearly settled.
-                    spread = 2 * np.sqrt(max(0.0, top * (1 - top)))
-                    key = deal ^ np.uint64(1 + moves) << np.uint64(32)
-                    chosen = guided_choice(choices, listed, style.guidance, style.exploration * spread, key)
-                    after = choices.afterstates[chosen]
-                    if not after.over:
-                        copy_record(out.afterstates[count], after)
-                        out.estimates[count], out.leads[count] = choices.values[chosen], np.nan
-                        if target_holds and choices.values[chosen] == top:
-                            out.targets[count] = out.targets[count - 1]
-                        elif style.draws > 1:
-                            out.targets[count] = expected_value(after, style.draws, key, copies, below, tools)
-                        elif count > first:
-                            out.targets[count - 1] = top
-                        rival = _runner_up(choices, listed, chosen, style.rival_margin * spread)
-                        if style.draws > 1 and rival >= 0:
-                            copy_record(out.rivals[count], choices.afterstates[rival])
-                            value = expected_value(out.rivals[count], style.draws, key, copies, below, tools)
-                            out.leads[count] = out.targets[count] - value
-                        target_holds = style.draws > 1 and not cards_due(after)
-                        count += 1
-                copy_record(state, choices.afterstates[chosen])
-                reveal(state)
-                plan = choices.plans[chosen]
-                while plan:
-                    moves, plan = moves + 1, plan >> ACTION_BITS
-            is_solved = not state.over and moves < limit
-            result = position_value(state, below, tools) if is_solved else _result(state, style.score_scale)
-            if style.draws == 1 and count > first:
+            first, limit = count, moves + actor.style.max_steps
+            count, moves = play_game(state, actor, out, first, moves)
+            if state.over or moves >= limit:
+                result = _result(state, actor.style.score_scale)
+            else:
+                result = position_value(state, at_depth(actor.by_depth, 1), actor.critic)
+            if actor.style.draws == 1 and count > first:
                 out.targets[count - 1] = result
-            # Each target gains a share of the later errors. Those leave out what exploring gave up.
-            error = later = 0.0
-            for place in range(count - 1, first - 1, -1):
-                if style.draws == 1 or cards_due(out.afterstates[place]):
-                    later = style.td_lambda * error
-                out.targets[place] += later
-                error = out.targets[place] - out.estimates[place]
+            add_later_errors(actor.style, out, first, count)
             games, wins = games + 1, wins + result
-        return count, moves + (moves == 0), games, wins
+        return count, max(moves, 1), games, wins
 
     return kernel(play)
 
 
 @cache
-def gradient_kernel(kit: Kit) -> Callable[..., None]:
-    features = kit.need(kit.features, "value network")
-    write_context, write = features.write_context, features.write
+def gradient_kernel(features: Features) -> Callable[..., None]:
+    write_context, write, size = features.write_context, features.write, features.size
 
     @routine
     def estimate(after: Record, network: Network, work: Record) -> Any:
-        work.count, work.room = 0, len(network.first) - 1
+        work.count, work.network_inputs = 0, size
         write_context(after, work)
         write(after, work)
         return chance_from_inputs(network, work)

@@ -44,8 +44,9 @@ class Soap:
             partial(self._descend, matrix, gradient, slice(at, at + size), rate, decay)
             for at in range(0, outputs, size)
         ]
-        notes_spread = updates <= _EARLY_AXES[-1] or updates % _SPREAD_EVERY == 0
-        return [*[partial(self._note_spread, gradient)] * notes_spread, *jobs]
+        if updates <= _EARLY_AXES[-1] or updates % _SPREAD_EVERY == 0:
+            jobs.insert(0, partial(self._note_spread, gradient))
+        return list(jobs)
 
     def _descend(self, matrix: Array, gradient: Array, columns: slice, rate: float, decay: float) -> None:
         state = self.state

@@ -13,52 +13,23 @@ import numpy as np
 from threadpoolctl import ThreadpoolController
 
 from solitaire_agents.agent import Agent
+from solitaire_agents.description import Description
+from solitaire_agents.factory import make_judge
 from solitaire_agents.kit import kit_of
 from solitaire_agents.learner import Recipe
 from solitaire_agents.planning.choices import new_choices
 from solitaire_agents.symmetry import shared_units
 from solitaire_agents.value.agent import ValueAgent
-from solitaire_agents.value.crew import Crew
-from solitaire_agents.value.greedy import new_tools
-from solitaire_agents.value.network import Network, grow, new_network, new_workspaces, random_network
-from solitaire_agents.value.self_play import PlayStyle, Trajectories, gradient_kernel, play_kernel
+from solitaire_agents.value.greedy import new_critic
+from solitaire_agents.value.network import Network, copy_of_network, grow, new_network, new_workspaces, random_network
+from solitaire_agents.value.self_play import Actor, PlayStyle, Trajectories, gradient_kernel, play_kernel
+from solitaire_agents.value.settings import TDSettings
 from solitaire_agents.value.soap import Soap
-from solitaire_agents.value.weights_file import ValueModel, find_model, load_model, pack_model
+from solitaire_agents.value.weights_file import ValueModel, load_model, pack_model
 from solitaire_core.deals import derive
+from solitaire_core.engine.threads import Threads
 from solitaire_core.errors import InputError
 from solitaire_core.jit import Array
-
-DEFAULT_SETTINGS = {
-    "learning_rate": 8e-3,
-    "weight_decay": 0.01,
-    "td_lambda": 0.5,
-    "exploration": 0.2,
-    "batch_size": 2048,
-    "positions_per_round": 16_384,
-    # An untrained player never wins, and so learns nothing. The game's own measure of progress guides its
-    # choices at first, and a trace of that guidance can stay to rescue a network that sees only losses.
-    "guided_steps": 2_000_000,
-    "least_guidance": 0.0,
-    "score_scale": 0,
-    "draws": 1,
-    "rival_weight": 0,
-    "n_epochs": 1,
-    "width": 128,
-    "exact_endgame": True,
-    "start_from": None,
-    "evaluations": 10,
-    "eval_deals": 10_000,
-}
-FIRST_RELEASE_SETTINGS = {
-    "score_scale": 0,
-    "draws": 1,
-    "rival_weight": 0,
-    "n_epochs": 1,
-    "width": 256,
-    "exact_endgame": False,
-    "start_from": None,
-}
-"""What a run meant that was begun before these settings existed."""
 
 _DEAL_STREAM = 0x7D
 _WARM_UP_STEPS = 1_000_000
@@ -68,43 +39,35 @@ _POSITIONS_A_TASK, _MOST_TASKS = 1024, 16
 
 class TDLearner:
     def __init__(self, recipe: Recipe, folder: Path, threads: int) -> None:
+        assert isinstance(recipe.settings, TDSettings)
         self._recipe, self._settings, self._kit, self.steps = recipe, recipe.settings, kit_of(recipe.variant.game), 0
-        inputs, order = self._kit.need(self._kit.features, "value network").size, self._symmetry_order
-        if self._settings["width"] % order:
+        newest, order = len(self._kit.network_versions) - 1, self._kit.symmetry.order if self._kit.symmetry else 1
+        self._symmetry_order = order
+        if self._settings.width % order:
             raise InputError(f"width must be a multiple of {order} in this game.")
         start = None
-        if self._settings["start_from"] and not (folder / "checkpoint.npz").exists():
-            start = find_model(self._settings["start_from"], recipe.variant).network
-        width = max(self._settings["width"], start.first.shape[1] if start else 0)
-        network = random_network(inputs, width, np.random.default_rng(recipe.seed))
+        if self._settings.start_from and not (folder / "checkpoint.npz").exists():
+            start = make_judge(recipe.variant, self._settings.start_from).model.network
+        width = max(self._settings.width, start.first.shape[1] if start else 0)
+        network = random_network(
+            self._kit.network_versions[newest].features.size, width, np.random.default_rng(recipe.seed)
+        )
         if start:
             grow(start, network, order)
-        self._adopt(network)
-        self._play, self._add_gradients = play_kernel(self._kit), gradient_kernel(self._kit)
-        self._blas, self._crew = ThreadpoolController(), Crew(threads)
+        self._adopt(network, newest)
+        self._blas, self._threads = ThreadpoolController(), Threads(threads)
 
-    @property
-    def _symmetry_order(self) -> int:
-        return self._kit.symmetry.order if self._kit.symmetry else 1
-
-    def _adopt(self, network: Network) -> None:
+    def _adopt(self, network: Network, version: int) -> None:
+        self._version, features = version, self._kit.network_versions[version].features
+        self._play, self._add_gradients = play_kernel(self._kit, features), gradient_kernel(features)
         self._network, (rows, width), order = network, network.first.shape, self._symmetry_order
         self._copies = shared_units(self._kit.symmetry, rows, width) if self._kit.symmetry else None
         if self._copies is not None:
             network.first.ravel()[self._copies] = network.first.take(self._copies[0])
-        self._player, self._next_round = self._like_network(), list[Any]()
-        self._update_player()
+        self._player, self._next_round = copy_of_network(network), list[Any]()
         # Turning the first layer's outputs too would cost time, and it learns no better for it.
         self._optimisers = [Soap(rows, width // order, turns_outputs=False)]
         self._optimisers += [Soap(len(layer), layer.shape[1], turns_outputs=True) for layer in network[1:]]
-
-    def _like_network(self) -> Network:
-        rows, width = self._network.first.shape
-        return new_network(rows - 1, width)
-
-    def _update_player(self) -> None:
-        for copy, layer in zip(self._player, self._network, strict=True):
-            copy[...] = layer
 
     @property
     def _optimiser_state(self) -> dict[str, Array]:
@@ -117,7 +80,7 @@ class TDLearner:
 
     def restore(self, checkpoint: Path) -> dict[str, Any]:
         model = load_model(checkpoint)
-        self._adopt(model.network)
+        self._adopt(model.network, model.network_version)
         try:
             self.steps = model.made_by["steps"]
             with np.load(checkpoint) as arrays:
@@ -139,28 +102,27 @@ class TDLearner:
         played = self._as_records(Trajectories(*map(np.concatenate, pieces)))
         moves, games, wins = map(sum, zip(*tallies, strict=True))
         warmth = min(1.0, (self.steps + moves) / min(_WARM_UP_STEPS, total_steps / 10))
-        rate = settings["learning_rate"] * warmth * (1 - self.steps / total_steps)
+        rate = settings.learning_rate * warmth * (1 - self.steps / total_steps)
         self.steps += moves
-        self._update_player()
+        self._player = copy_of_network(self._network)
         finish_round = self._start_round()
 
         generator = np.random.default_rng([self._recipe.seed, self.steps])
-        usable = len(played.targets) - len(played.targets) % settings["batch_size"]
+        usable = len(played.targets) - len(played.targets) % settings.batch_size
         # BLAS's own threads would make its sums depend on the number of cores.
         with self._blas.limit(limits=1, user_api="blas"):
-            for _ in range(settings["n_epochs"]):
-                for batch in generator.permutation(len(played.targets))[:usable].reshape(-1, settings["batch_size"]):
+            for _ in range(settings.n_epochs):
+                for batch in generator.permutation(len(played.targets))[:usable].reshape(-1, settings.batch_size):
                     parts = np.array_split(batch, -(-len(batch) // _POSITIONS_A_TASK))
-                    gradients = self._crew.start(partial(self._gradient, played, rows) for rows in parts)
-                    self._update(gradients(), rate)
+                    self._update(self._threads.run(partial(self._gradient, played, rows) for rows in parts), rate)
         self._next_round = finish_round()
         return float(np.clip(wins / games, 0, 1))
 
     def _start_round(self) -> Callable[[], list[Any]]:
-        positions = self._settings["positions_per_round"]
+        positions = self._settings.positions_per_round
         tasks = min(_MOST_TASKS, -(-positions // _POSITIONS_A_TASK))
         keys = derive(self._recipe.seed, _DEAL_STREAM, self.steps, np.arange(tasks))
-        return self._crew.start(partial(self._play_games, -(-positions // tasks), key) for key in keys)
+        return self._threads.start(partial(self._play_games, -(-positions // tasks), key) for key in keys)
 
     def _as_records(self, played: Trajectories) -> Trajectories:
         state = self._kit.game.state
@@ -169,31 +131,28 @@ class TDLearner:
     def _play_games(self, wanted: int, key: Any) -> tuple[Any, ...]:
         """The trajectories' arrays, then the tally. States come as bytes, which NumPy joins far quicker."""
         settings, variant, game = self._settings, self._recipe.variant, self._kit.game
-        fading = max(0.0, 1 - self.steps / min(settings["guided_steps"], self._recipe.steps / 2)) ** 2
+        fading = max(0.0, 1 - self.steps / min(settings.guided_steps, self._recipe.steps / 2)) ** 2
         style = PlayStyle(
-            td_lambda=settings["td_lambda"],
-            guidance=max(fading, settings["least_guidance"]),
-            exploration=settings["exploration"],
-            score_scale=settings["score_scale"] * max(0.0, 1 - self.steps / self._recipe.steps),
-            draws=settings["draws"],
-            rival_margin=_RIVAL_MARGIN * (settings["rival_weight"] > 0),
+            td_lambda=settings.td_lambda,
+            guidance=max(fading, settings.least_guidance),
+            exploration=settings.exploration,
+            score_scale=settings.score_scale * max(0.0, 1 - self.steps / self._recipe.steps),
+            draws=settings.draws,
+            rival_margin=_RIVAL_MARGIN if settings.rival_weight else 0.0,
             max_steps=variant.max_steps,
         )
-        room, copies = wanted + variant.max_steps, np.zeros(len(game.chance.card_names) if game.chance else 0, np.int64)
-        afterstates, rivals = np.empty((2, room, game.state.itemsize), np.uint8)
-        out = Trajectories(afterstates, np.empty(room), np.empty(room), rivals, np.empty(room))
-        tools = new_tools(self._kit, self._player, settings["exact_endgame"])
-        choices, records = new_choices(game, 2), self._as_records(out)
-        count, *tally = self._play(variant.blank_states(), key, wanted, style, choices, copies, tools, records)
+        size, copies = wanted + variant.max_steps, np.zeros(len(game.chance.card_names) if game.chance else 0, np.int64)
+        afterstates, rivals = np.empty((2, size, game.state.itemsize), np.uint8)
+        out = Trajectories(afterstates, np.empty(size), np.empty(size), rivals, np.empty(size))
+        actor = Actor(style, new_critic(self._kit, self._player, settings.exact_endgame), new_choices(game, 2), copies)
+        count, *tally = self._play(variant.blank_states(), key, wanted, actor, self._as_records(out))
         return *(array[:count] for array in out), tally
 
     def _gradient(self, played: Trajectories, rows: Array) -> list[Array]:
-        gradient = self._like_network()
-        self._add_gradients(played, rows, self._settings["rival_weight"], self._network, new_workspaces(2), gradient)
-        return [
-            gradient.first if self._copies is None else gradient.first.take(self._copies).sum(axis=0),
-            *gradient[1:],
-        ]
+        gradient = new_network(len(self._network.first) - 1, self._network.first.shape[1])
+        self._add_gradients(played, rows, self._settings.rival_weight, self._network, new_workspaces(2), gradient)
+        first = gradient.first if self._copies is None else gradient.first.take(self._copies).sum(axis=0)
+        return [first, *gradient[1:]]
 
     def _update(self, gradients: list[list[Array]], rate: float) -> None:
         slopes, *others = gradients
@@ -205,20 +164,20 @@ class TDLearner:
         jobs = [
             job
             for layer, optimiser, slope in zip([shared, *self._network[1:]], self._optimisers, slopes, strict=True)
-            for job in optimiser.step(layer, slope, rate, self._settings["weight_decay"])
+            for job in optimiser.step(layer, slope, rate, self._settings.weight_decay)
         ]
-        self._crew.start(jobs)()
+        self._threads.run(jobs)
         if self._copies is not None:
             first.ravel()[self._copies] = shared
 
     def _model(self, notes: dict[str, Any]) -> ValueModel:
-        return ValueModel(self._network, self._recipe.variant, self._settings["exact_endgame"], notes)
+        return ValueModel(self._network, self._recipe.variant, self._settings.exact_endgame, notes, self._version)
 
     def agent(self) -> Agent:
-        return ValueAgent(self._recipe.variant, 0, self._model({}))
+        return ValueAgent(self._recipe.variant, 0, Description("value", "td"), "The model", self._model({}))
 
     def pack(self, notes: dict[str, Any], for_resuming: bool) -> bytes:
         return pack_model(self._model(notes), **(self._optimiser_state | self._player_state if for_resuming else {}))
 
     def close(self) -> None:
-        self._crew.close()
+        self._threads.close()

@@ -1,22 +1,19 @@
 """The value network on disk: an `.npz` of float32 arrays, with a JSON note of what it is and what made it."""
 
-import io
-import json
-import re
-import zipfile
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from solitaire_agents.kit import Kit, kit_of
+from solitaire_agents.archives import open_archive, pack_archive
+from solitaire_agents.description import Description
+from solitaire_agents.kit import Kit, NetworkVersion, kit_of
 from solitaire_agents.value.network import WIDTHS, Network, new_network
 from solitaire_core.errors import InputError
 from solitaire_core.registry import Variant, find_variant, read_variant
 
-FORMAT, VERSION = "solitaire-gym-value", 2
+VERSION = 2
 MAX_BYTES = 64 * 2**20
-_SHIPPED_NAME = re.compile(r"value(-v([0-9]{1,4}))?")
 
 
 class ValueModel(NamedTuple):
@@ -24,8 +21,14 @@ class ValueModel(NamedTuple):
     trained_for: Variant
     exact_endgame: bool
     made_by: dict[str, Any]
+    network_version: int
+    """Its row in the kit's table."""
     version: int | None = None
-    """Of a kit's own network."""
+    """Of a kit's own weights."""
+
+    @property
+    def row(self) -> NetworkVersion:
+        return kit_of(self.trained_for.game).network_versions[self.network_version]
 
 
 def _stored_arrays(network: Network) -> dict[str, Any]:
@@ -35,55 +38,34 @@ def _stored_arrays(network: Network) -> dict[str, Any]:
 
 
 def pack_model(model: ValueModel, **extras: Any) -> bytes:
-    about = {
-        "format": FORMAT,
-        "version": VERSION,
-        **model.trained_for.stored(),
-        "exact_endgame": model.exact_endgame,
-        **model.made_by,
-    }
-    layers: dict[str, Any] = _stored_arrays(model.network)
-    buffer = io.BytesIO()
-    np.savez(buffer, about=np.array(json.dumps(about)), **(layers | extras))
-    return buffer.getvalue()
+    about = {**model.trained_for.stored(), "exact_endgame": model.exact_endgame, **model.made_by}
+    if kit_of(model.trained_for.game).networks:  # Another kit may add sizes, which would renumber its rows.
+        about["network_version"] = model.network_version
+    return pack_archive("value", VERSION, about, **_stored_arrays(model.network), **extras)
 
 
 def load_model(path: Path) -> ValueModel:
-    try:
-        with zipfile.ZipFile(path) as archive:
-            if sum(entry.file_size for entry in archive.infolist()) > MAX_BYTES:
-                raise InputError(f"it unpacks to more than {MAX_BYTES >> 20} MiB")
-        with np.load(path, allow_pickle=False) as arrays:
-            about = json.loads(str(arrays["about"]))
-            if about.pop("format") != FORMAT:
-                raise InputError("it is some other kind of file")
-            if (version := about.pop("version")) not in (1, VERSION):
-                raise InputError(f"it has format version {version}, and this release reads up to {VERSION}: upgrade")
-            variant = read_variant(about)
-            kit = kit_of(variant.game)
-            features, (inputs, width) = kit.need(kit.features, "value network"), arrays["first"].shape
-            if inputs not in (features.size, *features.earlier_sizes) or width not in WIDTHS:
-                raise InputError("its first layer has the wrong shape")
-            network = new_network(inputs, width)
-            for name, view in _stored_arrays(network).items():
-                layer = arrays[name]
-                if layer.shape != view.shape or not np.isfinite(layer).all():
-                    raise InputError(f"its layer {name!r} has the wrong shape or is not finite")
-                view[...] = layer
-    except InputError as error:
-        raise InputError(f"Cannot use {path} as a value model: {error}.") from error
-    except Exception as error:  # Damage shows as almost any error, depending on where it lies.
-        raise InputError(f"Cannot read {path}: it is cut off, damaged or not a value model ({error}).") from error
-    return ValueModel(network, variant, about.get("exact_endgame") is True, about)
+    with open_archive(path, "value", VERSION, MAX_BYTES) as (about, arrays):
+        variant, (inputs, width) = read_variant(about), arrays["first"].shape
+        # A file that names no row has the newest of its size.
+        rows = [place for place, row in enumerate(kit_of(variant.game).network_versions) if row.features.size == inputs]
+        if not rows or about.get("network_version", rows[-1]) not in rows or width not in WIDTHS:
+            raise InputError("its first layer has the wrong shape")
+        network = new_network(inputs, width)
+        for name, view in _stored_arrays(network).items():
+            layer = arrays[name]
+            if layer.shape != view.shape or not np.isfinite(layer).all():
+                raise InputError(f"its layer {name!r} has the wrong shape or is not finite")
+            view[...] = layer
+    return ValueModel(
+        network, variant, about.get("exact_endgame") is True, about, about.get("network_version", rows[-1])
+    )
 
 
 def shipped_versions(kit: Kit) -> dict[int, Path]:
     """The folders of a kit's networks, by version. A kit with one version may keep them in `weights` itself."""
-    folders = {
-        file.parent
-        for pattern in ("*.npz", "v[0-9]*/*.npz")
-        for file in (kit.weights.glob(pattern) if kit.weights else ())
-    }
+    files = [*kit.weights.glob("*.npz"), *kit.weights.glob("v[0-9]*/*.npz")] if kit.weights else []
+    folders = {file.parent for file in files}
     return dict(sorted((0 if folder == kit.weights else int(folder.name[1:]), folder) for folder in folders))
 
 
@@ -102,13 +84,14 @@ def shipped_model(variant: Variant, version: int | None = None) -> ValueModel:
     return load_model(min(sorted(folders[version].glob("*.npz")), key=distance))._replace(version=version)
 
 
-def find_model(name: str, variant: Variant) -> ValueModel:
-    """The network of `value`, of `value-vN`, or in a file."""
-    if match := _SHIPPED_NAME.fullmatch(name):
-        return shipped_model(variant, int(match[2]) if match[2] else None)
-    if not Path(name).is_file():
-        raise InputError(f"There is no model file {name}.")
-    model = load_model(Path(name))
-    if model.trained_for.game.name != variant.game.name:
-        raise InputError(f"{name} is a model for {model.trained_for.env_id}, another game than {variant.env_id}.")
+def find_model(description: Description, variant: Variant) -> ValueModel:
+    if description.file is None:
+        return shipped_model(variant, description.version)
+    if not Path(description.file).is_file():
+        raise InputError(f"There is no model file {description.file}.")
+    model = load_model(Path(description.file))
+    if not model.trained_for.game.has_rules_of(variant.game):
+        raise InputError(
+            f"{description.file} is a model for {model.trained_for.env_id}, another game than {variant.env_id}."
+        )
     return model

@@ -18,20 +18,9 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in (
-    bench.bench,
-    train.train,
-    solve.solve,
-    play.play,
-    replay.replay,
-    review.review,
-    web.web,
-    sweep.sweep,
-    speed.speed,
-    leaderboard.leaderboard,
-    seeds.seeds,
-):
-    app.command()(command)
+for module in (bench, train, solve, play, replay, review, web, sweep, speed, leaderboard, seeds):
+    name = module.__name__.rpartition(".")[2]
+    app.command(hidden=module in (leaderboard, seeds))(getattr(module, name))  # Those two are for maintainers.
 
 
 def _print_version(asked: bool) -> None:

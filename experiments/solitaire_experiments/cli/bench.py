@@ -73,7 +73,7 @@ def bench(
     summary = results.summary()
     for caveat in filter(None, (row["caveat"] for row in summary)):
         tell(f"Note: {caveat}")
-    print(json.dumps(summary, indent=2) if as_json else as_text(results._title, summary, with_caveats=False))
+    print(json.dumps(summary, indent=2) if as_json else as_text(results.title, summary, with_caveats=False))
     if csv:
         results.write_csv(csv)
     if plot:

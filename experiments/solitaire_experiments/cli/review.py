@@ -39,9 +39,10 @@ def review(
     if records and not is_unused(records):
         raise InputError(f"{records} is in use. Choose another folder for --records.")
     games = find_games(agent or files, env, deals, common.read_assignments("--option", option), seed)
-    for game in games if records else ():
-        game.file = Path(str(records), f"{game.deal}.json")
-        write_record(game.file, game, durable=False)
+    if records:
+        for game in games:
+            game.file = records / f"{game.deal}.json"
+            write_record(game.file, game, durable=False)
     found = review_records(games, judge or "value")
     print(json.dumps(found.summary(), indent=2) if as_json else found)
     if html:

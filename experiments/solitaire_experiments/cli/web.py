@@ -28,6 +28,7 @@ def web(
     require_extra("web", "The browser app", "starlette", "uvicorn", "platformdirs")
     from platformdirs import user_data_path
 
+    from solitaire_agents.description import describe
     from solitaire_agents.factory import build_agent
     from solitaire_core.errors import InputError
     from solitaire_core.registry import find_variant, installed_ids
@@ -38,7 +39,7 @@ def web(
         faults = []
         for env_id in ids:
             try:
-                build_agent(name, find_variant(env_id), 0)
+                build_agent(describe(name), find_variant(env_id), 0)
                 break
             except InputError as error:
                 faults.append(error)

@@ -1,71 +1,75 @@
 """The games that one agent has played so far, kept on disk if asked, so that a stopped evaluation can go on."""
 
 import hashlib
-import io
-import json
-import os
 import time
 from collections import Counter
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
+from solitaire_agents.agent import Agent
+from solitaire_agents.archives import open_archive, pack_archive
 from solitaire_core.errors import InputError
 from solitaire_experiments.evaluation.deal_sets import DealSet
-from solitaire_experiments.evaluation.games import OUTCOME, Played, Protocol
+from solitaire_experiments.evaluation.games import OUTCOME, Played, PlaySettings
 from solitaire_experiments.files import safe_name, write_atomically
-from solitaire_experiments.parallel.packing import Packed
 
-FORMAT, VERSION = "solitaire-gym-evaluation", 1
+VERSION = 2
 _LEAST_SECONDS, _SHARE_OF_TIME = 1.0, 0.05
+
+
+def _identity(agent: Agent | None) -> Any:
+    if agent is None:
+        return None
+    about = agent.describe()
+    return {"name": agent.name, "kind": about.kind, "budget": about.budget, "digest": about.digest}
 
 
 class Checkpoint:
     """As a context, it saves once more on the way out, whatever the reason."""
 
     def __init__(
-        self,
-        folder: str | os.PathLike[str] | None,
-        name: str,
-        agent: Packed,
-        judge: Packed | None,
-        deals: DealSet,
-        protocol: Protocol,
+        self, folder: Path | None, name: str, agent: Agent, judge: Agent | None, deals: DealSet, how: PlaySettings
     ) -> None:
         self.played, self.done, self._due = Played(np.zeros(len(deals), OUTCOME), statistics=Counter()), 0, 0.0
-        self.is_kept = folder is not None
+        self.is_kept, self._players = folder is not None, {"agent": agent, "luck": judge}
         if folder is not None:
-            self._file = Path(folder, f"{safe_name(name)}-{hashlib.sha256(name.encode()).hexdigest()[:8]}.npz")
-            self._settings = {
-                **agent.open()._variant.stored(),
-                "agent": [agent.identity, agent.open().name],
-                "budget": agent.budget,
-                "deals": deals.digest,
-                "seed": protocol.seed,
-                "luck": judge and [judge.identity, judge.open()[0]],
-                "records": protocol.keeps_actions,
-            }
+            self._file = folder / f"{safe_name(name)}-{hashlib.sha256(name.encode()).hexdigest()[:8]}.npz"
+            self._settings = {**agent.variant.stored(), "deals": deals.digest, "seed": how.seed}
+            self._settings |= {"records": how.keeps_actions}
+            self._known_as = {role: [_identity(player)] for role, player in self._players.items()}
             if self._file.exists():
                 self._load()
 
     def _load(self) -> None:
-        try:
-            with np.load(self._file, allow_pickle=False) as arrays:
-                about, outcomes = json.loads(arrays["about"].tobytes()), arrays["outcomes"]
-            kind, settings = (about["format"], about["version"]), about["settings"]
-        except Exception as error:  # Damage shows as almost any error, depending on where it lies.
-            raise InputError(
-                f"{self._file} is damaged ({error}). Delete it to play that agent's games again."
-            ) from error
-        if kind != (FORMAT, VERSION):
-            raise InputError(f"{self._file} is {kind[0]} version {kind[1]}, and this release reads version {VERSION}.")
-        if names := [name for name in settings | self._settings if settings.get(name) != self._settings.get(name)]:
-            raise InputError(
-                f"{self._file} holds another evaluation: it differs in {', '.join(names)}. Choose another folder."
+        with open_archive(self._file, "evaluation", VERSION) as (about, arrays):
+            played = Played(
+                arrays["outcomes"], about["seconds"], about["first_error"], transcripts=about["transcripts"]
             )
-        self.add(
-            Played(outcomes, about["seconds"], about["first_error"], transcripts=about["transcripts"]), saves=False
-        )
+            settings = about["settings"]
+            known_as = about["known_as"] if about["version"] > 1 else self._known_in_version_1(settings)
+        names = [name for name in settings | self._settings if settings.get(name) != self._settings.get(name)]
+        names += [role for role, (now,) in self._known_as.items() if now not in known_as[role]]
+        if names:
+            advice, then = "Choose another folder.", known_as["agent"][:1]
+            if names == ["agent"] and then and then[0]["kind"] in ("policy", "text"):
+                advice += f" If the policy does play as it did, set its attribute digest to {then[0]['digest']!r}."
+            raise InputError(f"{self._file} holds another evaluation: it differs in {', '.join(names)}. {advice}")
+        self._known_as = known_as
+        self.add(played, saves=False)
+
+    def _known_in_version_1(self, settings: dict[str, Any]) -> dict[str, list[Any]]:
+        """It told agents apart by their names, and files by their digests."""
+        (given, name), budget, judged = map(settings.pop, ("agent", "budget", "luck"))
+        agent, judge = self._known_as["agent"][0], self._known_as["luck"][0]
+        assert self._players["agent"] is not None
+        is_same_agent = name == agent["name"] and given in (agent["digest"], self._players["agent"].description.given)
+        is_same_agent &= budget == agent["budget"] or "budget" in given
+        is_same_judge = judged == judge or (judged and judge and judged[1] == judge["name"])
+        if is_same_judge and judged and judged[0]:
+            is_same_judge = judged[0].startswith(judge["digest"])
+        return {"agent": [agent] if is_same_agent else [], "luck": [judge] if is_same_judge else []}
 
     def add(self, more: Played, saves: bool = True) -> None:
         played = self.played
@@ -73,20 +77,22 @@ class Checkpoint:
         played.transcripts[self.done :] = more.transcripts
         played.seconds, played.first_error = played.seconds + more.seconds, played.first_error or more.first_error
         played.statistics.update(more.statistics)  # Unlike +=, this keeps the zeros.
-        played.actions += more.actions if not self.is_kept else []
+        if not self.is_kept:
+            played.actions += more.actions
         self.done += len(more.outcomes)
         if saves and time.monotonic() > self._due:
             self._save()
 
     def _save(self) -> None:
         if self.is_kept and self.done:
-            began, played, buffer = time.monotonic(), self.played, io.BytesIO()
-            about = {"format": FORMAT, "version": VERSION, "settings": self._settings, "seconds": played.seconds}
+            began, played = time.monotonic(), self.played
+            # A policy may keep counts or caches, so it is known both as it began and as it has become.
+            known_as = {role: [self._known_as[role][0], _identity(each)] for role, each in self._players.items()}
+            about = {"settings": self._settings, "known_as": known_as, "seconds": played.seconds}
             about |= {"first_error": played.first_error, "transcripts": played.transcripts[: self.done]}
-            np.savez(
-                buffer, about=np.frombuffer(json.dumps(about).encode(), np.uint8), outcomes=played.outcomes[: self.done]
+            write_atomically(
+                self._file, pack_archive("evaluation", VERSION, about, True, outcomes=played.outcomes[: self.done])
             )
-            write_atomically(self._file, buffer.getvalue())
             self._due = time.monotonic() + max(_LEAST_SECONDS, (time.monotonic() - began) / _SHARE_OF_TIME)
 
     def __enter__(self) -> None:

@@ -1,4 +1,4 @@
-"""Reads a user's file of deals: JSON, a table with a `deal` column, or a plain list. docs/deals.md gives the forms."""
+"""Reads a user's file of deals: JSON, a table with a `deal` column, or a plain list."""
 
 import csv
 import io
@@ -59,10 +59,12 @@ def read_deal_file(path: Path) -> range | list[int]:
 
 def _find_header(text: str) -> tuple[str, int, int, int] | None:
     """The delimiter, line, column and width of a header that comes before any number. Above it are titles."""
+    if text.lstrip()[:2] in ("[{", '{"', "[\n", "{\n"):
+        return None
     csv.field_size_limit(MAX_FILE_BYTES)
     for name, delimiter in itertools.product(_HEADERS, ",;\t|"):
         rows = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
-        for row in rows if text.lstrip()[:2] not in ("[{", '{"', "[\n", "{\n") else ():
+        for row in rows:
             names, line = [cell.strip(" '\xa0").lower() for cell in row], rows.line_num - "".join(row).count("\n")
             if _NUMBER.fullmatch(_tidy(next(filter(None, names), ""))):
                 break

@@ -3,18 +3,19 @@
 import time
 from collections import Counter
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from solitaire_agents import Agent
 from solitaire_agents.kit import kit_of
-from solitaire_agents.policies import PolicyError, take_rows
+from solitaire_agents.policies import PolicyError, map_memory, take_rows
 from solitaire_agents.text import DEFAULT_CALLS, UNREADABLE, TextAgent
 from solitaire_core.deals import derive
 from solitaire_core.jit import Array
-from solitaire_core.states import deal_states, forfeit
-from solitaire_experiments.evaluation.luck import PositionValues, reveal_with_luck
+from solitaire_core.positions.states import deal_states, forfeit
+from solitaire_experiments.evaluation.luck import reveal_with_luck
 
 FLAGS = ("won", "illegal", "truncated", "errors", "unreadable")
 OUTCOME = np.dtype(
@@ -25,7 +26,7 @@ _LUCK_STREAM = 0x1CC
 
 
 @dataclass(frozen=True)
-class Protocol:
+class PlaySettings:
     """How games are played, and what is kept of them."""
 
     seed: int = 0
@@ -47,45 +48,42 @@ class Played:
 
 
 def play_deals(
-    agent: Agent, deals: Array, protocol: Protocol, first_place: int = 0, judge: PositionValues | None = None
+    agent: Agent, deals: Array, how: PlaySettings, first_place: int = 0, judge: Agent | None = None
 ) -> Played:
     """Play each deal once to its end. An illegal move forfeits, and a game that reaches the step limit is lost.
 
     The agent's keys come from the seed, the game's place in the whole set and the step, never from the deal.
     """
-    began, variant, going = time.perf_counter(), agent._variant, np.arange(len(deals))
-    played = Played(np.zeros(len(deals), OUTCOME), actions=[[] for _ in range(len(deals) * protocol.keeps_actions)])
+    began, variant, going = time.perf_counter(), agent.variant, np.arange(len(deals))
+    played = Played(np.zeros(len(deals), OUTCOME), actions=[[] for _ in deals] if how.keeps_actions else [])
     outcomes, kit = played.outcomes, kit_of(variant.game)
-    statistics = kit.need(kit.statistics, "play statistics")(len(deals)) if protocol.counts_statistics else None
-    states, memory = deal_states(variant, deals, reveal=False), agent._first_memory(len(deals))
+    statistics = kit.need(kit.statistics, "play statistics")(len(deals)) if how.counts_statistics else None
+    states, memory = deal_states(variant, deals, reveal=False), agent.new_memory(len(deals))
     if isinstance(agent, TextAgent):
-        played.transcripts, agent.calls = list(memory), protocol.calls
+        played.transcripts, agent.calls = list(memory), how.calls
 
     for step in range(variant.max_steps + 1):
         if judge is None:
             states.reveal()
         else:
-            outcomes["luck"][going] += reveal_with_luck(
-                states, judge, derive(protocol.seed, first_place + going, step, _LUCK_STREAM)
-            )
+            keys = derive(how.seed, first_place + going, step, _LUCK_STREAM)
+            outcomes["luck"][going] += reveal_with_luck(states, judge, keys)
         if (over := states.over).any():
             ended = going[over]
-            outcomes["won"][ended], outcomes["scores"][ended], outcomes["steps"][ended] = (
-                states.won[over],
-                states.scores[over],
-                step,
-            )
+            outcomes["won"][ended], outcomes["scores"][ended] = states.won[over], states.scores[over]
+            outcomes["steps"][ended] = step
             states, going, memory = states[~over], going[~over], take_rows(memory, ~over)
         if not len(going) or step == variant.max_steps:
             break
-        given = *states.observe(), derive(protocol.seed, first_place + going, step)
+        given = *states.observe(), derive(how.seed, first_place + going, step)
         actions, memory = (
-            _play_apart(agent, given, memory, played) if protocol.survives_errors else agent._play(*given, memory)
+            _play_apart(agent, given, memory, played) if how.survives_errors else agent.step(*given, memory)
         )
         if statistics:
             statistics.watch(going, *states.observe(), actions)
-        for place, action in zip(going.tolist(), actions.tolist(), strict=True) if protocol.keeps_actions else ():
-            played.actions[place] += [action] * (action >= 0)
+        if how.keeps_actions:
+            for place, action in zip(going[actions >= 0].tolist(), actions[actions >= 0].tolist(), strict=True):
+                played.actions[place].append(action)
         if actions.min() < 0:
             outcomes["errors"][going], outcomes["unreadable"][going] = actions == _FAILED, actions == UNREADABLE
             forfeit(states, np.flatnonzero(actions < 0))
@@ -102,26 +100,18 @@ def _play_apart(agent: Agent, given: tuple[Array, ...], memory: Any, played: Pla
     while parts:
         rows = parts.pop()
         try:
-            actions[rows], changed = agent._play(
-                given[0][rows], given[1][rows], given[2][rows], take_rows(memory, rows)
-            )
+            observations, masks, keys = take_rows(given, rows)
+            actions[rows], changed = agent.step(observations, masks, keys, take_rows(memory, rows))
         except PolicyError as error:
             played.first_error = played.first_error or str(error)
             parts += np.array_split(rows, 2) if len(rows) > 1 else []
         else:
-            memory = changed if len(rows) == len(actions) else _with_rows(memory, rows, changed)
+            memory = changed if len(rows) == len(actions) else map_memory(partial(_with_rows, rows), memory, changed)
     return actions, memory
 
 
-def _with_rows(memory: Any, rows: Array, changed: Any) -> Any:
-    if isinstance(memory, dict):
-        return {key: _with_rows(memory[key], rows, changed[key]) for key in memory}
-    if isinstance(memory, tuple | list):
-        return getattr(memory, "_make", type(memory))(
-            [_with_rows(old, rows, new) for old, new in zip(memory, changed, strict=True)]
-        )
-    if isinstance(memory, np.ndarray):
-        memory = memory.astype(np.result_type(memory, changed))
-    if memory is not None:
-        memory[rows] = changed
-    return memory
+def _with_rows(rows: Array, part: Any, changed: Any) -> Any:
+    if isinstance(part, np.ndarray):
+        part = part.astype(np.result_type(part, changed))
+    part[rows] = changed
+    return part

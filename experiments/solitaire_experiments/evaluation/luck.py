@@ -5,12 +5,15 @@ function, its expectation is zero, so taking it off a game's result leaves the w
 """
 
 import os
-from collections.abc import Callable
-from typing import Any, TypeAlias
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
-from solitaire_agents.value.agent import make_judge
+from solitaire_agents.agent import Agent
+from solitaire_agents.description import Description
+from solitaire_agents.digests import digest_of
+from solitaire_agents.factory import make_judge
 from solitaire_core import InputError, States
 from solitaire_core.deals import derive, next_deal
 from solitaire_core.errors import quote
@@ -20,47 +23,52 @@ from solitaire_core.registry import Variant
 DRAWS = 32
 _GAMES_AT_ONCE = 512
 
-PositionValues: TypeAlias = Callable[[States], Array]
+
+class _OwnJudge(Agent):
+    """Any object with `action_values`."""
+
+    def __init__(self, variant: Variant, rater: Any) -> None:
+        name = str(getattr(rater, "name", type(rater).__name__))
+        super().__init__(rater.variant if isinstance(rater, Agent) else variant, 0, Description("policy", name), name)
+        self._rater = rater
+
+    def action_values(self, observations: Any, keys: Any = None) -> Array:
+        return np.asarray(self._rater.action_values(observations))
+
+    def step(self, observations: Array, masks: Array, keys: Array, memory: None) -> tuple[Array, None]:
+        return np.where(masks, self.action_values(observations), -np.inf).argmax(axis=1), None
+
+    def describe(self) -> Description:
+        return replace(self.description, digest=digest_of(self._rater))
 
 
-def find_judge(luck: Any, variant: Variant) -> tuple[str, PositionValues]:
-    """The name and the value function that `luck` stands for: True, a network's name or file, or an object."""
+def find_judge(luck: Any, variant: Variant) -> Agent:
+    """What `luck` stands for: True, a network's name or file, or an object."""
     if variant.game.chance is None:
         raise InputError(f"{variant.game.name} does not describe its chance nodes, so its luck cannot be measured.")
     if luck is True or isinstance(luck, str | os.PathLike):
-        judge = make_judge(variant, "value" if luck is True else os.fspath(luck))
-        return judge.name, judge.position_values
+        return make_judge(variant, "value" if luck is True else os.fspath(luck))
     if not hasattr(luck, "action_values"):
         raise InputError(
             f"luck takes True, a network's name or file, or an object with action_values, not {quote(luck)}."
         )
-
-    def position_values(games: States) -> Array:
-        values, live = games.won.astype(float), ~games.over
-        if live.any():
-            observations, masks = games[live].observe()
-            values[live] = np.where(masks, luck.action_values(observations), -np.inf).max(axis=1)
-        if not np.isfinite(values).all():
-            raise InputError("The judge's action_values must be finite for every legal action.")
-        return values
-
-    return str(getattr(luck, "name", type(luck).__name__)), position_values
+    return _OwnJudge(variant, luck)
 
 
-def reveal_with_luck(games: States, judge: PositionValues, keys: Array) -> Array:
+def reveal_with_luck(games: States, judge: Agent, keys: Array) -> Array:
     """Turn the cards that are due, and return each game's luck. `keys` must owe nothing to the deals."""
     luck, due = np.zeros(len(games)), np.flatnonzero(games.next_cards().any(axis=1))
     luck[due] = -expected_values(games[due], judge, keys[due])
     games.reveal()
-    luck[due] += judge(games[due])
+    luck[due] += judge.position_values(games[due])
     return luck
 
 
-def expected_values(afterstates: States, judge: PositionValues, keys: Array) -> Array:
+def expected_values(afterstates: States, judge: Agent, keys: Array) -> Array:
     means = np.zeros(len(afterstates))
     for rows in np.array_split(np.arange(len(means)), 1 + len(means) // _GAMES_AT_ONCE):
         outcomes, owners, weights = possible_outcomes(afterstates[rows], keys[rows])
-        means[rows] = np.bincount(owners, weights * judge(outcomes), len(rows))
+        means[rows] = np.bincount(owners, weights * judge.position_values(outcomes), len(rows))
     return means
 
 
@@ -76,14 +84,11 @@ def possible_outcomes(games: States, keys: Array) -> tuple[States, Array, Array]
         kinds = np.count_nonzero(chances, axis=1)
         done.append((games[kinds == 0], owners[kinds == 0], weights[kinds == 0]))
         if not kinds.any():
-            return States.join(part[0] for part in done), *(
-                np.concatenate([part[each] for part in done]) for each in (1, 2)
-            )  # type: ignore[return-value]
+            outcomes, all_owners, all_weights = zip(*done, strict=True)
+            return States.join(outcomes), np.concatenate(all_owners), np.concatenate(all_weights)
         sampled = np.flatnonzero(kinds > draws)
-        marks = (
-            chances[sampled].cumsum(axis=1).round(12) * draws[sampled, None]
-            + (keys[sampled, None] >> np.uint64(32)) / 2**32
-        )
+        offsets = (keys[sampled, None] >> np.uint64(32)) / 2**32
+        marks = chances[sampled].cumsum(axis=1).round(12) * draws[sampled, None] + offsets
         chances[sampled] = np.diff(marks.astype(np.int64), prepend=0) / draws[sampled, None]
         rows, cards = np.nonzero(chances)
         games, owners, weights = games[rows], owners[rows], weights[rows] * chances[rows, cards]

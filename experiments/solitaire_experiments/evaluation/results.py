@@ -4,16 +4,19 @@ import os
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from solitaire_core.errors import require_extra, unknown_name
+from solitaire_agents.description import Description
+from solitaire_core.errors import check_choice, require_extra
 from solitaire_core.jit import Array
 from solitaire_core.registry import Variant
+from solitaire_core.text.prompts import PROMPT_VERSION
 from solitaire_experiments.evaluation.deal_sets import DealSet, count_winnable
 from solitaire_experiments.evaluation.games import Played
 from solitaire_experiments.reports import results as tables
+from solitaire_experiments.reports.results import ResultRow
 from solitaire_experiments.reports.spreadsheet import write_csv
 from solitaire_experiments.stats import mean_interval, paired_difference, wilson
 
@@ -21,8 +24,14 @@ RESULTS_VERSION = 1
 QUANTILES = (0.05, 0.25, 0.5, 0.75, 0.95)
 
 
+class HowPlayed(NamedTuple):
+    description: Description
+    observation: str
+    seed: int
+
+
 def _column(name: str, dtype: Any = np.bool_) -> Any:
-    return property(lambda result: result._played.outcomes[name].astype(dtype))
+    return property(lambda result: result.played.outcomes[name].astype(dtype))
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,9 +46,9 @@ class AgentResult:
     """What a reader of these results should know."""
     judge: str | None
     """The network that measured the luck."""
-    _played: Played = field(repr=False)
-    _deals: DealSet = field(repr=False)
-    _about: dict[str, Any] = field(repr=False)
+    played: Played = field(repr=False)
+    deal_set: DealSet = field(repr=False)
+    how: HowPlayed = field(repr=False)
 
     won = _column("won")
     """Which games were won."""
@@ -59,17 +68,17 @@ class AgentResult:
     @property
     def deals(self) -> Array:
         """The deal numbers."""
-        return self._deals.array()
+        return self.deal_set.array()
 
     @property
     def transcripts(self) -> list[list[dict[str, str]]]:
         """For a text agent: each game's prompts and answers."""
-        return self._played.transcripts
+        return self.played.transcripts
 
     @property
     def luck(self) -> Array | None:
         """Each game's luck, if it was measured."""
-        return None if self.judge is None else self._played.outcomes["luck"].astype(float)
+        return None if self.judge is None else self.played.outcomes["luck"].astype(float)
 
     @property
     def win_rate(self) -> float:
@@ -79,7 +88,7 @@ class AgentResult:
     @property
     def ci95(self) -> tuple[float, float]:
         """The Wilson 95% interval of the win rate."""
-        return wilson(int(self.won.sum()), len(self._deals))
+        return wilson(int(self.won.sum()), len(self.deal_set))
 
     @property
     def adjusted_win_rate(self) -> float | None:
@@ -142,9 +151,7 @@ class Results(Mapping[str, AgentResult]):
 
     def compare(self, first: str, second: str) -> Comparison:
         """The first agent less the second, on wins and on score."""
-        for name in {first, second} - self.keys():
-            raise unknown_name("agent", name, self)
-        one, other = self[first], self[second]
+        one, other = self[check_choice("agent", first, self)], self[check_choice("agent", second, self)]
         gains, scores = one.won.astype(float) - other.won, one.scores - other.scores
         plain = float(gains.mean()), paired_difference(int((gains > 0).sum()), int((gains < 0).sum()), len(gains))
         adjusted = plain
@@ -172,7 +179,7 @@ class Results(Mapping[str, AgentResult]):
         numbers = (each.astype(np.int8) if each.dtype == np.bool_ else each for each in columns.values())
         write_csv(Path(path), list(columns), zip(*(each.tolist() for each in numbers), strict=True))
 
-    def summary(self) -> list[dict[str, Any]]:
+    def summary(self) -> list[ResultRow]:
         """Each agent's figures as plain values, as `bench --json` prints them."""
         winnable, games = count_winnable(self._variant, self._deals), len(self._deals)
         best = max(self, key=lambda name: (self[name].adjusted_win_rate or self[name].win_rate, self[name].mean_score))
@@ -181,7 +188,7 @@ class Results(Mapping[str, AgentResult]):
             wins, to_best = int(result.won.sum()), self.compare(name, best)
             if name == best:
                 to_best = Comparison(0.0, (0.0, 0.0), 0.0, (0.0, 0.0), 0.0, (0.0, 0.0))
-            row = {
+            row: ResultRow = {
                 "agent": result.agent,
                 "agent_id": result.agent_id,
                 "games": games,
@@ -196,7 +203,7 @@ class Results(Mapping[str, AgentResult]):
                 "truncated": int(result.truncated.sum()),
                 "errors": int(result.errors.sum()),
                 "unreadable": int(result.unreadable.sum()),
-                "games_per_second": games / result._played.seconds,
+                "games_per_second": games / result.played.seconds,
                 "best_agent": self[best].agent,
                 "difference_to_best": to_best.difference,
                 "difference_ci95": list(to_best.ci95),
@@ -205,16 +212,21 @@ class Results(Mapping[str, AgentResult]):
                 "ceiling": None if winnable is None else winnable / games,
                 "share_of_winnable": wins / winnable if winnable else None,
                 "caveat": result.caveat,
+                "env": self._variant.env_id,
+                "options": self._variant.options,
+                "deals": self._deals.name,
+                "observation": result.how.observation,
+                "seed": result.how.seed,
+                "budget": result.how.description.budget,
+                "version": RESULTS_VERSION,
             }
-            if result.adjusted_ci95:
-                row |= {"adjusted_win_rate": result.adjusted_win_rate, "adjusted_ci95": list(result.adjusted_ci95)}
-                row |= {
-                    "plain_difference_to_best": to_best.plain_difference,
-                    "plain_difference_ci95": list(to_best.plain_ci95),
-                }
-                row |= {"judge": result.judge}
-            run = {"env": self._variant.env_id, "options": self._variant.options, "deals": self._deals.name}
-            rows.append(row | run | result._about | {"version": RESULTS_VERSION})
+            if result.judge and result.adjusted_ci95 and result.adjusted_win_rate is not None:
+                row["adjusted_win_rate"], row["adjusted_ci95"] = result.adjusted_win_rate, list(result.adjusted_ci95)
+                row["plain_difference_to_best"] = to_best.plain_difference
+                row["plain_difference_ci95"], row["judge"] = list(to_best.plain_ci95), result.judge
+            if result.how.description.kind == "text":
+                row["prompt_version"] = PROMPT_VERSION
+            rows.append(row)
         return rows
 
     def plot(self, path: str | os.PathLike[str] | None = None) -> Any:
@@ -222,17 +234,17 @@ class Results(Mapping[str, AgentResult]):
         require_extra("plot", "A plot", "matplotlib")
         from solitaire_experiments.reports.charts import draw_scores, save
 
-        figure = draw_scores(self._title, {name: result.scores for name, result in self.items()})
+        figure = draw_scores(self.title, {name: result.scores for name, result in self.items()})
         if path is not None:
             save(figure, Path(path))
         return figure
 
     @property
-    def _title(self) -> str:
+    def title(self) -> str:
         return f"{self._variant}, deals {self._deals.name} ({len(self._deals):,} games)"
 
     def __repr__(self) -> str:
-        return tables.as_text(self._title, self.summary())
+        return tables.as_text(self.title, self.summary())
 
     def _repr_html_(self) -> str:
-        return tables.as_html(self._title, self.summary())
+        return tables.as_html(self.title, self.summary())

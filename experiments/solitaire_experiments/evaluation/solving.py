@@ -8,8 +8,8 @@ from typing import Any
 
 from solitaire_agents.solver import DEFAULT_MAX_NODES, Solution, check_solvable, solve_state
 from solitaire_core.errors import InputError
+from solitaire_core.positions.states import deal_states, state_array
 from solitaire_core.registry import Variant
-from solitaire_core.states import deal_states, state_array
 from solitaire_experiments.evaluation.deal_sets import DealSet
 from solitaire_experiments.parallel.pools import Pool
 from solitaire_experiments.records import GameRecord

@@ -1,28 +1,23 @@
 """A position as HTML: the game's own table, with a button for each legal move."""
 
-import importlib
 from collections.abc import Iterable
 from html import escape
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
+from solitaire_core.drawing.markup import markup_of
+from solitaire_core.drawing.renderer import renderer_of
 from solitaire_core.game import Game
 from solitaire_core.jit import Array
-from solitaire_core.states import States, state_array, variant_of
+from solitaire_core.positions.states import States, state_array, variant_of
 from solitaire_core.text.prompts import legal_moves
 
 STATIC = Path(__file__).parent / "static"
 
 
-def markup_of(game: Game) -> Any:
-    """The game's module for the browser, or None. docs/adding-a-game.md lists what it may hold."""
-    return importlib.import_module(game.markup_module) if game.markup_module else None
-
-
 def style_sheet(games: Iterable[Game]) -> str:
-    sheets = [markup_of(game).STYLE for game in games if game.markup_module]
+    sheets = filter(None, (markup_of(game).STYLE for game in games))
     return "\n".join(sheet.read_text("utf-8") for sheet in dict.fromkeys([STATIC / "table.css", *sheets]))
 
 
@@ -41,10 +36,11 @@ def board(
     def button(action: int, label: str) -> str:
         if action not in moves:
             return ""
-        words, marks = moves[action], [played_mark] * (action == played)
+        words, marks = moves[action], [played_mark] if action == played else []
         parts = f"<b>{label}</b><small>{escape(words.partition(': ')[2])}</small>"
         if values is not None:
-            marks += ["best"] * bool(values[action] == np.nanmax(values))
+            if values[action] == np.nanmax(values):
+                marks.append("best")
             words += f". Chance to win {values[action]:.1%}" + "".join(f", {mark}" for mark in marks)
             parts += f"<em>{values[action]:.1%}{''.join(f' <mark>{mark}</mark>' for mark in marks)}</em>"
         if not is_live:
@@ -55,7 +51,7 @@ def board(
         )
         return f'<button {attributes} aria-keyshortcuts="{key}"><kbd>{key}</kbd>{parts}</button>'
 
-    if markup := markup_of(game):
-        return str(markup.board(view, button))
+    if draw := markup_of(game).board:
+        return draw(view, button)
     buttons = "".join(button(action, escape(words.partition(": ")[0])) for action, words in moves.items())
-    return f'<div class="board plain"><pre>{escape(game.renderer.text(view))}</pre>{buttons}</div>'
+    return f'<div class="board plain"><pre>{escape(renderer_of(game).text(view))}</pre>{buttons}</div>'

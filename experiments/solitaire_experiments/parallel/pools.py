@@ -3,19 +3,22 @@
 import gc
 import itertools
 import os
+import secrets
 import signal
 import sys
 import threading
 import time
 import warnings
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
-from functools import cache
+from contextlib import closing, redirect_stdout
+from dataclasses import dataclass, field
+from functools import cache, partial
 from pathlib import Path
 from typing import Any, Protocol, TypeVar
 
 import joblib
 
+from solitaire_core.engine.threads import Threads
 from solitaire_core.errors import InputError
 
 # joblib warns of the tasks that Ctrl-C cancels.
@@ -39,6 +42,8 @@ class LocalPool:
     """With `workers=None`, it starts processes only once the first tasks have shown that the job is long."""
 
     workers: int | None = None
+    # joblib keeps its workers while their arguments are the same, and with them modules that have since been edited.
+    _token: str = field(default_factory=secrets.token_hex)
 
     @property
     def _size(self) -> int:
@@ -65,10 +70,11 @@ class LocalPool:
             return
         # A worker that dies takes the whole pool down. The tasks left then run one at a time, to find the culprit.
         for together in itertools.chain([list(waiting)], ([place] for place in range(len(tasks)))):
-            places = [place for place in together if place in waiting]
+            if not (places := [place for place in together if place in waiting]):
+                continue
             try:
                 calls = [joblib.delayed(_attempt)(function, place, waiting[place]) for place in places]
-                for place, outcome in self._parallel(calls, "generator_unordered") if calls else ():
+                for place, outcome in self._parallel(calls, "generator_unordered"):
                     del waiting[place]
                     yield place, outcome
             except WorkerDied as error:
@@ -80,7 +86,7 @@ class LocalPool:
         from joblib.externals.loky.process_executor import BrokenProcessPool
 
         with joblib.parallel_config(
-            "loky", inner_max_num_threads=1, initializer=_follow, initargs=(os.getpid(), Path.cwd())
+            "loky", inner_max_num_threads=1, initializer=_follow, initargs=(os.getpid(), Path.cwd(), self._token)
         ):
             results = joblib.Parallel(self._size, return_as=order, batch_size=1, max_nbytes=None)(calls)
         try:
@@ -91,12 +97,22 @@ class LocalPool:
             results.close()
 
 
+@dataclass(frozen=True)
+class ThreadedPool(LocalPool):
+    """For agents of ours, which give up the GIL, in a process that has loaded their kernels already."""
+
+    def run(self, function: Callable[..., Result], shared: Any, tasks: Iterable[Any], count: int) -> Iterator[Result]:
+        with closing(Threads(self._size)) as threads:
+            yield from threads.run(partial(function, shared, task) for task in tasks)
+
+
 class WorkerDied(InputError):
     pass
 
 
 def _run_in_worker(function: Callable[..., Result], shared: Any, task: Any) -> Result:
-    result = function(shared, task)
+    with redirect_stdout(sys.stderr):  # A policy that prints must not spoil the results.
+        result = function(shared, task)
     _freeze_once()
     return result
 
@@ -115,7 +131,7 @@ def _attempt(function: Callable[..., Result], place: int, task: Any) -> tuple[in
         return place, error
 
 
-def _follow(parent: int, folder: Path) -> None:
+def _follow(parent: int, folder: Path, _token: str) -> None:
     """In a worker: share the parent's folder, leave Ctrl-C to the parent, and end if the parent is killed."""
 
     def watch() -> None:

@@ -60,10 +60,8 @@ class RayPool:
                 if retries < _RETRIES:
                     running[self._remote(*call)] = place, call, retries + 1
                 else:
-                    yield (
-                        place,
-                        WorkerDied(f"A task failed {1 + _RETRIES} times on Ray: {str(error).strip().splitlines()[0]}"),
-                    )
+                    cause = str(error).strip().splitlines()[0]
+                    yield place, WorkerDied(f"A task failed {1 + _RETRIES} times on Ray: {cause}")
 
 
 @contextmanager
@@ -71,7 +69,9 @@ def connect(address: str, workers: int | None) -> Iterator[Pool]:
     os.environ["RAY_USAGE_STATS_ENABLED"] = "0"
     if address == "local":
         os.environ["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"] = "0"  # Despite its name, this keeps any node on loopback.
-    require_extra("ray", "--ray", "ray", *["grpc"] * address.startswith("ray://"))
+    require_extra("ray", "--ray", "ray")
+    if address.startswith("ray://"):
+        require_extra("ray", "--ray", "grpc")
     import ray
 
     if address not in ("local", "auto"):

@@ -6,8 +6,9 @@ from pathlib import Path
 
 from PIL import Image, ImageDraw, ImageFont
 
+from solitaire_core.drawing.renderer import renderer_of
 from solitaire_core.errors import InputError
-from solitaire_core.states import States
+from solitaire_core.positions.states import States
 from solitaire_experiments.files import write_atomically
 from solitaire_experiments.narration import scenes
 from solitaire_experiments.records import GameRecord
@@ -19,7 +20,7 @@ _FRAME_MS, _MS_PER_EVENT, _LAST_FRAME_MS = 900, 250, 4000
 
 
 def print_story(record: GameRecord, boards: bool) -> None:
-    text = record.variant.game.renderer.text
+    text = renderer_of(record.variant.game).text
     if record.player:
         print(plain(f"Played by {record.player}".replace("\n", " ")))
     for number, (position, (move, *events)) in enumerate(scenes(record)):
@@ -35,7 +36,7 @@ def print_story(record: GameRecord, boards: bool) -> None:
 
 
 def _frame(record: GameRecord, position: States, words: list[str] | None, scale: float) -> Image.Image:
-    frame = Image.fromarray(record.variant.game.renderer.picture(position.view(0)))
+    frame = Image.fromarray(renderer_of(record.variant.game).picture(position.view(0)))
     if words is not None:
         frame = frame.crop((0, 0, frame.width, frame.height + _CAPTION_HEIGHT))
         lines = textwrap.wrap(" ".join(words), _CAPTION_COLUMNS)

@@ -8,14 +8,17 @@ import textwrap
 from functools import cached_property
 from pathlib import Path
 
+from solitaire_agents.factory import make_judge
 from solitaire_agents.kit import kit_of
-from solitaire_agents.value.agent import ValueAgent, make_judge
+from solitaire_agents.value.agent import ValueAgent
+from solitaire_core.drawing.renderer import renderer_of
 from solitaire_core.errors import InputError
-from solitaire_core.states import States, state_array
+from solitaire_core.positions.states import States, state_array
 from solitaire_core.text.answers import read_answer
+from solitaire_core.text.narrator import narrator_of
 from solitaire_core.text.prompts import legal_moves
 from solitaire_experiments.files import exists
-from solitaire_experiments.narration import tell_move
+from solitaire_experiments.play.open_game import OpenGame
 from solitaire_experiments.records import GameRecord, write_record
 from solitaire_experiments.reports.terminal import plain
 from solitaire_experiments.reviewing.report import short_review, wrap
@@ -29,15 +32,7 @@ Type a move's number or its words, or:
   save FILE  keep the game under another name (it is saved after every move)
   help       the rules, and this list
   quit       stop; go on later with --resume"""
-_SHORT_FORMS = {
-    "h": "help",
-    "?": "help",
-    "u": "undo",
-    "b": "board",
-    "q": "quit",
-    "exit": "quit",
-    "rules": "help",
-}
+_SHORT_FORMS = {"h": "help", "?": "help", "u": "undo", "b": "board", "q": "quit", "exit": "quit", "rules": "help"}
 
 
 def unused_path(record: GameRecord) -> Path:
@@ -52,15 +47,17 @@ def _say(words: str) -> None:
 
 class TerminalGame:
     def __init__(self, record: GameRecord, path: Path) -> None:
-        self._record, self._path = record, path
-        self._game, self._narrator = record.variant.game, record.variant.game.narrator
+        self._record, self._path, self._game = record, path, record.variant.game
+        self._narrator = narrator_of(self._game)
+        if not self._narrator.RULES:
+            raise InputError(f"{self._game.name} has no narration of its own rules, so it cannot be played in words.")
         if record.cards is not None:
             raise InputError("That game is at a real table. Go on with it in the browser: solitaire-gym web")
-        self._positions = list(record.positions())
+        self._open = OpenGame(record)
 
     @property
     def _position(self) -> States:
-        return self._positions[-1]
+        return self._open.position
 
     @property
     def _moves(self) -> dict[int, str]:
@@ -89,7 +86,7 @@ class TerminalGame:
     def _ask(self) -> str:
         count = len(self._moves)
         numbers = "" if not count else "1, " if count == 1 else f"1-{count}, "
-        answer = input(f"[{numbers}{'hint, ' * bool(count)}undo, help, quit] > ")
+        answer = input(f"[{numbers}{'hint, ' if count else ''}undo, help, quit] > ")
         if not sys.stdin.isatty():
             print(plain(answer[:80]))
         return answer.strip().lstrip("\ufeff")
@@ -113,7 +110,9 @@ class TerminalGame:
                 self._undo()
             elif word == "board":
                 self._print_table()
-            elif (action := read_answer(self._game, answer or "1" * (len(moves) == 1), moves)) is not None:
+            elif (
+                action := read_answer(self._game, "1" if not answer and len(moves) == 1 else answer, moves)
+            ) is not None:
                 self._move(action)
                 return not self._position.won[0]
             else:
@@ -124,24 +123,15 @@ class TerminalGame:
         return True
 
     def _move(self, action: int) -> None:
-        move, *events = tell_move(self._position, action)
-        position = self._position[0]
-        position.step([action])
-        self._record.actions.append(action)
-        self._positions.append(position)
+        self._open.move(action)
+        move, *events = self._open.told(len(self._record.actions))
         print("", textwrap.fill(move, 80), *(f"  {event}" for event in events), sep="\n")
         self._print_table()
         write_record(self._path, self._record)
 
     def _undo(self) -> None:
-        if not self._record.actions:
-            print("There is no move to take back.")
-            return
-        self._positions.pop()
-        self._record.actions.pop()
-        self._record.notes["used_undo"] = True
-        self._record.forfeit = False
-        print(f"\nMove {len(self._positions)} is taken back.")
+        self._open.undo()
+        print(f"\nMove {len(self._open.turns)} is taken back.")
         self._print_table()
         write_record(self._path, self._record)
 
@@ -154,7 +144,7 @@ class TerminalGame:
         _say(f"Saved as {path}.")
 
     def _print_table(self) -> None:
-        print(f"\n{self._game.renderer.text(self._position.view(0))}\n")
+        print(f"\n{renderer_of(self._game).text(self._position.view(0))}\n")
         if not self._position.over[0]:
             self._list_moves(with_chances=False)
         elif "value" in kit_of(self._game).baselines:
@@ -164,7 +154,7 @@ class TerminalGame:
         chances = self._adviser.chances(self._position.observe()[0][0]) if with_chances else {}
         if chances and self._adviser.caveat:
             _say(f"Note: {self._adviser.caveat}")
-        question = f"Move {len(self._positions)}. {self._narrator.question(self._position.view(0))}"
+        question = f"Move {len(self._open.turns)}. {self._narrator.question(self._position.view(0))}"
         print("Estimated chance to win (* is best):" if chances else question)
         for number, (action, words) in enumerate(self._moves.items(), 1):
             margin = f"  {number}  "

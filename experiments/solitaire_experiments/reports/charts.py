@@ -1,6 +1,7 @@
 """What all the charts share. Needs Matplotlib, from the `plot` extra."""
 
 import io
+import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -15,7 +16,7 @@ from solitaire_experiments.reports.terminal import plain
 
 def label(text: object) -> str:
     """A user's text, which Matplotlib must neither typeset as maths nor hide for its leading underscore."""
-    return "\u200b" * str(text).startswith("_") + plain(text).replace("$", r"\$")
+    return re.sub("^_", "\u200b_", plain(text).replace("$", r"\$"))
 
 
 def new_figure(width: float, height: float, panels: int = 1) -> tuple[Figure, list[Any]]:

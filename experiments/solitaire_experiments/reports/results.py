@@ -2,34 +2,76 @@
 
 import html
 from collections.abc import Callable
-from typing import Any, TypeAlias
+from typing import Any, Literal, NotRequired, TypeAlias, TypedDict
 
+from solitaire_agents.description import BUILT_IN
 from solitaire_experiments.reports.terminal import text_table
 from solitaire_experiments.stats import percent, wilson
 
-Summary: TypeAlias = list[dict[str, Any]]
+
+class ResultRow(TypedDict):
+    """One agent's figures. docs/guides/evaluation.md says what each means."""
+
+    agent: str
+    agent_id: str
+    games: int
+    wins: int
+    win_rate: float
+    ci95: list[float]
+    mean_score: float
+    score_ci95: list[float]
+    score_quantiles: dict[str, float]
+    mean_steps: float
+    illegal_moves: int
+    truncated: int
+    errors: int
+    unreadable: int
+    games_per_second: float
+    best_agent: str
+    difference_to_best: float
+    difference_ci95: list[float]
+    score_difference_to_best: float
+    score_difference_ci95: list[float]
+    ceiling: float | None
+    share_of_winnable: float | None
+    caveat: str | None
+    env: str
+    options: dict[str, Any]
+    deals: str
+    observation: str
+    seed: int
+    budget: int | None
+    version: int
+    adjusted_win_rate: NotRequired[float]
+    adjusted_ci95: NotRequired[list[float]]
+    plain_difference_to_best: NotRequired[float]
+    plain_difference_ci95: NotRequired[list[float]]
+    judge: NotRequired[str]
+    prompt_version: NotRequired[int]
+
+
+Summary: TypeAlias = list[ResultRow]
 
 
 def _with_margin(value: float, interval: list[float], form: str, scale: int = 1) -> str:
     return f"{scale * value:{form}} ±{scale * (interval[1] - interval[0]) / 2:.1f}"
 
 
-def _to_best(row: dict[str, Any]) -> str:
+def _to_best(row: ResultRow) -> str:
     is_best = row["agent"] == row["best_agent"] and row["difference_ci95"] == [0, 0]
     return "best" if is_best else _with_margin(row["difference_to_best"], row["difference_ci95"], "+.1f", 100)
 
 
-def _name(row: dict[str, Any]) -> str:
-    agent, agent_id = row["agent"], row["agent_id"]
-    return str(agent_id if agent_id.startswith(f"{agent}-v") else agent)
+def _name(row: ResultRow) -> str:
+    return row["agent_id"] if row["agent"] in BUILT_IN and row["agent_id"].startswith(row["agent"]) else row["agent"]
 
 
 def table_of(summary: Summary) -> tuple[list[str], list[list[str]]]:
-    def count(key: str) -> tuple[bool, Callable[[dict[str, Any]], str]]:
+    def count(key: Literal["illegal_moves", "errors", "unreadable"]) -> tuple[bool, Callable[[ResultRow], str]]:
         return any(row[key] for row in summary), lambda row: f"{row[key]:,}"
 
     first = summary[0]
-    columns: dict[str, tuple[bool, Callable[[dict[str, Any]], str]]] = {
+    columns: dict[str, tuple[bool, Callable[[ResultRow], str]]] = {
         "Agent": (True, _name),
         "Won (95% CI)": (True, lambda row: percent(row["win_rate"], row["ci95"])),
         "Less luck": ("judge" in first, lambda row: percent(row["adjusted_win_rate"], row["adjusted_ci95"])),
@@ -59,7 +101,9 @@ def as_text(title: str, summary: Summary, with_caveats: bool = True) -> str:
     return text_table(title, *table_of(summary), notes=_notes(summary, with_caveats))
 
 
-def html_table(title: str, headers: list[str], rows: list[list[str]], notes: list[str]) -> str:
+def as_html(title: str, summary: Summary) -> str:
+    (headers, rows), notes = table_of(summary), _notes(summary, True)
+
     def line(tag: str, cells: list[str]) -> str:
         return "<tr>" + "".join(f"<{tag}>{html.escape(cell)}</{tag}>" for cell in cells) + "</tr>"
 
@@ -67,7 +111,3 @@ def html_table(title: str, headers: list[str], rows: list[list[str]], notes: lis
     paragraphs = "".join(f"<p>{html.escape(note)}</p>" for note in notes)
     table = f"<table><caption>{html.escape(title)}</caption>{body}</table>"
     return f'<div class="tex2jax_ignore mathjax_ignore">{table}{paragraphs}</div>'  # A $ in a name is not maths.
-
-
-def as_html(title: str, summary: Summary) -> str:
-    return html_table(title, *table_of(summary), _notes(summary, True))

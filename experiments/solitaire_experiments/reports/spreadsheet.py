@@ -14,7 +14,7 @@ from solitaire_experiments.reports.terminal import plain
 def _cell(value: Any) -> Any:
     """A spreadsheet would run a text that begins like a formula."""
     if isinstance(value, str):
-        return "'" * value.lstrip().startswith(("=", "+", "-", "@")) + plain(value)
+        return f"'{plain(value)}" if value.lstrip().startswith(("=", "+", "-", "@")) else plain(value)
     return json.dumps(value) if isinstance(value, list) else value
 
 

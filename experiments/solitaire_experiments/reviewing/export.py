@@ -1,24 +1,22 @@
 """Positions with each action's value, for imitation and offline learning."""
 
-import io
-import json
 import os
 from collections.abc import Iterable, Mapping
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from solitaire_agents.value.agent import make_judge
-from solitaire_core.engine.rows import observe_games
+from solitaire_agents.archives import open_archive, pack_archive
+from solitaire_agents.factory import make_judge
 from solitaire_core.errors import InputError
-from solitaire_core.states import state_array
-from solitaire_experiments.files import check_outputs, write_atomically
+from solitaire_experiments.files import check_outputs, exists, write_atomically
 from solitaire_experiments.records import GameRecord, replay
 from solitaire_experiments.reports.progress import progress
 from solitaire_experiments.reviewing.sources import batches, find_games
 
-FORMAT, VERSION = "solitaire-gym-positions", 1
+VERSION = 1
 
 
 def export_positions(
@@ -39,9 +37,9 @@ def export_positions(
 def check_export(path: Path) -> None:
     check_outputs({".npz": path})
     try:
-        if path.exists() and json.loads(str(np.load(path)["about"]))["format"] != FORMAT:
-            raise ValueError
-    except Exception:
+        with open_archive(path, "positions", VERSION) if exists(path) else nullcontext():
+            pass
+    except InputError:
         raise InputError(f"{path} exists, and is no export of positions, so it is left alone.") from None
 
 
@@ -57,12 +55,7 @@ def export_records(path: Path, records: list[GameRecord], judge: str) -> int:
                 won[games] = step.dealt.won
                 if number:
                     observations, masks = step.before.observe()
-                    full = (
-                        observations
-                        if variant == agent._variant
-                        else observe_games(agent._variant.game, state_array(step.before))[0]
-                    )
-                    values = agent.action_values(full).astype(np.float32)
+                    values = agent.action_values(agent.observe(step.before)[0]).astype(np.float32)
                     parts.append((games, np.full(len(games), number), observations, masks, step.actions, values))
             advance(len(places))
     names = ("games", "moves", "observations", "masks", "actions", "action_values")
@@ -71,13 +64,6 @@ def export_records(path: Path, records: list[GameRecord], judge: str) -> int:
     }
     order = np.argsort(arrays["games"], kind="stable")
     arrays = {name: column[order] for name, column in arrays.items()}
-    about = {
-        "format": FORMAT,
-        "version": VERSION,
-        **variant.stored(),
-        "judge": agent.name,
-        "deals": [each.deal for each in records],
-    }
-    np.savez_compressed(buffer := io.BytesIO(), about=np.array(json.dumps(about)), won=won[arrays["games"]], **arrays)
-    write_atomically(path, buffer.getvalue())
+    about = {**variant.stored(), "judge": agent.name, "deals": [each.deal for each in records]}
+    write_atomically(path, pack_archive("positions", VERSION, about, True, won=won[arrays["games"]], **arrays))
     return len(order)

@@ -39,7 +39,7 @@ class GameReview:
     """Whether the game was won."""
 
     def __init__(self, record: GameRecord, judge: str, caveat: str | None, steps: dict[str, Array]) -> None:
-        self._record, self._judge, self._caveat = record, judge, caveat
+        self.record, self.judge, self.caveat = record, judge, caveat
         self.actions, self.action_values = np.array(record.actions, np.int64), steps["values"][1:]
         values = np.nan_to_num(self.action_values, nan=-1e-9)
         self.chances, own = values.max(axis=1), values[np.arange(len(values)), self.actions]
@@ -53,7 +53,7 @@ class GameReview:
             str(kind) if lost > _NOTICEABLE else None
             for kind, lost in zip(steps["kinds"][1:], self.given_up, strict=True)
         ]
-        self._over, self.won, self._score, self._last_chance = (
+        self.over, self.won, self.score, self._last_chance = (
             steps[name][-1].item() for name in ("over", "won", "score", "chances")
         )
 
@@ -65,20 +65,20 @@ class GameReview:
     @cached_property
     def hindsight(self) -> dict[str, Any] | None:
         """For a lost game that has a solver, which sees every card: whether it could be won, and until which move."""
-        return hindsight(self._record) if self._over and not self.won else None
+        return hindsight(self.record) if self.over and not self.won else None
 
     @property
-    def _total_luck(self) -> float:
+    def total_luck(self) -> float:
         return self._opening_luck + float(self.luck.sum())
 
     @property
-    def _curve(self) -> Array:
-        """The chance in each position, the last included."""
+    def curve(self) -> Array:
+        # The chance in each position, the last included.
         return np.append(self.chances, self._last_chance if self._last_chance >= 0 else self.chances[-1:].sum())
 
     def summary(self) -> dict[str, Any]:
         """The game and each of its moves as plain values."""
-        record, names = self._record, self._record.variant.game.names_of_actions
+        record, names = self.record, self.record.variant.game.names_of_actions
         columns = zip(
             *(each.tolist() for each in (self.actions, self.chances, self.best_actions, self.given_up, self.luck)),
             self.kinds,
@@ -102,13 +102,13 @@ class GameReview:
             "deal": record.deal,
             "player": record.player,
         }
-        totals = {"given_up": float(self.given_up.sum()), "luck": self._total_luck, "opening_luck": self._opening_luck}
+        totals = {"given_up": float(self.given_up.sum()), "luck": self.total_luck, "opening_luck": self._opening_luck}
         ending = {
-            "over": self._over,
+            "over": self.over,
             "won": self.won,
-            "score": self._score,
-            "judge": self._judge,
-            "caveat": self._caveat,
+            "score": self.score,
+            "judge": self.judge,
+            "caveat": self.caveat,
         }
         return about | ending | totals | {"solver_hindsight": self.hindsight, "moves": moves}
 
@@ -154,7 +154,7 @@ class Findings:
         losses, places, _ = zip(*cases, strict=True)
         by_game, examples = np.bincount(places, losses, len(self.games)), []
         for lost, place, move in sorted(cases, key=lambda case: -case[0])[:EXAMPLES]:
-            record = self.games[place]._record
+            record = self.games[place].record
             examples.append(
                 {
                     "game": place,
@@ -180,7 +180,7 @@ class Findings:
         """Everything as plain values, as `review --json` prints it."""
         return {
             "version": REVIEW_VERSION,
-            "judge": self._judges,
+            "judge": self.judges,
             "note": "Chances are the network's estimates. Only solver_hindsight sees every card.",
             "lost_per_game": self.lost_per_game,
             "lost_per_move": self.lost_per_move,
@@ -189,5 +189,5 @@ class Findings:
         }
 
     @property
-    def _judges(self) -> str:
-        return ", ".join(dict.fromkeys(game._judge for game in self.games))
+    def judges(self) -> str:
+        return ", ".join(dict.fromkeys(game.judge for game in self.games))

@@ -4,7 +4,7 @@ from typing import Any
 
 from solitaire_agents.kit import kit_of
 from solitaire_agents.solver import Solution, solve_state
-from solitaire_core.states import state_array
+from solitaire_core.positions.states import state_array
 from solitaire_experiments.narration import describe_move
 from solitaire_experiments.records import GameRecord
 

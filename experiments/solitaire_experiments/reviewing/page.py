@@ -8,12 +8,12 @@ from solitaire_experiments.narration import describe_move, tell_step
 from solitaire_experiments.pages.board import STATIC, board, style_sheet
 from solitaire_experiments.records import replay
 from solitaire_experiments.reviewing.findings import Findings, GameReview
-from solitaire_experiments.reviewing.report import costliest, overview, verdict, whose_estimates
+from solitaire_experiments.reviewing.report import costliest, overview, title_of, verdict, whose_estimates
 
 
 def _graph(game: GameReview) -> str:
     """The lines stretch with the page. The marks and labels are HTML, so they keep their size."""
-    curve, width = game._curve, max(1, len(game.actions))
+    curve, width = game.curve, max(1, len(game.actions))
     points = " ".join(f"{place},{100 - 100 * chance:.1f}" for place, chance in enumerate(curve))
     bars = "".join(f"M{place + 0.5} 0v{-100 * luck:.1f}" for place, luck in enumerate(game.luck) if abs(luck) > 1e-3)
     reach = max(10, 100 * abs(game.luck).max(initial=0))
@@ -35,7 +35,7 @@ def _graph(game: GameReview) -> str:
 
 
 def _frames(game: GameReview) -> str:
-    frames, steps = [], list(replay([game._record]))
+    frames, steps = [], list(replay([game.record]))
     for place, step in enumerate(steps[1:]):
         move, *events = tell_step(step)
         lines = [f"<b>Move {place + 1}, at {game.chances[place]:.1%}.</b> {escape(move)}", escape(" ".join(events))]
@@ -44,12 +44,10 @@ def _frames(game: GameReview) -> str:
             opening = "Blunder" if place + 1 in game.blunders else "Mistake"
             lines.append(f"<b>{opening}, which gave up {100 * game.given_up[place]:.1f} points:</b>")
             lines[-1] += f" {escape(str(game.kinds[place]))}. Best: {best}."
-        lines.append(
-            f"Luck of the cards that followed: {100 * game.luck[place]:+.1f} points."
-            * bool(abs(game.luck[place]) >= 0.0005)
-        )
+        if abs(game.luck[place]) >= 0.0005:
+            lines.append(f"Luck of the cards that followed: {100 * game.luck[place]:+.1f} points.")
         frames.append((board(step.before, game.action_values[place], int(step.actions[0])), lines))
-    frames.append((board(steps[-1].dealt), [f"<b>{'The end' if game._over else 'The game stands here'}.</b>"]))
+    frames.append((board(steps[-1].dealt), [f"<b>{'The end' if game.over else 'The game stands here'}.</b>"]))
     return "".join(
         f"<template>{table}<div>{''.join(f'<p>{line}</p>' for line in lines if line)}</div></template>"
         for table, lines in frames
@@ -63,14 +61,14 @@ def game_section(game: GameReview, title: str, place: int = 0, controls: str = "
         f" gave up {100 * game.given_up[move]:.1f}: {escape(str(game.kinds[move]))}</li>"
         for move in costliest(game, 5)
     )
-    notes = [whose_estimates(game._judge), game._caveat, game.hindsight and f"Hindsight. {game.hindsight['words']}"]
+    notes = [whose_estimates(game.judge), game.caveat, game.hindsight and f"Hindsight. {game.hindsight['words']}"]
     return f"""<section class="review" data-game="{place}"><h2>{escape(title)}</h2><p>{escape(verdict(game))}</p>
 <div class="columns"><div class="table"></div><aside>{_graph(game)}
 <div class="stepper"><button data-step="-1" aria-label="Previous move">◀\ufe0e</button>
 <input type="range" min="0" max="{len(game.actions)}" value="0" aria-label="Position in the game">
 <button data-step="1" aria-label="Next move">▶\ufe0e</button></div>
 {controls}<div class="told" aria-live="polite"></div></aside>
-<div class="findings">{f"<h3>Costliest moves</h3><ul>{mistakes}</ul>" * bool(mistakes)}
+<div class="findings">{f"<h3>Costliest moves</h3><ul>{mistakes}</ul>" if mistakes else ""}
 {"".join(f'<p class="note">{escape(note)}</p>' for note in notes if note)}</div></div>{_frames(game)}</section>"""
 
 
@@ -93,10 +91,7 @@ def whole_page(review: Findings) -> str:
     shown = dict.fromkeys([*(each["game"] for mistake in review.mistakes for each in mistake.examples)] or [0])
     sections = [_mistakes_table(review)] if len(review.games) > 1 else []
     for place in shown:
-        record = review.games[place]._record
-        sections.append(
-            game_section(review.games[place], str(record) + f", played by {record.player}" * bool(record.player), place)
-        )
+        sections.append(game_section(review.games[place], title_of(review.games[place]), place))
     script = (STATIC / "review.js").read_text("utf-8") + "\nmountReviews(document.body);\n"
     digest = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
     return f"""<!doctype html>
@@ -104,6 +99,6 @@ def whole_page(review: Findings) -> str:
 <meta http-equiv="Content-Security-Policy"
 content="default-src 'none'; style-src 'unsafe-inline'; script-src 'sha256-{digest}'">
 <title>Review - Solitaire Gym</title>
-<style>{style_sheet(game._record.variant.game for game in review.games)}</style></head>
+<style>{style_sheet(game.record.variant.game for game in review.games)}</style></head>
 <body><main><h1>Review</h1>{"".join(sections)}</main><script type="module">{script}</script></body></html>
 """

@@ -23,9 +23,15 @@ def whose_estimates(judge: str) -> str:
     return f"Chances are estimates by the network {judge}, from what the player could know."
 
 
+def title_of(game: GameReview) -> str:
+    return (
+        f"{game.record}, played by {game.record.player}".replace("\n", " ") if game.record.player else str(game.record)
+    )
+
+
 def verdict(game: GameReview) -> str:
-    ending = f"{'Won' if game.won else 'Lost'}, score {game._score}" if game._over else "Not over"
-    lost, luck = 100 * game.given_up.sum(), 100 * game._total_luck
+    ending = f"{'Won' if game.won else 'Lost'}, score {game.score}" if game.over else "Not over"
+    lost, luck = 100 * game.given_up.sum(), 100 * game.total_luck
     return f"{ending}. Mistakes gave up {lost:.1f} points of the chance to win, and luck brought {luck:+.1f}."
 
 
@@ -35,19 +41,19 @@ def costliest(game: GameReview, count: int) -> list[int]:
 
 
 def short_review(game: GameReview, mistakes: int = 3) -> list[str]:
-    lines, positions = [wrap(verdict(game))], list(game._record.positions())
+    lines, positions = [wrap(verdict(game))], list(game.record.positions())
     for place in costliest(game, mistakes):
         played, best = (describe_move(positions[place], int(each[place])) for each in (game.actions, game.best_actions))
         chances = f"{game.chances[place]:.1%} to {game.chances[place] - game.given_up[place]:.1%}"
         lines.append(
             wrap(f'  Move {place + 1}, {chances}: {game.kinds[place]}. Played "{played}". Best was "{best}".', "    ")
         )
-    notes = [whose_estimates(game._judge), game._caveat, game.hindsight and game.hindsight["words"]]
+    notes = [whose_estimates(game.judge), game.caveat, game.hindsight and game.hindsight["words"]]
     return lines + [wrap(note) for note in notes if note]
 
 
 def _graph(game: GameReview) -> list[str]:
-    curve, blunders = game._curve, set(game.blunders)
+    curve, blunders = game.curve, set(game.blunders)
     columns = np.array_split(np.arange(len(curve)), min(len(curve), _GRAPH_WIDTH))
     heights = [round(_GRAPH_HEIGHT * curve[places[-1]]) for places in columns]
     labels = {_GRAPH_HEIGHT: "100%", _GRAPH_HEIGHT // 2: "50%", 0: "0%"}
@@ -63,11 +69,17 @@ def _moves_table(game: GameReview) -> str:
     def row(move: dict[str, Any]) -> list[str]:
         best, lost = (move["best"], f"{100 * move['given_up']:.1f}") if move["given_up"] >= 0.0005 else ("", "")
         luck = f"{100 * move['luck']:+.1f}" if abs(move["luck"]) >= 0.0005 else ""
-        return [f"{move['move']}{'!' * move['blunder']}", move["played"], best, f"{move['chance']:.1%}", lost, luck]
+        return [
+            f"{move['move']}{'!' if move['blunder'] else ''}",
+            move["played"],
+            best,
+            f"{move['chance']:.1%}",
+            lost,
+            luck,
+        ]
 
     rows = map(row, game.summary()["moves"])
-    title = str(game._record) + (f", played by {game._record.player}".replace("\n", " ") if game._record.player else "")
-    return text_table(title, ["Move", "Played", "Best", "Chance", "Gave up", "Luck"], rows, left=3)
+    return text_table(title_of(game), ["Move", "Played", "Best", "Chance", "Gave up", "Luck"], rows, left=3)
 
 
 def where(example: dict[str, Any]) -> str:
@@ -79,7 +91,7 @@ def where(example: dict[str, Any]) -> str:
 def overview(review: Findings) -> tuple[str, list[str], list[list[str]], list[str]]:
     """The title, headers, rows and notes of the table of mistakes."""
     games, wins = review.games, sum(game.won for game in review.games)
-    variants = ", ".join(dict.fromkeys(str(game._record.variant) for game in games))
+    variants = ", ".join(dict.fromkeys(str(game.record.variant) for game in games))
     title = f"{variants}: {len(games):,} games, won {percent(wins / len(games), wilson(wins, len(games)))}"
     rows = [
         [
@@ -91,9 +103,9 @@ def overview(review: Findings) -> tuple[str, list[str], list[list[str]], list[st
     ]
     notes = [
         f"In all, a game gives up {100 * review.lost_per_game:.1f} points of the chance to win.",
-        whose_estimates(review._judges),
+        whose_estimates(review.judges),
     ]
-    notes += list(dict.fromkeys(filter(None, (game._caveat for game in games))))
+    notes += list(dict.fromkeys(filter(None, (game.caveat for game in games))))
     if verdicts := Counter(game.hindsight["verdict"] for game in games if game.hindsight):
         share = f"{verdicts['winnable']:,} of the {verdicts.total():,} deals"
         notes.append(f"In hindsight the solver, which sees every card, can win {share} lost.")
@@ -106,7 +118,7 @@ def report(review: Findings) -> str:
         return "\n".join([_moves_table(game), "", *_graph(game), "", *short_review(game)])
     title, headers, rows, notes = overview(review)
     examples = [wrap(f"  {each.kind}: {', '.join(map(where, each.examples))}", "    ") for each in review.mistakes]
-    has_files = any(game._record.file for game in review.games)
+    has_files = any(game.record.file for game in review.games)
     how = "review FILE --html PAGE.html" if has_files else "--html PAGE.html, or --records DIR"
     return "\n".join(
         [

@@ -8,8 +8,9 @@ from typing import Any
 
 import numpy as np
 
+from solitaire_agents.factory import make_judge
 from solitaire_agents.kit import kit_of
-from solitaire_agents.value.agent import ValueAgent, make_judge
+from solitaire_agents.value.agent import ValueAgent
 from solitaire_core.deals import derive
 from solitaire_core.jit import Array
 from solitaire_experiments.evaluation.luck import expected_values
@@ -61,7 +62,7 @@ def review_records(records: list[GameRecord], judge: str = "value") -> Review:
 
 
 def _review_batch(records: list[GameRecord], judge: ValueAgent) -> list[GameReview]:
-    variant = judge._variant
+    variant = judge.variant
     steps = [
         _judge_step(step, number, judge)
         for number, step in enumerate(replay([replace(each, variant=variant) for each in records]))
@@ -76,7 +77,7 @@ def _review_batch(records: list[GameRecord], judge: ValueAgent) -> list[GameRevi
 
 
 def _judge_step(step: Step, number: int, judge: ValueAgent) -> dict[str, Array]:
-    game, count = judge._variant.game, len(step.games)
+    game, count = judge.variant.game, len(step.games)
     values, kinds = np.full((count, game.num_actions), np.nan), np.full(count, "", object)
     if step.before is not None:
         observations, masks = step.before.observe()
@@ -98,6 +99,6 @@ def _judge_step(step: Step, number: int, judge: ValueAgent) -> dict[str, Array]:
     if game.chance:
         due = settled[step.afterstates[settled].next_cards().any(axis=1)]
         keys = derive(number, np.zeros(len(due)))  # A game's review does not depend on what it is reviewed with.
-        luck[due] = chances[due] - expected_values(step.afterstates[due], judge.position_values, keys)
+        luck[due] = chances[due] - expected_values(step.afterstates[due], judge, keys)
     ending = {"over": step.dealt.over, "won": step.dealt.won, "score": step.dealt.scores}
     return {"games": step.games, "values": values, "kinds": kinds, "chances": chances, "luck": luck, **ending}

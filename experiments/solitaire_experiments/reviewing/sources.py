@@ -8,7 +8,7 @@ from typing import Any
 from solitaire_core.errors import InputError, quote
 from solitaire_core.registry import find_variant
 from solitaire_experiments.evaluation.deal_sets import as_deal_set
-from solitaire_experiments.evaluation.games import Protocol
+from solitaire_experiments.evaluation.games import PlaySettings
 from solitaire_experiments.evaluation.recordings import records_of
 from solitaire_experiments.evaluation.run import evaluate_here
 from solitaire_experiments.records import GameRecord, read_record
@@ -22,8 +22,8 @@ def find_games(source: Any, env_id: str | None, deals: Any, options: Any, seed: 
     if env_id is not None:
         variant, deal_set = find_variant(env_id, options), as_deal_set(DEFAULT_DEALS if deals is None else deals)
         _check_count(len(deal_set))
-        result = evaluate_here(source, variant, deal_set, Protocol(seed, keeps_actions=True))
-        return records_of(variant, result.agent_id, deal_set, result._played)
+        result = evaluate_here(source, variant, deal_set, PlaySettings(seed, keeps_actions=True))
+        return records_of(variant, result.agent_id, deal_set, result.played)
     if deals is not None or options:
         raise InputError("Deals and options are for an agent, with an env id. A record holds its own.")
     files = [file for each in (source if isinstance(source, list | tuple) else [source]) for file in _files_at(each)]

@@ -5,9 +5,9 @@ import time
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
-from solitaire_core.engine.threads import MIN_ROWS_PER_THREAD
 from solitaire_core.errors import check_whole
 from solitaire_core.registry import Variant
+from solitaire_core.vector_env import MIN_ROWS_PER_THREAD
 from solitaire_experiments.reports.progress import progress
 from solitaire_experiments.reports.terminal import text_table
 from solitaire_experiments.speed import contenders

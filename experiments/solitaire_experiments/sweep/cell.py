@@ -9,33 +9,21 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from solitaire_agents.description import describe
 from solitaire_experiments.evaluation import solving
-from solitaire_experiments.evaluation.games import Protocol
+from solitaire_experiments.evaluation.games import PlaySettings
 from solitaire_experiments.evaluation.luck import find_judge
 from solitaire_experiments.evaluation.results import Results
 from solitaire_experiments.evaluation.run import play_all
-from solitaire_experiments.parallel.packing import Packed, pack_agent, pack_judge
+from solitaire_experiments.parallel.packing import Packed, pack_agent
 from solitaire_experiments.parallel.pools import LocalPool
 from solitaire_experiments.reports.progress import no_progress
 from solitaire_experiments.sweep.plan import Cell
 from solitaire_experiments.training.run import train, versions
 
 _MAX_GAMES_KEPT = 1_000_000
-_FIGURES = (
-    *(
-        "games",
-        "wins",
-        "win_rate",
-        "ci95",
-        "mean_score",
-        "mean_steps",
-        "illegal_moves",
-        "truncated",
-        "ceiling",
-        "caveat",
-    ),
-    *("agent_id", "score_ci95", "unreadable", "adjusted_win_rate", "adjusted_ci95", "judge"),
-)
+_FIGURES = ("games", "wins", "win_rate", "ci95", "mean_score", "mean_steps", "illegal_moves", "truncated", "ceiling")
+_MORE_FIGURES = ("caveat", "agent_id", "score_ci95", "unreadable", "adjusted_win_rate", "adjusted_ci95", "judge")
 
 
 class CellOutput(NamedTuple):
@@ -54,25 +42,22 @@ def run_cell(cell: Cell) -> CellOutput:
             began = time.process_time()
             model, curve = train(cell.recipe, Path(folder))
             training = {"curve": curve, "training_cpu_seconds": time.process_time() - began}
-            packed = pack_agent(
-                cell.recipe.algo, model, cell.variant, cell.recipe.seed, None, travels=False, remote=False
-            )
+            packed = pack_agent(describe(str(model)), cell.recipe.algo, cell.variant, cell.recipe.seed)
             return CellOutput(
                 {**_bench(cell, packed), "agent_id": cell.recipe.algo, **training}, model.read_bytes(), model.suffix
             )
 
 
 def _bench(cell: Cell, packed: Packed) -> dict[str, Any]:
-    protocol = Protocol(cell.settings["seed"], counts_statistics=cell.settings.get("habits", False))
-    judge = pack_judge(find_judge, True, cell.variant, travels=False) if cell.settings.get("luck") else None
-    packed.open()
+    how = PlaySettings(cell.settings["seed"], counts_statistics=cell.settings.get("habits", False))
+    judge = Packed(find_judge(True, cell.variant)) if cell.settings.get("luck") else None
     began = time.process_time()
-    result = play_all(packed, cell.variant, cell.deals, protocol, LocalPool(1), judge=judge)
+    result = play_all(cell.settings["agent"], packed, cell.variant, cell.deals, how, LocalPool(1), judge=judge)
     seconds, games = time.process_time() - began, len(cell.deals)
-    (summary,) = Results(cell.variant, cell.deals, {packed.name: result}).summary()
+    summary = dict(Results(cell.variant, cell.deals, {result.agent: result}).summary()[0])
     return {
-        **{name: summary[name] for name in _FIGURES if name in summary},
-        **{name: total / games for name, total in sorted(result._played.statistics.items())},
+        **{name: summary[name] for name in _FIGURES + _MORE_FIGURES if name in summary},
+        **{name: total / games for name, total in sorted(result.played.statistics.items())},
         "cpu_seconds": seconds,
         "won": base64.b64encode(np.packbits(result.won).tobytes()).decode() if games <= _MAX_GAMES_KEPT else None,
         "versions": versions(),

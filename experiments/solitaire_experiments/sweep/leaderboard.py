@@ -68,7 +68,7 @@ class Entry(NamedTuple):
 
 def build_leaderboard(sweeps: Path, runs: Path, out: Path, workers: int | None, ray: str | None) -> None:
     require_extra("train", "The leaderboard", "sb3_contrib", "matplotlib")
-    names = [*SWEEPS, *[LEARNERS] * (sweeps / f"{LEARNERS}.toml").exists()]
+    names = [*SWEEPS, LEARNERS] if (sweeps / f"{LEARNERS}.toml").exists() else SWEEPS
     plans = {name: read_plan(sweeps / f"{name}.toml", ray is not None) for name in names}
     boards: dict[str, dict[tuple[str, str], Entry]] = defaultdict(dict)
     for name, plan in plans.items():
@@ -114,7 +114,7 @@ def _section(title: str, entries: list[Entry]) -> list[str]:
     for entry in entries:
         name, seeds = f"`{entry.name}`", len(entry.results)
         if "train" in entry.cell.settings:
-            name += f", {entry.cell.settings['train']['steps'] / 1e6:g}M steps, {seeds} seed{'s' * (seeds > 1)}"
+            name += f", {entry.cell.settings['train']['steps'] / 1e6:g}M steps, {seeds} seed{'s' if seeds > 1 else ''}"
         rows.append(_row(name, entry))
         notes += filter(None, [entry.results[0]["caveat"]])
         if seeds > 1:

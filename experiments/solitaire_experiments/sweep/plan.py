@@ -1,21 +1,21 @@
-"""Reads a sweep file into cells, naming any mistake before work starts. docs/sweeps.md gives the format."""
+"""Reads a sweep file into cells, naming any mistake before work starts. docs/guides/sweeps.md gives the format."""
 
 import hashlib
 import itertools
 import json
 import math
 import os
+import re
 import tomllib
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass, replace
 from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
 
-from solitaire_agents.factory import BUILT_IN
+from solitaire_agents.description import BUILT_IN, Description, describe
 from solitaire_agents.kit import kit_of
 from solitaire_agents.learner import Recipe
-from solitaire_agents.names import AgentName, parse_name
 from solitaire_agents.solver import DEFAULT_MAX_NODES, check_solvable
 from solitaire_core.deals import check_deal
 from solitaire_core.errors import InputError, check_choice, check_flag, check_whole, quote
@@ -25,12 +25,14 @@ from solitaire_experiments.evaluation.luck import find_judge
 from solitaire_experiments.files import read_text
 from solitaire_experiments.parallel.packing import Packed, pack_agent
 from solitaire_experiments.training.run import learner_class
-from solitaire_experiments.training.settings import ALGORITHMS, make_recipe, setting_names
+from solitaire_experiments.training.settings import SETTINGS, make_recipe
 
 SWEEP_VERSION = 1
 MAX_CELLS = 10_000
 SOLVER = "solver"
 _GRID_KEYS = ("env", "agent", "deals", "seed", "budget", "max_nodes", "habits", "luck", "observation")
+_DEFAULTS = {"deals": "dev", "seed": 0, "budget": None, "max_nodes": DEFAULT_MAX_NODES, "observation": None}
+_DEFAULTS |= {"habits": False, "luck": False}
 _TABLES = ("options", "train", "arguments")
 
 
@@ -107,10 +109,6 @@ def _choices(name: str, value: Any) -> list[Any]:
     return [None if isinstance(each, str) and each.lower() in ("none", "null") else each for each in values]
 
 
-def _takes_arguments(name: AgentName) -> bool:
-    return name.is_policy or name.target == "heuristic"
-
-
 def _combinations(axes: dict[str, list[Any]]) -> Iterator[dict[str, Any]]:
     return (dict(zip(axes, values, strict=True)) for values in itertools.product(*axes.values()))
 
@@ -124,16 +122,7 @@ class _Grid:
                 raise InputError(f"A grid needs {key}.")
         self._folder, self._remote, self._given = folder, remote, set(table)
         self._options, self._train, self._arguments = (self._subtable(table, key) for key in _TABLES)
-        plain = {
-            "deals": "dev",
-            "seed": 0,
-            "budget": None,
-            "max_nodes": DEFAULT_MAX_NODES,
-            "habits": False,
-            "luck": False,
-            "observation": None,
-            **table,
-        }
+        plain = _DEFAULTS | table
         self._axes = {key: _choices(key, plain[key]) for key in _GRID_KEYS}
         self.size = math.prod(
             len(each) for axes in (self._axes, self._options, self._train, self._arguments) for each in axes.values()
@@ -154,20 +143,26 @@ class _Grid:
         """A path is taken from the sweep file's folder if it is there, and otherwise from the current one."""
         return str(self._folder / name) if name not in NAMES and os.path.isfile(self._folder / name) else name  # noqa: PTH113
 
+    def _describe(self, agent: str) -> Description:
+        if re.fullmatch(r"[a-z]+", agent):
+            check_choice("agent", agent, (*BUILT_IN, *SETTINGS, SOLVER))
+        name = describe(agent)
+        if name.target:
+            source, _, attribute = name.target.rpartition(":")
+            return replace(name, target=f"{self._beside_file(source)}:{attribute}")
+        return describe(self._beside_file(agent)) if name.file else name
+
     def _read_deals(self, name: str) -> DealSet:
         return DealSet(name, find_deals(self._beside_file(name)).numbers)
 
     def cells(self) -> Iterator[Cell]:
         agents = self._axes["agent"]
-        names = [parse_name(agent) for agent in agents]
-        for name in names:
-            if not name.is_model_file and not name.is_policy:
-                check_choice("agent", name.family, (*BUILT_IN, *([] if name.call else [*ALGORITHMS, SOLVER])))
-        learners = [agent for agent in agents if agent in ALGORITHMS]
+        names = {agent: self._describe(agent) for agent in agents if agent not in (*SETTINGS, SOLVER)}
+        learners = [agent for agent in agents if agent in SETTINGS]
         users = {
             "train": learners,
-            "budget": any(name.takes_budget for name in names),
-            "arguments": any(map(_takes_arguments, names)),
+            "budget": any(name.takes_budget for name in names.values()),
+            "arguments": any(name.takes_arguments for name in names.values()),
             "max_nodes": SOLVER in agents,
         }
         for key in self._given & set(users):
@@ -176,24 +171,17 @@ class _Grid:
         if learners and "steps" not in self._train:
             raise InputError(f"{learners[0]} needs steps, in a [train] table.")
         for setting in self._train:
-            check_choice(
-                "training setting",
-                setting,
-                ["steps", *(each for algo in learners for each in setting_names(algo))],
-            )
+            known = ["steps", *(each for algo in learners for each in SETTINGS[algo].names())]
+            check_choice("training setting", setting, known)
 
         for point in _combinations(self._axes):
             for options in _combinations(self._options):
-                variant, name = find_variant(point["env"], options, point["observation"]), parse_name(point["agent"])
-                for arguments in _combinations(self._arguments if _takes_arguments(name) else {}):
+                variant, name = find_variant(point["env"], options, point["observation"]), names.get(point["agent"])
+                for arguments in _combinations(self._arguments if name and name.takes_arguments else {}):
                     yield from self._cells_at(point, variant, arguments)
 
     def _cells_at(self, point: dict[str, Any], variant: Variant, arguments: dict[str, Any]) -> Iterator[Cell]:
-        agent, seed, deals = (
-            point["agent"],
-            check_deal(point["seed"], "seed"),
-            self._find_deals(point["deals"]),
-        )
+        agent, seed, deals = point["agent"], check_deal(point["seed"], "seed"), self._find_deals(point["deals"])
         settings: dict[str, Any] = {
             "env": variant.env_id,
             "options": variant.options,
@@ -215,25 +203,24 @@ class _Grid:
             max_nodes = check_whole("max_nodes", point["max_nodes"], 1, 2**62)
             check_solvable(variant.game, variant.env_id)
             yield Cell({**settings, "seed": 0, "max_nodes": max_nodes}, variant, deals)
-        elif agent in ALGORITHMS:
+        elif agent in SETTINGS:
             learner_class(agent)
-            own = {name: values for name, values in self._train.items() if name in ("steps", *setting_names(agent))}
+            own = {name: values for name, values in self._train.items() if name in ("steps", *SETTINGS[agent].names())}
             for changes in _combinations(own):
                 named = frozenset(changes)
                 recipe = make_recipe(variant, agent, changes.pop("steps"), seed, changes)
-                train = {"steps": recipe.steps, **recipe.settings}
+                train = {"steps": recipe.steps, **asdict(recipe.settings)}
                 yield Cell({**settings, "train": train}, variant, deals, recipe=recipe, named_settings=named)
         else:
-            name = parse_name(agent)
-            source, _, attribute = name.target.rpartition(":")
-            name = name._replace(
-                target=f"{self._beside_file(source)}:{attribute}" if name.is_policy else self._beside_file(name.target)
+            name = self._describe(agent).with_arguments(arguments)
+            takes_budget = name.takes_budget and point["budget"] is not None
+            packed = pack_agent(
+                name.with_budget(point["budget"] if takes_budget else None), agent, variant, seed, self._remote
             )
-            found = name.with_arguments(arguments) if arguments or name.call else name.target
-            budget = point["budget"] if name.takes_budget else None
-            packed = pack_agent(agent, found, variant, seed, budget, travels=True, remote=self._remote)
-            if budget is not None:
-                settings["budget"] = budget
-            if name.is_model_file:
-                settings["model_digest"] = packed.identity
+            if name.target:
+                assert packed.pickled  # One that cannot travel is refused before any work starts.
+            if takes_budget:
+                settings["budget"] = packed.agent.description.budget
+            if name.file:
+                settings["model_digest"] = packed.agent.description.digest
             yield Cell(settings, variant, deals, packed)

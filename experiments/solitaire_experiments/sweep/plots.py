@@ -88,7 +88,7 @@ def _draw_curves(path: Path, title: str, groups: Groups) -> None:
         steps = [point["steps"] for point in seeds[0]["curve"]]
         curves = [np.array([(point["steps"], point["win_rate"]) for point in seed["curve"]]).T for seed in seeds]
         mean, low, high = across_seeds(np.array([np.interp(steps, at, rates) for at, rates in curves]))
-        count = f"{len(seeds)} seed{'s' * (len(seeds) > 1)}"
+        count = f"{len(seeds)} seed{'s' if len(seeds) > 1 else ''}"
         (line,) = axes.plot(steps, mean, marker="o", markersize=3, label=label(f"{name[:80]} ({count})"))
         axes.fill_between(steps, low, high, color=line.get_color(), alpha=0.25)
     learning_axes(axes, title)

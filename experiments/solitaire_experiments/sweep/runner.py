@@ -13,7 +13,6 @@ from solitaire_experiments.reports.terminal import plain, tell
 from solitaire_experiments.sweep.cell import run_cell
 from solitaire_experiments.sweep.plan import SWEEP_VERSION, Cell, Plan, read_plan
 from solitaire_experiments.sweep.report import flat_settings, write_report
-from solitaire_experiments.training.settings import earlier_defaults
 
 
 def _cell_file(folder: Path, cell: Cell) -> Path:
@@ -33,7 +32,7 @@ def read_results(plan: Plan, folder: Path) -> dict[str, dict[str, Any]]:
                 raise InputError(f"{error} Delete it to run that cell again.") from error
             result = results[cell.key] = content["result"]
             if cell.packed and cell.settings["agent"] in ("value", "search"):
-                then, now = result.setdefault("agent_id", f"{cell.settings['agent']}-v0"), cell.packed.open().name
+                then, now = result.setdefault("agent_id", f"{cell.settings['agent']}-v0"), cell.packed.agent.name
                 result["outdated"] = (
                     f"Played by {then}, with other weights than today's {now}." if then != now else None
                 )
@@ -42,14 +41,17 @@ def read_results(plan: Plan, folder: Path) -> dict[str, dict[str, Any]]:
 
 def _with_stored_defaults(cell: Cell, stored: Iterable[Any]) -> Cell:
     """A folder goes on with the training defaults that it began with."""
-    for settings in stored if cell.recipe else ():
+    if cell.recipe is None:
+        return cell
+    for settings in stored:
         train, own = settings.get("train", {}), cell.settings["train"]
         if {**settings, "train": own} == cell.settings and all(
             train.get(name) == own[name] for name in cell.named_settings
         ):
-            assert cell.recipe is not None
-            older = {**earlier_defaults(cell.recipe.algo), **{name: train[name] for name in train.keys() - {"steps"}}}
-            return replace(cell, settings=settings, recipe=replace(cell.recipe, settings=older))
+            older = {**cell.recipe.settings.implied(), **{name: train[name] for name in train.keys() - {"steps"}}}
+            return replace(
+                cell, settings=settings, recipe=replace(cell.recipe, settings=replace(cell.recipe.settings, **older))
+            )
     return cell
 
 
@@ -81,10 +83,7 @@ def fill_folder(plan: Plan, folder: Path, workers: int | None, ray: str | None) 
     failures = {}
     with sole_use_of(folder):
         write_json(
-            folder / "sweep.json",
-            "sweep",
-            SWEEP_VERSION,
-            {"cells": {cell.key: cell.settings for cell in plan.cells}},
+            folder / "sweep.json", "sweep", SWEEP_VERSION, {"cells": {cell.key: cell.settings for cell in plan.cells}}
         )
         done = read_results(plan, folder)
         missing = [cell for cell in plan.cells if cell.key not in done]

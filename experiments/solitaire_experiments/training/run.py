@@ -7,29 +7,23 @@ import time
 from collections import deque
 from collections.abc import Callable
 from contextlib import closing, suppress
-from functools import partial
+from dataclasses import asdict
 from importlib import metadata
 from pathlib import Path
 from statistics import fmean
 from typing import Any
 
-import numpy as np
-
 from solitaire_agents.learner import Learner, Recipe
-from solitaire_agents.value.crew import Crew
 from solitaire_agents.value.td import TDLearner
 from solitaire_core.errors import InputError, require_extra
-from solitaire_core.jit import Array
 from solitaire_experiments.evaluation.deal_sets import find_deals
-from solitaire_experiments.evaluation.games import Protocol, play_deals
+from solitaire_experiments.evaluation.run import evaluate_here
 from solitaire_experiments.files import exists, is_unused, read_json, sole_use_of, write_atomically, write_json
-from solitaire_experiments.reports.progress import progress
-from solitaire_experiments.stats import wilson
-from solitaire_experiments.training.settings import SUFFIXES, earlier_defaults, make_recipe
+from solitaire_experiments.reports.progress import no_progress, progress
+from solitaire_experiments.training.settings import SETTINGS, SUFFIXES, make_recipe
 
 RUN_VERSION = 1
 CHECKPOINT_SECONDS = 30
-_DEALS_A_TASK = 1000
 _PACKAGES = ("solitaire-gym", "gymnasium", "numpy", "numba", "torch", "stable-baselines3", "sb3-contrib")
 
 Curve = list[dict[str, Any]]
@@ -46,11 +40,12 @@ def learner_class(algo: str) -> Callable[[Recipe, Path, int], Learner]:
 
 def command_of(recipe: Recipe) -> str:
     """A command that makes this run again."""
-    defaults = make_recipe(recipe.variant, recipe.algo, 1, 0, {}).settings
+    defaults = make_recipe(recipe.variant, recipe.algo, 1, 0, {}).as_json()["settings"]
     words = ["solitaire-gym", "train", "--algo", recipe.algo, "--env", recipe.variant.env_id]
-    words += ["--observation", recipe.variant.observation] * (recipe.variant.observation != "full")
+    if recipe.variant.observation != "full":
+        words += ["--observation", recipe.variant.observation]
     words += ["--steps", str(recipe.steps), "--seed", str(recipe.seed)]
-    changed = {name: value for name, value in recipe.settings.items() if value != defaults[name]}
+    changed = {name: value for name, value in asdict(recipe.settings).items() if value != defaults[name]}
     for flag, values in (("--option", recipe.variant.changes), ("--set", changed)):
         for name, value in values.items():
             words += [flag, f"{name}={json.dumps(value)}"]
@@ -67,14 +62,7 @@ def versions() -> dict[str, str]:
 
 def read_run(folder: Path) -> dict[str, Any]:
     run = read_json(folder / "run.json", "run", RUN_VERSION)
-    for key, kind in {
-        "env": str,
-        "options": dict,
-        "algo": str,
-        "steps": int,
-        "seed": int,
-        "settings": dict,
-    }.items():
+    for key, kind in {"env": str, "options": dict, "algo": str, "steps": int, "seed": int, "settings": dict}.items():
         if not isinstance(run.get(key), kind):
             raise InputError(f'{folder / "run.json"} is damaged: its "{key}" is missing or of the wrong type.')
     return run
@@ -83,7 +71,7 @@ def read_run(folder: Path) -> dict[str, Any]:
 def stored_settings(folder: Path, algo: str) -> dict[str, Any]:
     """The settings of the run in `folder`, if any. A resumed run keeps them, whatever the defaults are now."""
     run = read_run(folder) if exists(folder / "run.json") else {}
-    return {**earlier_defaults(algo), **run["settings"]} if run.get("algo") == algo else {}
+    return {**SETTINGS[algo].implied(), **run["settings"]} if run.get("algo") == algo else {}
 
 
 def _check_folder(recipe: Recipe, folder: Path, resume: bool, suffix: str) -> None:
@@ -94,7 +82,7 @@ def _check_folder(recipe: Recipe, folder: Path, resume: bool, suffix: str) -> No
     if not resume:
         raise InputError(f"{folder} already holds a run. Go on with it by --resume, or choose another folder.")
     run, asked = {"observation": "full", **read_run(folder)}, {"observation": "full", **recipe.as_json()}
-    run["settings"] = {**earlier_defaults(run["algo"]), **run["settings"]}
+    run["settings"] = {**recipe.settings.implied(), **run["settings"]}
     was, now = ({**each, **each["options"], **each["settings"]} for each in (run, asked))
     names = [name for name in now if name not in ("options", "settings") and was.get(name) != now[name]]
     if names:
@@ -126,12 +114,11 @@ class _Run:
         self._checkpoint = folder / f"checkpoint{SUFFIXES[recipe.algo]}"
         notes = learner.restore(self._checkpoint) if self._checkpoint.exists() else {}
         self._curve: Curve = notes.get("curve", [])
-        if (folder / "curve.json").exists() and len(
-            read_json(folder / "curve.json", "curve", RUN_VERSION).get("points", ())
-        ) > len(self._curve):
+        stored = read_json(folder / "curve.json", "curve", RUN_VERSION) if (folder / "curve.json").exists() else {}
+        if len(stored.get("points", ())) > len(self._curve):
             raise InputError(f"{self._checkpoint} is older than the run's results, and could overwrite a better model.")
         self._clock_offset = notes.get("cpu_seconds", 0) - time.process_time()
-        self._deals = find_deals("dev").part(0, recipe.settings["eval_deals"])
+        self._deals = find_deals("dev").part(0, recipe.settings.eval_deals)
 
     def finish(self) -> Curve:
         learner, total = self._learner, self._recipe.steps
@@ -154,32 +141,23 @@ class _Run:
         return self._curve
 
     def _stage(self, steps: int) -> int:
-        stages: int = self._recipe.settings["evaluations"]
-        return min(steps, self._recipe.steps) * stages // self._recipe.steps
+        return min(steps, self._recipe.steps) * self._recipe.settings.evaluations // self._recipe.steps
 
     def _notes(self) -> dict[str, Any]:
         recipe = self._recipe
         return {
             "command": command_of(recipe),
             "seed": recipe.seed,
-            "settings": recipe.settings,
+            "settings": asdict(recipe.settings),
             "steps": self._learner.steps,
             "cpu_seconds": round(self._clock_offset + time.process_time(), 1),
         }
 
     def _evaluate(self) -> None:
-        agent, games = self._learner.agent(), len(self._deals)
-
-        def play(first: int) -> Array:
-            deals = np.array(self._deals.numbers[first : first + _DEALS_A_TASK], np.uint64)
-            return play_deals(agent, deals, Protocol(), first).outcomes
-
-        with closing(Crew(self._threads)) as crew:
-            finish = crew.start(partial(play, first) for first in range(0, games, _DEALS_A_TASK))
-            outcomes = np.concatenate(finish())
-        wins = int(outcomes["won"].sum())
-        point = {"steps": self._learner.steps, "games": games, "wins": wins, "win_rate": wins / games}
-        self._curve.append({**point, "ci95": wilson(wins, games), "mean_score": float(outcomes["scores"].mean())})
+        with no_progress():
+            result = evaluate_here(self._learner.agent(), self._recipe.variant, self._deals, threads=self._threads)
+        point = {"steps": self._learner.steps, "games": len(self._deals), "wins": int(result.won.sum())}
+        self._curve.append({**point, "win_rate": result.win_rate, "ci95": result.ci95, "mean_score": result.mean_score})
 
     def _publish(self) -> None:
         if best_point(self._curve) is self._curve[-1]:

@@ -19,9 +19,8 @@ def summarise_run(recipe: Recipe, model: Path, curve: Curve) -> None:
     wins = {}
     for name in reversed(kit_of(variant.game).baselines):
         result = evaluate_here(name, replace(variant, observation="full"), deals)
-        wins[f"{result.agent_id} (trained for other rules)" if result.caveat else result.agent_id] = int(
-            result.won.sum()
-        )
+        name = f"{result.agent_id} (trained for other rules)" if result.caveat else result.agent_id
+        wins[name] = int(result.won.sum())
 
     everyone = {f"this run, at {best['steps']:,} steps": best["wins"], **wins}
     rows = [(name, percent(won / len(deals), wilson(won, len(deals)))) for name, won in everyone.items()]

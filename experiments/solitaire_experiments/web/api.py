@@ -11,8 +11,8 @@ from solitaire_core.registry import find_variant
 from solitaire_experiments.files import decode
 from solitaire_experiments.records import GameRecord, parse_record
 from solitaire_experiments.web import screens
+from solitaire_experiments.web.app_game import AppGame
 from solitaire_experiments.web.new_games import new_game, offer, play_on
-from solitaire_experiments.web.open_game import OpenGame
 from solitaire_experiments.web.players import Players
 from solitaire_experiments.web.store import Store
 
@@ -30,7 +30,7 @@ def _asked(body: bytes) -> dict[str, Any]:
 
 class Api:
     def __init__(self, folder: Path, ids: Sequence[str], agents: Sequence[str]) -> None:
-        self.ids, self._store, self._players = list(ids), Store(folder), Players(agents)
+        self.ids, self.folder, self._store, self._players = list(ids), folder, Store(folder), Players(agents)
 
     def setup(self) -> Any:
         return [offer(find_variant(env_id, None, "full"), self._players) for env_id in self.ids]
@@ -51,7 +51,7 @@ class Api:
     def upload(self, body: bytes) -> Any:
         record = parse_record(decode(body, Path("The file")), Path("The file"))
         record.notes["web"] = {"mode": "opened"}
-        return {"id": self._store.add(OpenGame(record))}
+        return {"id": self._store.add(AppGame(record))}
 
     def show(self, game_id: str) -> Any:
         return screens.game_screen(self._store.load(game_id), self._players)

@@ -4,19 +4,19 @@ import copy
 import hashlib
 import secrets
 from collections.abc import Mapping
-from dataclasses import replace
 from datetime import date
 from typing import Any
 
 from solitaire_agents.kit import kit_of
 from solitaire_agents.solver import solve_state
 from solitaire_core.deals import check_deal
+from solitaire_core.drawing.markup import markup_of
 from solitaire_core.errors import InputError, check_choice, check_whole
+from solitaire_core.positions.states import deal_states, state_array
 from solitaire_core.registry import Variant, find_variant
-from solitaire_core.states import deal_states, state_array
-from solitaire_experiments.pages.board import board, markup_of
+from solitaire_experiments.pages.board import board
 from solitaire_experiments.records import GameRecord
-from solitaire_experiments.web.open_game import OpenGame
+from solitaire_experiments.web.app_game import AppGame
 from solitaire_experiments.web.players import Players
 
 _PREVIEW_DEAL = 7
@@ -25,8 +25,8 @@ _TRIES, _NODES_A_TRY = 40, 500_000
 
 def offer(variant: Variant, players: Players) -> dict[str, Any]:
     game, markup = variant.game, markup_of(variant.game)
-    labels = getattr(markup, "OPTIONS", {})
-    levels: dict[str, Any] = getattr(markup, "difficulties", lambda _: {})(variant.options)
+    labels = markup.OPTIONS
+    levels = markup.difficulties(variant.options)
     options = [
         {"name": name, "label": labels.get(name, [name])[0], "choices": labels.get(name, [name])[1:], "value": value}
         for name, value in variant.options.items()
@@ -36,7 +36,7 @@ def offer(variant: Variant, players: Players) -> dict[str, Any]:
         "id": variant.env_id,
         "title": title,
         "blurb": blurb,
-        "credit": getattr(markup, "CREDIT", ""),
+        "credit": markup.CREDIT,
         "options": options,
         "difficulties": {
             name: variant.options | levels.get(name, {})
@@ -51,24 +51,21 @@ def offer(variant: Variant, players: Players) -> dict[str, Any]:
 
 
 def titles_of(variant: Variant) -> tuple[str, str]:
-    titles: dict[str, tuple[str, str]] = getattr(markup_of(variant.game), "TITLES", {})
-    return titles.get(variant.env_id, (variant.env_id, ""))
+    return markup_of(variant.game).TITLES.get(variant.env_id, (variant.env_id, ""))
 
 
-def new_game(asked: Mapping[str, Any], ids: list[str], players: Players) -> OpenGame:
+def new_game(asked: Mapping[str, Any], ids: list[str], players: Players) -> AppGame:
     variant = find_variant(check_choice("game", asked.get("env"), ids), asked.get("options"), "full")
     mode = check_choice("mode", asked.get("mode"), ("play", "watch", "table"))
     if mode == "table":
         if variant.game.chance is None:
             raise InputError(f"{variant.game.name} cannot be played at a real table.")
-        return OpenGame(
-            GameRecord(variant, None, None, [], notes={"web": {"mode": mode}, "used_hints": True}, cards=[])
-        )
+        return AppGame(GameRecord(variant, None, None, [], notes={"web": {"mode": mode}, "used_hints": True}, cards=[]))
     player = None
     if mode == "watch":
         players.agent(player := asked.get("agent"), variant)
     deal, label = _choose_deal(asked.get("deal"), variant)
-    return OpenGame(GameRecord(variant, deal, None, [], player, notes={"web": {"mode": mode, "secret": label}}))
+    return AppGame(GameRecord(variant, deal, None, [], player, notes={"web": {"mode": mode, "secret": label}}))
 
 
 def _choose_deal(asked: object, variant: Variant) -> tuple[int, str | None]:
@@ -87,21 +84,15 @@ def _choose_deal(asked: object, variant: Variant) -> tuple[int, str | None]:
     return check_deal(int(text) if text.isascii() and text.isdigit() and len(text) <= 20 else text), None
 
 
-def play_on(game: OpenGame, moves: object) -> OpenGame:
+def play_on(game: AppGame, moves: object) -> AppGame:
     """A copy of a game as it stood after some moves, for the player to go on with."""
     record, played = game.record, check_whole("moves", moves, 0, len(game.record.actions))
     cards = record.cards and record.cards[: sum(len(turn.cards or ()) for turn in game.turns[: played + 1])]
     about = {"mode": "play" if cards is None else "table", "secret": None if game.is_over else game.about.get("secret")}
     notes = {"web": about | {"replayed": True}}
     forfeit = record.forfeit and played == len(record.actions)
-    return OpenGame(
-        replace(
-            record,
-            actions=record.actions[:played],
-            player=None,
-            forfeit=forfeit,
-            notes=notes,
-            cards=copy.copy(cards),
-            file=None,
+    return AppGame(
+        GameRecord(
+            record.variant, record.deal, record.deck, record.actions[:played], None, forfeit, notes, copy.copy(cards)
         )
     )

@@ -7,17 +7,18 @@ from typing import Any
 import numpy as np
 
 from solitaire_core import InputError
-from solitaire_core.cards import card_words
-from solitaire_core.drawing.markup import card
+from solitaire_core.drawing.markup import card_html, markup_of
 from solitaire_core.game import verdict_words
-from solitaire_experiments.pages.board import board, markup_of
+from solitaire_core.text.cards import card_words
+from solitaire_core.text.narrator import narrator_of
+from solitaire_experiments.pages.board import board
 from solitaire_experiments.records import GameRecord
 from solitaire_experiments.reviewing.page import game_section
 from solitaire_experiments.reviewing.run import review_records
 from solitaire_experiments.stats import percent, wilson
+from solitaire_experiments.web.app_game import AppGame
 from solitaire_experiments.web.new_games import titles_of
-from solitaire_experiments.web.open_game import OpenGame
-from solitaire_experiments.web.players import Players, seen_by
+from solitaire_experiments.web.players import Players
 
 _MOVES_TOLD = 5
 _MARKS = {"used_hints": "hints", "used_undo": "undo"}
@@ -31,28 +32,29 @@ def heading(record: GameRecord, is_over: bool) -> dict[str, Any]:
     secret = about.get("secret")
     parts = [number] if not secret else [str(secret), number] if is_over else [str(secret)]
     parts += [f"{name}={value}" for name, value in variant.changes.items()]
-    parts += [f"played by {record.player}"] * bool(record.player)
-    marks = [mark for key, mark in _MARKS.items() if record.notes.get(key)] + ["seen before"] * bool(
-        about.get("replayed")
-    )
+    if record.player:
+        parts.append(f"played by {record.player}")
+    marks = [mark for key, mark in _MARKS.items() if record.notes.get(key)]
+    if about.get("replayed"):
+        marks.append("seen before")
     return {"title": titles_of(variant)[0], "about": ", ".join(parts), "mode": about.get("mode"), "marks": marks}
 
 
-def game_screen(game: OpenGame, players: Players, with_hint: bool = False) -> dict[str, Any]:
+def game_screen(game: AppGame, players: Players, with_hint: bool = False) -> dict[str, Any]:
     record, position, cards, mode = game.record, game.position, game.possible_cards, game.about["mode"]
     is_to_move, rules = not game.is_over and not cards, record.variant.game
     values = rater = coming = None
     if is_to_move and mode == "watch":
         coming, values, rater = players.next_move(game)
     elif is_to_move and (with_hint or mode == "table") and (rater := players.judge(record.variant)):
-        values = rater.action_values(seen_by(rater, position)[0])[0]
-    narrator, played = rules.narrator if rules.narrator_module else None, len(record.actions)
+        values = rater.action_values(rater.observe(position)[0])[0]
+    narrator, played = narrator_of(rules), len(record.actions)
     if game.is_over:
         question = verdict_words({"won": position.won[0], "score": position.scores[0]})
     elif cards:
         question = "Turn the next card of your deck, and tap it here."
     else:
-        question = narrator.question(position.view(0)) if narrator else "What do you do?"
+        question = narrator.question(position.view(0))
     notes = [f"Chances to win are estimates by {rater.name}.", rater.caveat] if rater else []
     return heading(record, game.is_over) | {
         "revision": game.revision,
@@ -67,32 +69,33 @@ def game_screen(game: OpenGame, players: Players, with_hint: bool = False) -> di
         "chores": _chores(game),
         "canUndo": game.can_undo and mode != "opened",
         "canReview": players.judge(record.variant) is not None,
-        "rules": getattr(markup_of(rules), "RULES", f"<pre>{escape(narrator.RULES if narrator else '')}</pre>"),
+        "rules": markup_of(rules).RULES or f"<pre>{escape(narrator.RULES)}</pre>",
     }
 
 
-def _card_picker(game: OpenGame, possible: list[str]) -> str:
+def _card_picker(game: AppGame, possible: list[str]) -> str:
     """A row for each suit. Cards that cannot come leave a gap, so that the rest keep their places."""
     chance, rows = game.record.variant.game.chance, dict[str, str]()
-    for name in chance.card_names if chance and possible else ():
+    if chance is None or not possible:
+        return ""
+    for name in chance.card_names:
         is_standard = name[-1] in "CSDH" or name == "JOKER"
-        face, words = (card(name, "tiny"), card_words(name)) if is_standard else (escape(name), escape(name))
+        face, words = (card_html(name, "tiny"), card_words(name)) if is_standard else (escape(name), escape(name))
         button = f'<button data-card="{escape(name)}" aria-label="{words}">{face}</button>'
-        suit = name[-1] * is_standard
+        suit = name[-1] if is_standard else ""
         rows[suit] = rows.get(suit, "") + (button if name in possible else "<span></span>")
     return "".join(f"<div>{row}</div>" for row in rows.values())
 
 
-def _chores(game: OpenGame) -> list[str]:
+def _chores(game: AppGame) -> list[str]:
     """What to do with the real pieces."""
-    chores = getattr(markup_of(game.record.variant.game), "chores", None)
-    if game.record.cards is None or chores is None:
+    if game.record.cards is None:
         return []
     before = game.turns[-2].position.view(0) if game.record.actions else None
-    return list(chores(before, game.position.view(0)))
+    return list(markup_of(game.record.variant.game).chores(before, game.position.view(0)))
 
 
-def review_screen(game: OpenGame) -> dict[str, Any]:
+def review_screen(game: AppGame) -> dict[str, Any]:
     head, (found,) = heading(game.record, game.is_over), review_records([game.record]).games
     controls = '<button class="primary" data-do="play-on">Play on from here</button>'
     return head | {"html": game_section(found, f"{head['title']}: {head['about']}", 0, controls)}
@@ -114,7 +117,8 @@ def list_screen(records: Iterable[tuple[str, GameRecord | InputError]]) -> dict[
             rules = ", ".join([head["title"], *(f"{name}={value}" for name, value in record.variant.changes.items())])
             unaided, everything = results.setdefault(rules, ([], []))
             # A deal picked by the solver is a kind of help, too.
-            unaided += [result["won"]] * (not head["marks"] and "solver" not in str(about.get("secret")))
+            if not head["marks"] and "solver" not in str(about.get("secret")):
+                unaided.append(result["won"])
             everything.append(result["won"])
     return {"games": games, "results": [[rules, *map(_tally, sides)] for rules, sides in sorted(results.items())]}
 

@@ -54,7 +54,7 @@ def make_app(api: Api, host: str, token: str | None) -> Starlette:
             with one_at_a_time:
                 return JSONResponse(method(*arguments))
         except InputError as error:
-            message = str(error).replace(f"{api._store.folder}{os.sep}", "")
+            message = str(error).replace(f"{api.folder}{os.sep}", "")
             return JSONResponse({"error": message}, _STATUS.get(type(error), 400))
 
     def endpoint(method: Callable[..., Any]) -> Callable[[Request], Awaitable[Response]]:
@@ -64,7 +64,9 @@ def make_app(api: Api, host: str, token: str | None) -> Starlette:
                 body += part
                 if len(body) > MAX_BYTES:
                     return JSONResponse({"error": f"That is larger than the limit of {MAX_BYTES >> 20} MiB."}, 413)
-            arguments = [*request.path_params.values(), *[bytes(body)] * (request.method == "POST")]
+            arguments = list(request.path_params.values())
+            if request.method == "POST":
+                arguments.append(bytes(body))
             return await run_in_threadpool(answer, method, *arguments)
 
         return respond
@@ -118,7 +120,7 @@ def serve(
     with sole_use_of(folder), _listen(host, port) as listener:
         api = Api(folder, ids, agents)
         name = socket.gethostname() if host in ("0.0.0.0", "::") else f"[{host}]" if ":" in host else host
-        address = f"http://{name}:{listener.getsockname()[1]}/" + f"?token={token}" * bool(token)
+        address = f"http://{name}:{listener.getsockname()[1]}/" + (f"?token={token}" if token else "")
         config = uvicorn.Config(
             make_app(api, host, token), log_level="warning", lifespan="off", ws="none", timeout_graceful_shutdown=1
         )

@@ -5,15 +5,15 @@ import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import UTC, datetime
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
 from solitaire_core import InputError
 from solitaire_experiments.records import GameRecord, read_record, write_record
-from solitaire_experiments.web.open_game import OpenGame
+from solitaire_experiments.web.app_game import AppGame
 
 _ID = re.compile(r"[A-Za-z0-9_-]{1,80}")
-_KEPT_OPEN = 32
 
 
 class NoSuchGame(InputError):
@@ -23,8 +23,6 @@ class NoSuchGame(InputError):
 class Store:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
-        self._open: dict[str, tuple[int, OpenGame]] = {}
-        self._listed: dict[str, tuple[int, GameRecord]] = {}
 
     def _file(self, game_id: str) -> Path:
         file = self.folder / f"{game_id}.json"
@@ -32,31 +30,24 @@ class Store:
             raise NoSuchGame("There is no such game. It may have been deleted.")
         return file
 
-    def load(self, game_id: str) -> OpenGame:
-        file = self._file(game_id)
-        stamp, game = self._open.pop(game_id, (None, None))
-        if game is None or stamp != file.stat().st_mtime_ns:
-            game = OpenGame(read_record(file, replays=False))
-        self._open = dict([*self._open.items(), (game_id, (file.stat().st_mtime_ns, game))][-_KEPT_OPEN:])
-        return game
+    def load(self, game_id: str) -> AppGame:
+        return AppGame(read_record(self._file(game_id), replays=False))
 
     @contextmanager
-    def change(self, game_id: str) -> Iterator[OpenGame]:
+    def change(self, game_id: str) -> Iterator[AppGame]:
         """A change counts only once it is on the disk."""
         game = self.load(game_id)
-        del self._open[game_id]
         yield game
         self._save(game_id, game)
 
-    def add(self, game: OpenGame) -> str:
+    def add(self, game: AppGame) -> str:
         game.about["started"] = datetime.now(UTC).isoformat(timespec="seconds")
         self._save(game_id := secrets.token_hex(6), game)
         return game_id
 
-    def _save(self, game_id: str, game: OpenGame) -> None:
+    def _save(self, game_id: str, game: AppGame) -> None:
         game.about["result"] = result_of(game)
-        write_record(file := self.folder / f"{game_id}.json", game.record)
-        self._open[game_id] = file.stat().st_mtime_ns, game
+        write_record(self.folder / f"{game_id}.json", game.record)
 
     def delete(self, game_id: str) -> None:
         self._file(game_id).unlink()
@@ -66,23 +57,23 @@ class Store:
         stamps = {file.stem: file.stat().st_mtime_ns for file in self.folder.glob("*.json") if _ID.fullmatch(file.stem)}
         for game_id in sorted(stamps, key=stamps.__getitem__, reverse=True):
             try:
-                if self._listed.get(game_id, (None,))[0] != stamps[game_id]:
-                    record = read_record(self._file(game_id), replays=False)
-                    about = record.notes.get("web")
-                    # The terminal may have played on in it, or it may have been copied here.
-                    if (
-                        not isinstance(about, dict)
-                        or not isinstance(about.get("result"), dict)
-                        or about["result"].get("moves") != len(record.actions)
-                    ):
-                        game = OpenGame(record)
-                        game.about["result"] = result_of(game)
-                    self._listed[game_id] = stamps[game_id], record
-                yield game_id, self._listed[game_id][1]
+                yield game_id, _listed(self._file(game_id), stamps[game_id])
             except InputError as error:
                 yield game_id, error
 
 
-def result_of(game: OpenGame) -> dict[str, Any]:
+@lru_cache(2**14)
+def _listed(file: Path, _stamp: int) -> GameRecord:
+    record = read_record(file, replays=False)
+    about = record.notes.get("web")
+    result = about.get("result") if isinstance(about, dict) else None
+    # The terminal may have played on in it, or it may have been copied here.
+    if not isinstance(result, dict) or result.get("moves") != len(record.actions):
+        game = AppGame(record)
+        game.about["result"] = result_of(game)
+    return record
+
+
+def result_of(game: AppGame) -> dict[str, Any]:
     ending = {"over": game.is_over, "won": bool(game.position.won[0]), "score": int(game.position.scores[0])}
     return {**ending, "moves": len(game.record.actions)}

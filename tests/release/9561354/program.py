@@ -11,9 +11,9 @@ from pathlib import Path
 
 import gymnasium
 import numpy as np
+import toy_game
 from gymnasium.envs.registration import EnvSpec
 
-import toy_game
 from solitaire_agents import Agent, UntrainedRulesWarning, make_agent
 from solitaire_agents.solver import Solution, solve, solve_env
 from solitaire_core import ActionSampler, InputError, States, sample_states

@@ -9,9 +9,9 @@ import pickle
 
 import gymnasium
 import numpy as np
-
 import toy_game
 import toy_kit
+
 from solitaire_agents import ChoiceList, list_choices, make_agent
 from solitaire_agents.kit import FeatureBank, Features, Heuristic, Kit, Symmetry
 from solitaire_agents.solver import solve

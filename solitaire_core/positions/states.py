@@ -1,0 +1,228 @@
+"""Games that can be copied and played on: what planners, the evaluator and the solver work with."""
+
+import secrets
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import numpy as np
+
+from solitaire_core.deals import check_deal, derive
+from solitaire_core.engine.arguments import MAX_BATCH, check_actions, out_of_range
+from solitaire_core.engine.rows import Setup, deal_games, kernels_of, observe_games
+from solitaire_core.errors import InputError, check_whole, first_row, quote
+from solitaire_core.game import Chance, View
+from solitaire_core.jit import Array
+from solitaire_core.registry import Variant, find_variant
+
+
+class States:
+    """A batch of games with no autoreset. Get one from `load_game` or `sample_states`.
+
+    Indexing it like an array gives an independent copy, and assigning to an index replaces those games.
+    """
+
+    def __init__(self, variant: Variant, array: Array) -> None:
+        self._variant = variant
+        self._game = variant.game
+        self._array = array
+
+    def __len__(self) -> int:
+        return len(self._array)
+
+    def __getitem__(self, rows: Any) -> "States":
+        return States(self._variant, self._array.take(np.arange(len(self))[rows].reshape(-1)))
+
+    def __setitem__(self, rows: Any, games: "States") -> None:
+        places, source = np.arange(len(self))[rows].reshape(-1), self._same_game(games)
+        if len(source) not in (1, len(places)):
+            raise InputError(f"Cannot put {len(source)} games in {len(places)} rows.")
+        self._array.put(places, source.copy())
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return States, (self._variant, self._array.copy())
+
+    @staticmethod
+    def join(batches: Iterable["States"]) -> "States":
+        """The games of several batches, one after another, as a copy. Each game keeps its rule options."""
+        parts = list(batches)
+        if not parts or not isinstance(parts[0], States):
+            raise InputError(f"join takes one or more States, not {quote(parts)}.")
+        joined = np.concatenate([parts[0]._same_game(part).view(np.uint8) for part in parts])
+        return States(parts[0]._variant, joined.view(parts[0]._array.dtype))
+
+    def _same_game(self, other: "States") -> Array:
+        if not isinstance(other, States) or not other._game.has_rules_of(self._game):
+            raise InputError(f"Expected States of {self._game.name}, not {quote(other)}.")
+        return other._array
+
+    def __repr__(self) -> str:
+        return f"<States: {len(self)} of {self._variant.env_id}>"
+
+    @property
+    def over(self) -> Array:
+        """Which games have ended."""
+        return self._array["over"].copy()
+
+    @property
+    def won(self) -> Array:
+        """Which games have been won."""
+        return self._array["won"].copy()
+
+    @property
+    def scores(self) -> Array:
+        """Each game's score, which is 0 until its end."""
+        return self._array["score"].astype(np.int64)
+
+    def observe(self) -> tuple[Array, Array]:
+        """The observations and the bool masks, as an agent takes them. Where a card is due, the mask is empty."""
+        observations, masks = observe_games(self._game, self._array)
+        return observations, masks.view(np.bool_)
+
+    def view(self, row: int) -> View:
+        """The public state of one game, as plain JSON values."""
+        return self._game.view(self._array[check_whole("row", row, 0, len(self) - 1)])
+
+    def step(self, actions: Any) -> Array:
+        """`move`, then `reveal`. Returns which actions were illegal: those games are forfeit."""
+        return self._move(actions, True)
+
+    def move(self, actions: Any) -> Array:
+        """Play an action in each game that is not over, up to its afterstate: no card is turned.
+
+        Returns which actions were illegal: those games are forfeit.
+        """
+        return self._move(actions, False)
+
+    def _move(self, actions: Any, reveals: bool) -> Array:
+        checked, illegal = check_actions(actions, len(self)), np.empty(len(self), np.bool_)
+        if (row := kernels_of(self._game).move_rows(self._array, checked, reveals, illegal)) < 0:
+            return illegal
+        if not 0 <= checked[row] < self._game.num_actions:
+            raise out_of_range(self._game, np.asarray(actions)[row], row)
+        raise InputError(f"A card is due in row {row}. Call turn() or reveal() before the next move.")
+
+    def next_cards(self) -> Array:
+        """Each card's probability of being turned next, as the player knows it. Shape: `(N, len(card_names))`.
+
+        A row is all zero where no card is due.
+        """
+        chances = np.zeros((len(self), len(self._chance.card_names)))
+        kernels_of(self._game).chance_rows(self._array, chances)
+        return chances
+
+    def turn(self, cards: Any) -> None:
+        """Turn one card, given by its place in `card_names`, in each game where one is due. Other rows are ignored."""
+        names = self._chance.card_names
+        checked = check_actions(cards, len(self), "cards")
+        if (row := kernels_of(self._game).turn_rows(self._array, checked, np.zeros(len(names)))) >= 0:
+            card = names[checked[row]] if 0 <= checked[row] < len(names) else "no card"
+            raise InputError(f"Card {checked[row]} ({card}) cannot come next in row {row}: its probability is zero.")
+
+    def reveal(self) -> None:
+        """Turn all the cards that are due, from each game's own shuffle."""
+        kernels_of(self._game).reveal_rows(self._array)
+
+    @property
+    def _chance(self) -> Chance:
+        if self._game.chance is None:
+            raise InputError(f"{self._game.name} does not describe its chance nodes, so only reveal() turns its cards.")
+        return self._game.chance
+
+
+def state_array(states: States) -> Array:
+    """The records behind `states`, for this project's own kernels. Their fields are not a public format."""
+    return states._array
+
+
+def forfeit(states: States, rows: Array) -> None:
+    """End these games as an illegal action would."""
+    kernels_of(states._game).forfeit_rows(states._array, rows)
+
+
+def variant_of(states: States) -> Variant:
+    return states._variant
+
+
+def deal_states(variant: Variant, deals: Any, setups: Mapping[int, Setup] | None = None, reveal: bool = True) -> States:
+    """The opening positions of checked deal numbers. In some rows a deck or a position may take their place."""
+    numbers = np.array(deals, np.uint64)
+    array = variant.blank_states(len(numbers))
+    deal_games(variant.game, array, numbers, setups or {}, reveal)
+    return States(variant, array)
+
+
+def sample_states(
+    env_id: str, observations: Any, *, keys: Any = None, options: Mapping[str, Any] | None = None
+) -> States:
+    """Games that match the observations, one a row, with the unseen cards dealt afresh.
+
+    `keys` fixes those deals: one seed for the whole call, or a uint64 for each row. `options` are the rule
+    options in force.
+    """
+    games = sample_variant(find_variant(env_id, options), observations, keys)
+    if (row := first_row(games._array["legal"] == 0)) is not None:
+        raise InputError(
+            f"The observation in row {row} shows an afterstate. The sample_states of load_game takes those."
+        )
+    return games
+
+
+def sample_variant(variant: Variant, observations: Any, keys: Any) -> States:
+    rows = check_observations(variant, observations)
+    return States(variant, rebuild_states(variant, rows, row_keys(keys, len(rows)))[0])
+
+
+def row_keys(keys: Any, count: int) -> Array:
+    """A key for each row, from one seed, from the system's entropy, or as given."""
+    if keys is None or np.ndim(keys) == 0:
+        return derive(secrets.randbits(64) if keys is None else check_deal(keys, "keys"), np.arange(count))
+    return check_keys(keys, count)
+
+
+def deals_of_keys(keys: Array) -> Array:
+    """Scrambled, so that a key which happens to be the real deal's number does not deal the real cards."""
+    return derive(0x5EED, keys)
+
+
+def rebuild_states(variant: Variant, observations: Array, keys: Array, may_be_over: Any = False) -> tuple[Array, Array]:
+    """State records from checked observations and keys, and which rows are in progress.
+
+    Only the rows that `may_be_over` are allowed not to be.
+    """
+    game = variant.game
+    if not set(variant.env_class.game.layout.starts) <= set(game.layout.starts):
+        raise InputError(f"The observation {variant.observation!r} leaves out too much to rebuild a game from.")
+    array, fits = variant.blank_states(len(observations)), np.empty(len(observations), np.bool_)
+    spare = np.empty((1, game.layout.size), np.float32), np.empty((1, game.num_actions), np.int8)
+    kernels_of(game).rebuild_rows(array, observations, deals_of_keys(keys), *spare, fits)
+    if not fits.all():
+        ended = game.shows_ending(observations.view(game.layout.dtype)[:, 0]) if game.shows_ending else True
+        if (row := first_row(~fits & ~np.logical_and(may_be_over, ended))) is not None:
+            raise InputError(
+                f"The observation in row {row} shows no game of {variant} in progress. "
+                "It must be as the env gave it: not scaled or clipped, and not from a game that is over."
+            )
+    return array, fits
+
+
+def check_observations(variant: Variant, observations: Any) -> Array:
+    size = variant.game.layout.size
+    try:
+        untracked = observations.detach() if hasattr(observations, "detach") else observations  # a PyTorch tensor
+        array = np.require(untracked, np.float32, ["C", "A", "W", "E"])
+    except (TypeError, ValueError, RuntimeError) as error:
+        raise InputError(f"Observations must be an array of numbers, not {quote(observations)}.") from error
+    if array.ndim != 2 or array.shape[1] != size:
+        raise InputError(f"Expected observations of shape (N, {size}) for {variant.env_id}, not {array.shape}.")
+    if len(array) > MAX_BATCH:
+        raise InputError(f"A batch holds at most {MAX_BATCH:,} games, not {len(array):,}.")
+    return array
+
+
+def check_keys(keys: Any, count: int) -> Array:
+    if isinstance(keys, list | tuple):
+        keys = np.array([check_deal(key, "A key") for key in keys], np.uint64)
+    array = np.asarray(keys)
+    if array.shape != (count,) or array.dtype.kind not in "iu":
+        raise InputError(f"Expected {count} uint64 keys, one a row, not {array.dtype} of shape {array.shape}.")
+    return array.astype(np.uint64)
