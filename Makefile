@@ -110,4 +110,4 @@ examples: .venv-examples/.installed
 	PATH="$(CURDIR)/.venv-examples/bin:$$PATH" $(PYTEST) -m libraries --ignore tests/web --durations 10
 
 leaderboard: $(VENV)/.installed
-	$(BIN)/solitaire-gym leaderboard
+	$(BIN)/solitaire-gym leaderboard --out docs/results

@@ -1,16 +1,21 @@
-"""Writes api.md from the docstrings of the public names: python docs/build_reference.py
+"""Writes api.md from the public names' docstrings, and settings.md from the dataclasses: python docs/build_reference.py
 
-It reads the source without importing it, so no extra is needed. A test checks that the page is current.
+It needs no extra. A test checks that the pages are current.
 """
 
 from collections.abc import Iterator
+from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
 import griffe
 
+from solitaire_agents.kit import kit_of
+from solitaire_core.registry import find_variant
+from solitaire_experiments.reports.markdown import markdown_table
+from solitaire_experiments.training.learners import RESUMABLE
+
 ROOT = Path(__file__).parents[1]
-PAGE = ROOT / "docs" / "reference" / "api.md"
 BY_ALL = [
     "solitaire_core",
     "solitaire_core.wrappers",
@@ -29,6 +34,9 @@ MADE_BY_FUNCTIONS = (
     "Agent",
     "AgentResult",
     "ChoiceList",
+    "Entry",
+    "Run",
+    "Task",
     "GameReview",
     "JaxEnv",
     "LoadedGame",
@@ -38,9 +46,23 @@ MADE_BY_FUNCTIONS = (
 )
 INTRODUCTION = """# API reference
 
-These are all the public names, and they [stay](development.md#what-stays-stable). Anything else is internal.
+These are all the public names, and they [stay](versions.md). Anything else is internal.
 The names in `solitaire_core.authoring` also stay importable from the modules that define them.
 `docs/build_reference.py` writes this page from their docstrings."""
+
+SETTINGS = """# Learners' settings
+
+Change one with `--set NAME=VALUE`. Every learner has `evaluations` and `eval_deals`. A baseline's own settings are the
+parameters of its `learn`. `docs/build_reference.py` writes this page."""
+METHODS = {
+    "ppo": """It takes gradient steps on centred observations, and folds the centre back into the first biases.
+In Stormy it shares weights across the game's fourfold symmetry, if every layer's width is a multiple of four.
+Where the CPU has bfloat16 instructions it trains with them, so a run repeats exactly only on the same kind of CPU.""",
+    "td": """Its optimiser is a variant of [SOAP](https://arxiv.org/abs/2409.11321) (Vyas and others, 2024):
+Adam along the principal axes of each layer's gradients. A run repeats exactly only with the same NumPy on the same kind
+of CPU. Stormy's `score_scale`, `draws` and `rival_weight` triple a step's cost, but without them its first millions of
+steps are erratic. A network in `start_from` is widened to `width`, if that is more.""",
+}
 
 
 def signature(name: str, function: Any) -> str:
@@ -84,5 +106,20 @@ def reference() -> str:
     return "\n\n".join(parts) + "\n"
 
 
+def settings() -> str:
+    parts, stormy = [SETTINGS], kit_of(find_variant("Stormy-v0").game).training
+    for name, kind in RESUMABLE.items():
+        usual, own = kind().as_json(), stormy[name]
+        rows = [
+            [f"`{each.name}`", usual[each.name], own.get(each.name, ""), each.metadata["meaning"]]
+            for each in fields(kind)
+        ]
+        parts += [f"## `{name}`", markdown_table(["Setting", "Default", "In Stormy", "Meaning"], rows), METHODS[name]]
+    return "\n\n".join(parts) + "\n"
+
+
+PAGES = {ROOT / "docs" / "reference" / "api.md": reference, ROOT / "docs" / "reference" / "settings.md": settings}
+
 if __name__ == "__main__":
-    PAGE.write_text(reference(), "utf-8")
+    for page, write in PAGES.items():
+        page.write_text(write(), "utf-8")

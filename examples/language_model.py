@@ -32,7 +32,7 @@ class LanguageModel:
 def main(count: str = "4") -> None:
     agents = {
         "free": LanguageModel(),
-        "led": LanguageModel(opening="I choose move number", most_tokens=2),
+        "led": LanguageModel(opening="Move:", most_tokens=2),
         "random": "random",
     }
     with tempfile.TemporaryDirectory() as folder:
@@ -43,8 +43,7 @@ def main(count: str = "4") -> None:
         for name, result in results.items():
             unreadable, judged = result.unreadable.sum(), review(Path(folder, name))
             moves = sum(len(game.actions) for game in judged.games)
-            lost = f"{100 * judged.lost_per_move:.1f} points lost a move" if moves else "no move to judge"
-            print(f"{name}: {unreadable} of {moves + unreadable} answers unreadable; {lost}")
+            print(f"{name}: {unreadable} of {moves} answers unreadable; {100 * judged.lost_per_move:.1f} lost on each")
     print("First answers:", *(repr(results[name].transcripts[0][0]["answer"]) for name in ("free", "led")))
 
 

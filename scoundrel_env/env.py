@@ -30,6 +30,8 @@ SCOUNDREL = Game(
     narrator_module="scoundrel_env.narration",
     chance=Chance(tuple(state.CARDS_BY_NAME), rules.count_next, rules.turn),
     markup_module="scoundrel_env.markup",
+    is_coherent=observation.is_coherent,
+    usual_scores=(-state.ALL_MONSTERS, 50),
     stack_deck=state.stack_deck,
 )
 

@@ -1,7 +1,7 @@
 """Scoundrel's moves in words, read off the views before and after them."""
 
 from scoundrel_env.env import SCOUNDREL as GAME
-from scoundrel_env.render import value_of
+from scoundrel_env.render import text, value_of
 from scoundrel_env.state import DRINK, EQUIP, SKIP, WITH_WEAPON
 from solitaire_core.authoring import Array, View, card_words, views_of_move
 
@@ -15,7 +15,8 @@ A room shows four cards. Play three, and the fourth stays for the next room.
 You may skip a full room, but never two in a row. It goes under the dungeon."""
 
 SYNONYMS = {
-    r"\bbare[ -]?hand(ed|s)?\b|\bunarmed\b|\bfists?\b|\bwithout (the |a |my )?weapon\b": "barehanded",
+    r"\bbare[ -]?hand(ed|s)?\b|\bunarmed\b|\bfists?\b": "barehanded",
+    r"\b(without( using)?( the| a| my)?|with no) weapon\b": "barehanded",
     r"\b(with|using|use) (the |my |a |your )?(weapon|sword|[0-9]+( of diamonds)?)\b|\barmed\b": "with weapon",
     r"\b(attack|kill|slay)\b": "fight",
     r"\b(pick up|wield|grab)\b": "equip",
@@ -26,6 +27,14 @@ SYNONYMS = {
 
 def remembered(view: View) -> str:
     return f"The unseen cards, in no known order: {' '.join(view['unseen']) or 'none'}"
+
+
+def on_table(view: View) -> str:
+    return text(view, remembers=False)
+
+
+def glance(view: View) -> str:
+    return f"Room: {' '.join(view['room'])}. "
 
 
 def describe(state: Array, action: int) -> str:

@@ -92,6 +92,8 @@ def observe(state: State, seen: Record) -> None:
     seen.potions_left = state.potions_left / TOTAL_UNIT
     write_scaled(seen.skipped, state.tail, CARD_UNIT)
     write_bits(seen.unplayed, state.unplayed)
+    if state.tail_size > MAX_TAIL:  # Only in an afterstate, whose room has its last two places free.
+        seen.room[2], seen.room[3] = state.tail[MAX_TAIL] / CARD_UNIT, state.tail[MAX_TAIL + 1] / CARD_UNIT
 
 
 @rule
@@ -141,6 +143,9 @@ def rebuild(state: State, seen: Record) -> bool:
     state.just_skipped = seen.just_skipped > 0
     state.room_size, state.in_room = _read_cards(seen.room, state.room)
     state.tail_size, in_tail = _read_cards(seen.skipped, state.tail)
+    if state.tail_size == MAX_TAIL and state.room_size < 2:
+        count, more = _read_cards(seen.room[2:], state.tail[MAX_TAIL:])
+        state.tail_size, in_tail = MAX_TAIL + count, in_tail | more
 
     known = state.in_room | in_tail
     state.unplayed = state.monsters_left = state.weapons_left = state.potions_left = 0
@@ -160,11 +165,17 @@ def rebuild(state: State, seen: Record) -> bool:
     dungeon = cards_in_dungeon(state)
     state.dealing = cards_are_due(state.room_size, dungeon)
     return (
-        0 < state.health <= state.max_health
+        0 < state.health <= most_health(state.max_health, state.potions_left)
         and count_bits(state.unplayed) == dungeon + state.room_size
         and count_bits(state.unplayed & known) == state.room_size + state.tail_size
         and counts_fit(state.room_size, dungeon, state.tail_size, state.just_skipped, state.play_last_room)
     )
+
+
+@rule
+def most_health(cap: int, potions_left: int) -> int:
+    """With any more, the potions could take it out of the observation space."""
+    return cap if cap <= MAX_HEALTH else MAX_HEALTH - potions_left
 
 
 @rule
@@ -187,3 +198,11 @@ def counts_fit(room: int, dungeon: int, skipped: int, just_skipped: int, play_la
 def shows_ending(seen: Array) -> Any:
     """The player is dead, or no more than the last room is left."""
     return (np.rint(seen["health"] * VALUE_UNIT) <= 0) | (np.rint(seen["unplayed"]).sum(axis=1) <= 2)
+
+
+def is_coherent(fields: dict[str, Array]) -> Any:
+    agrees = fields["room_counts"].sum(axis=1) == fields["room_size"]
+    if "unplayed" in fields:
+        for name, role in {"monsters_left": MONSTER, "weapons_left": WEAPON, "potions_left": POTION}.items():
+            agrees &= fields["unplayed"] @ role[NEW_DECK] == fields[name]
+    return agrees

@@ -32,7 +32,7 @@ def room_notes(view: View) -> str:
     return "" if view["over"] else ", ".join(note for note, holds in notes.items() if holds)
 
 
-def text(view: View) -> str:
+def text(view: View, remembers: bool = True) -> str:
     room, notes = view["room"], room_notes(view)
     condition = "fresh" if view["last_slain"] is None else f"last slew a {view['last_slain']}"
     weapon = "none" if view["weapon"] is None else f"{view['weapon']}, {condition}: {reach_words(view)}"
@@ -43,11 +43,13 @@ def text(view: View) -> str:
         lines += [edge, f"Room     {names}", " " * 9 + roles, edge]
     if notes:
         lines.append(f"         ({notes})")
-    lines.append(f"Dungeon  {view['cards_in_dungeon']} left, {len(view['unseen'])} of them unseen")
-    if view["skipped"]:
+    lines.append(
+        f"Dungeon  {view['cards_in_dungeon']} left" + (f", {len(view['unseen'])} of them unseen" if remembers else "")
+    )
+    if view["skipped"] and remembers:
         skipped = f"then, in order: {' '.join(view['skipped'])}"
         lines += textwrap.wrap(skipped, 80, initial_indent=" " * 9, subsequent_indent=" " * 9)
-    return "\n".join(lines + [verdict_words(view)] * view["over"])
+    return "\n".join([*lines, verdict_words(view)] if view["over"] else lines)
 
 
 def picture(view: View) -> Array:

@@ -2,14 +2,13 @@
 
 from collections import Counter
 
-from scoundrel_env.observation import cards_are_due, counts_fit
+from scoundrel_env.observation import cards_are_due, counts_fit, most_health
 from scoundrel_env.state import (
     CARD_BIT,
     CARD_NAMES,
     CARDS_BY_NAME,
     DECK_SIZE,
     FRESH,
-    MAX_HEALTH,
     MONSTER,
     NEW_DECK,
     NO_CAP,
@@ -60,7 +59,8 @@ def read_view(state: Record, seen: ViewReader) -> None:
     require(len(room) <= ROOM_SIZE, f"room has {len(room)} cards, and holds at most {ROOM_SIZE}.")
     require(len(skipped) <= len(state["tail"]), f"skipped has {len(skipped)} cards, more than play can put there.")
 
-    state["health"] = seen.whole("health", 1 - STRONGEST if over else 1, min(MAX_HEALTH, int(state["max_health"])))
+    highest = most_health(int(state["max_health"]), int(POTION[left].sum()))
+    state["health"] = seen.whole("health", 1 - STRONGEST if over else 1, highest)
     weapon = state["weapon"] = seen.whole("weapon", 2, 10, if_none=0)
     slain = state["last_slain"] = seen.whole("last_slain", 2, STRONGEST, if_none=FRESH if weapon else NO_WEAPON)
     potion_used = state["potion_used"] = seen.flag("potion_used")

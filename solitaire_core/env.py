@@ -77,7 +77,7 @@ class SolitaireEnv(DealSeeding, gymnasium.Env[Array, Any]):
         self.rule_options = {**game.default_options, **{name: plain_value(value) for name, value in options.items()}}
         self._states = game.blank_states(self.rule_options)
         self._observed_as = observation, show_hidden_order
-        self.on_illegal = on_illegal
+        self.on_illegal, self.observation = on_illegal, observation
         self._dealt_rules: Mapping[str, Any] = self.rule_options
         self._num_actions = game.num_actions
         self._started = self._playing = self._has_stream = self._is_set_up = False

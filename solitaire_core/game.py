@@ -149,6 +149,10 @@ class Game:
     """The inverse of `view`: set a started state from a `solitaire_core.views.ViewReader`, or raise `InputError`."""
     other_observations: Mapping[str, tuple[Layout, Callable[[Record, Record], None]]] = field(default_factory=dict)
     """The layout and the `observe` for each value of the env's `observation` but "full"."""
+    is_coherent: Callable[[dict[str, Array]], Any] | None = None
+    """From any observation's named fields, which rows agree with themselves. Scaled or clipped ones should not."""
+    usual_scores: tuple[int, int] = (0, 0)
+    """The range that scores seldom leave. A mean score's interval allows for unseen ones at its ends."""
 
     def __post_init__(self) -> None:
         check_whole("num_actions", self.num_actions, 2, MAX_ACTIONS)

@@ -56,6 +56,11 @@ class Variant:
         return game
 
     @property
+    def shows_all(self) -> bool:
+        """Whether the observation holds all that a player with perfect memory knows."""
+        return set(self.env_class.game.layout.starts) <= set(self.game.layout.starts)
+
+    @property
     def changes(self) -> dict[str, Any]:
         """The options that differ from the id's own."""
         return {name: value for name, value in self.options.items() if value != self.own_options[name]}

@@ -1,8 +1,9 @@
 """The native batch as a Stable-Baselines3 `VecEnv`. Needs the `train` extra."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import gymnasium
@@ -24,23 +25,12 @@ except ImportError as error:
 __all__ = ["SolitaireVecEnv"]
 
 
-class SolitaireVecEnv(VecEnv):
-    """`num_envs` games of `env_id`. Other arguments are those of `gymnasium.make_vec`.
-
-    Each ended game's info has `episode`, as from a `Monitor`, so no wrapper is needed for the logs.
-    """
-
-    def __init__(self, env_id: str, num_envs: int = 1, **arguments: Any) -> None:
+class BatchVecEnv(VecEnv):
+    def __init__(self, make_batch: Callable[..., Any], num_envs: int, arguments: dict[str, Any]) -> None:
         for fixed in ("autoreset_mode", "copy", "vectorization_mode"):
             if fixed in arguments:
                 raise InputError(f"A Stable-Baselines3 VecEnv takes no {fixed}.")
-        variant = find_variant(env_id)
-        spec = gymnasium.spec(variant.env_id)  # A user's id may name no batch of its own.
-        spec = replace(
-            spec, vector_entry_point=spec.vector_entry_point or gymnasium.spec(variant.installed_id).vector_entry_point
-        )
-        batch = gymnasium.make_vec(spec, num_envs, autoreset_mode=AutoresetMode.SAME_STEP, **arguments)
-        assert isinstance(batch, SolitaireVectorEnv)
+        batch: SolitaireVectorEnv = make_batch(num_envs, autoreset_mode=AutoresetMode.SAME_STEP, **arguments)
         self._batch = batch
         self._returns, self._lengths = np.zeros(num_envs), np.zeros(num_envs, np.int64)
         self._began = time.time()
@@ -134,6 +124,21 @@ class SolitaireVecEnv(VecEnv):
 
     def close(self) -> None:
         self._batch.close()
+
+
+class SolitaireVecEnv(BatchVecEnv):
+    """`num_envs` games of `env_id`. Other arguments are those of `gymnasium.make_vec`.
+
+    Each ended game's info has `episode`, as from a `Monitor`, so no wrapper is needed for the logs.
+    """
+
+    def __init__(self, env_id: str, num_envs: int = 1, **arguments: Any) -> None:
+        variant = find_variant(env_id)
+        spec = gymnasium.spec(variant.env_id)  # A user's id may name no batch of its own.
+        batch_class = spec.vector_entry_point or gymnasium.spec(variant.installed_id).vector_entry_point
+        super().__init__(
+            partial(gymnasium.make_vec, replace(spec, vector_entry_point=batch_class)), num_envs, arguments
+        )
 
 
 def _per_game(info: dict[str, Any], rows: Array | slice = slice(None)) -> list[dict[str, Any]]:

@@ -22,13 +22,14 @@ _LIBRARIES = {
 }
 
 
-def as_text(env: gymnasium.Env[Any, Any], judge: Any = None) -> gymnasium.Env[str, str]:
+def as_text(env: gymnasium.Env[Any, Any], judge: Any = None, retries: int = 0) -> gymnasium.Env[str, str]:
     """Wrap a single env so that it observes a prompt and takes an answer in words.
 
-    `info` gains `legal_moves`, `unreadable` and `prompt_version`. With a `judge`, such as the `value` agent, the
-    reward is minus the chance to win that the move gave up.
+    `info` gains `legal_moves`, `unreadable`, `retries` and `prompt_version`. With a `judge`, such as the `value` agent,
+    the reward is minus the chance to win that the move gave up. After an unreadable answer it asks again, up to
+    `retries` times for each move, and pays nothing for that step.
     """
-    return TextEnv(env, judge)
+    return TextEnv(env, judge, retries)
 
 
 def mask_in_observation(

@@ -5,6 +5,7 @@ import numpy as np
 from solitaire_core.authoring import SUIT_WORDS, Array, View, card_words, kernel
 from stormy_env import events
 from stormy_env.env import STORMY
+from stormy_env.render import text
 from stormy_env.rules import move_and_report, pending_sheet, place, reveal_and_report, trade, turn_and_report
 from stormy_env.state import DISCARD, GO_NEXT, KEEP, MAJOR_SUITS, MINOR_SUITS, NAMES, TRADE_MAJOR
 from stormy_env.view import view
@@ -60,6 +61,14 @@ def _knowledge(who: int, major: int, minor: int) -> str:
 def remembered(seen: View) -> str:
     deck = " ".join(seen["unseen"])
     return f"In this round's deck, in no known order: {deck}\nThe second joker ends the placing."
+
+
+def on_table(seen: View) -> str:
+    return text(seen, remembers=False).partition("\n")[2].lstrip("\n")  # The first line names the round.
+
+
+def glance(seen: View) -> str:
+    return f"Round {seen['round']}. "
 
 
 def question(seen: View) -> str:

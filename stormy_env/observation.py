@@ -208,3 +208,8 @@ def shows_ending(seen: Array) -> Any:
     """Everyone is dead, or the Dark has fought and has no tokens."""
     dark_is_spent = (np.rint(seen["awake"]) == 1) & (np.rint(seen["dark_tokens"] * DARK_UNIT) == 0)
     return dark_is_spent | ~np.rint(seen["alive"]).any(axis=1)
+
+
+def is_coherent(fields: dict[str, Array]) -> Any:
+    has_lead = fields["lead"] == fields["battle_tokens"].sum(axis=1) - fields["dark_tokens"] - fields["discards"]
+    return has_lead & ((fields["awake"] == 1) | (fields["dark_hour"] == MIDNIGHT))

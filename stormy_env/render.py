@@ -54,7 +54,7 @@ def card_in_hand(view: View, who: int) -> str | None:
     return view["held"][who] if waiting and view["characters"][who] else None
 
 
-def text(view: View) -> str:
+def text(view: View, remembers: bool = True) -> str:
     dark = view["dark"]
     pawns = [""] * (MIDNIGHT + 1)
     lines = [f"{'':9}Hour  {'Knowledge (o), by suit':34}Battle tokens  Card"]
@@ -76,7 +76,9 @@ def text(view: View) -> str:
     clock = ["Hour " + "".join(f"{hour:^6}" for hour in range(1, MIDNIGHT + 1))]
     clock.append("     " + "".join(f"{pawn or '.':^6}" for pawn in pawns[1:]))
     if view["phase"] == "place":
-        if view["discards"]:
+        if not remembers:
+            lines.append(f"The Dark will gain {view['dark_will_gain']} from the discards")
+        elif view["discards"]:
             discards = f"Discards: {' '.join(view['discards'])} (the Dark will gain {view['dark_will_gain']})"
             lines += textwrap.wrap(discards, 80, subsequent_indent=" " * 10)
         lines.append(f"Drawn: the {card_words(view['card'])}")

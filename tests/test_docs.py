@@ -16,9 +16,10 @@ def test_the_documented_layout_is_the_codes(env_id, page):
     assert layout.table() in (ROOT / "docs" / "games" / page).read_text()
 
 
-def test_the_api_reference_is_current():
+def test_the_generated_reference_is_current():
     script = runpy.run_path(str(ROOT / "docs" / "build_reference.py"))
-    assert script["reference"]() == script["PAGE"].read_text("utf-8"), "run: python docs/build_reference.py"
+    for page, write in script["PAGES"].items():
+        assert write() == page.read_text("utf-8"), "run: python docs/build_reference.py"
 
 
 def test_the_citation_has_the_packages_version():

@@ -10,7 +10,7 @@ from helpers import ROOT
 pytestmark = pytest.mark.libraries
 
 EXAMPLES = [file for file in sorted((ROOT / "examples").glob("*.py")) if "import ray" not in file.read_text()]
-SHORTER = {"batch_ppo.py": ["--steps", "200000"], "language_model.py": ["1"]}
+SHORTER = {"language_model.py": ["1"], "grpo.py": ["1"]}
 
 
 @pytest.mark.parametrize("example", EXAMPLES, ids=lambda file: file.name)

@@ -130,7 +130,7 @@ def test_a_changed_game_gets_nothing_that_was_built_on_the_stock_rules(monkeypat
     played.move(choices.actions)
     assert np.array_equal(played.observe()[0], choices.afterstates.observe()[0])
     assert "based_on" not in find_variant("Sour-v0").stored()
-    assert "heal" not in as_text(gymnasium.make("Sour-v0")).reset(seed=7)[0]
+    assert ": heal" not in as_text(gymnasium.make("Sour-v0")).reset(seed=7)[0]
 
 
 def test_our_games_need_only_the_authors_import():

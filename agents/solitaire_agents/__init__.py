@@ -3,5 +3,6 @@
 from solitaire_agents.agent import Agent, UntrainedRulesWarning
 from solitaire_agents.choice_list import ChoiceList, list_choices
 from solitaire_agents.factory import make_agent
+from solitaire_agents.task import Task
 
-__all__ = ["Agent", "ChoiceList", "UntrainedRulesWarning", "list_choices", "make_agent"]
+__all__ = ["Agent", "ChoiceList", "Task", "UntrainedRulesWarning", "list_choices", "make_agent"]

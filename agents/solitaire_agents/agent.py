@@ -29,6 +29,7 @@ class Agent(ABC):
 
     def __init__(self, variant: Variant, seed: int | None, description: Description, name: str) -> None:
         self.variant, self.description, self.name = variant, description, name
+        self.observation = variant.observation  # what it is shown
         self._num_actions = variant.game.num_actions
         self._seed = check_seed(seed)
         self._calls = 0
@@ -88,7 +89,7 @@ class Agent(ABC):
             raise InputError("The judge's action_values must be finite for every legal action.")
         return values
 
-    def _note_training(self, trained_for: Variant) -> None:
+    def note_training(self, trained_for: Variant) -> None:
         if trained_for.options != self.variant.options:
             self.caveat = f"{self.name} was trained for {trained_for}, and is playing {self.variant}."
 

@@ -20,7 +20,7 @@ from solitaire_agents.planning.planner import action_sets
 from solitaire_core.errors import InputError, quote
 from solitaire_core.intrinsics import copy_record
 from solitaire_core.jit import Array, kernel
-from solitaire_core.positions.states import States, state_array, variant_of
+from solitaire_core.positions.states import States, check_size, state_array, variant_of
 
 
 class ChoiceList:
@@ -97,10 +97,11 @@ def list_choices(games: States, masks: Any = None) -> ChoiceList:
     allowed = action_sets(legal if masks is None else legal & np.asarray(masks, np.bool_)) * ~games.over
     list_rows, by_depth = _listing_kernel(kit_of(variant.game).list_choices), new_choices(variant.game)
     parts: list[tuple[Array, ...]] = []
-    row, size = 0, 4 * len(games) + MAX_CHOICES
+    row, size = 0, 4 * min(len(games), 2**18) + MAX_CHOICES
     while row < len(games) or not parts:
         rows, plans, afterstates = np.empty(size, np.int64), np.empty(size, np.int64), np.empty(size, states.dtype)
         row, count = list_rows(states, allowed, row, by_depth, rows, plans, afterstates)
+        check_size(count + sum(len(part[0]) for part in parts))
         parts.append((rows[:count], plans[:count], afterstates[:count].view(np.uint8)))
     rows, plans, afterstates = map(np.concatenate, zip(*parts, strict=True))
     return ChoiceList(len(games), rows, plans, States(variant, afterstates.view(states.dtype)))

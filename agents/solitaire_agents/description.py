@@ -44,7 +44,7 @@ class Description:
 
     @property
     def takes_arguments(self) -> bool:
-        return self.kind in ("heuristic", "policy", "text")
+        return self.kind == "heuristic" or self.target is not None
 
     def with_budget(self, budget: int | None) -> "Description":
         """A budget in the name holds against this one. It makes a network in a file search."""
@@ -63,7 +63,7 @@ class Description:
 
 
 def describe(name: str) -> Description:
-    for suffix, kind in ((".npz", "value"), (".zip", "ppo")):
+    for suffix, kind in ((".npz", "value"), (".zip", "ppo"), (".policy", "policy")):
         if name.lower().endswith(suffix):
             return Description(kind, name, file=name)
     call = _CALL.fullmatch(name.strip())
@@ -74,7 +74,7 @@ def describe(name: str) -> Description:
     kind, version = (versioned[1], int(versioned[2])) if versioned else (head, None)
     if kind not in BUILT_IN:
         error = unknown_name("agent", name, BUILT_IN)
-        raise InputError(f"{error} Or give a model file (.zip or .npz), or module:callable.")
+        raise InputError(f"{error} Or give a model file (.npz, .zip or .policy), or module:callable.")
     positional, named = arguments or ([], {})
     budget = named.pop("budget", None) if kind == "search" else None
     if positional or (named and kind != "heuristic"):

@@ -12,6 +12,7 @@ from solitaire_agents.agent import Agent, RandomAgent, UntrainedRulesWarning
 from solitaire_agents.description import Description, describe
 from solitaire_agents.heuristic import HeuristicAgent
 from solitaire_agents.policies import PolicyAgent, make_policy, takes_text
+from solitaire_agents.policy_files import load_policy
 from solitaire_agents.ppo.agent import load_ppo_agent
 from solitaire_agents.text import TextAgent
 from solitaire_agents.users_code import import_target
@@ -33,7 +34,7 @@ def make_agent(
 
     `name` is `random`, `heuristic`, `value`, `search`, a version such as `value-v0`, a model file or
     `module:callable`. `budget` sets how far `search` looks; given with an `.npz` model, it searches on top of that
-    model. A `.zip` model is a pickle: loading one runs its author's code.
+    model. A `.zip` or `.policy` file is a pickle: loading one runs its author's code.
     """
     if not isinstance(name, str | os.PathLike):
         raise InputError(f"An agent is given by its name or its file, not {quote(name)}.")
@@ -66,6 +67,8 @@ def build_agent(description: Description, variant: Variant, seed: int | None) ->
             raise InputError(f"There is no model file {description.file}.")
         with Path(description.file).open("rb") as file:
             description = replace(description, digest=hashlib.file_digest(file, "sha256").hexdigest()[:16])
+    if kind == "policy":
+        return _stored_agent(description, variant, seed)
     if kind == "ppo":
         return load_ppo_agent(description, variant, seed)
     model = find_model(description, full)
@@ -73,16 +76,31 @@ def build_agent(description: Description, variant: Variant, seed: int | None) ->
     return (ValueAgent if kind == "value" else SearchAgent)(full, seed, description, name, model)
 
 
+def _stored_agent(description: Description, variant: Variant, seed: int | None) -> Agent:
+    """It takes the observation that it was trained on."""
+    policy, trained_for = load_policy(Path(description.given))
+    if not trained_for.game.has_rules_of(variant.game):
+        raise InputError(
+            f"{description.given} is a policy for {trained_for.env_id}, another game than {variant.env_id}."
+        )
+    variant = replace(variant, observation=trained_for.observation)
+    if isinstance(policy, str):
+        return build_agent(describe(policy), variant, seed)
+    agent = policy_agent(policy, description.given, variant, seed, description)
+    agent.note_training(trained_for)
+    return agent
+
+
 def policy_agent(
     target: Any, name: str, variant: Variant, seed: int | None, description: Description | None = None
 ) -> Agent:
     """`target` is a policy in any of its forms, or an agent."""
     description = description or Description("policy", getattr(target, "__qualname__", type(target).__qualname__))
-    policy = target if isinstance(target, Agent) else make_policy(target, name, variant, description.arguments)
+    policy = target if isinstance(target, Agent) else make_policy(target, name, variant, description.arguments, seed)
     if isinstance(policy, Agent):
         if not policy.variant.game.has_rules_of(variant.game) or policy.variant.options != variant.options:
             raise InputError(f"{name} was made for {policy.variant}, not for {variant}.")
         return policy
     if takes_text(policy):
-        return TextAgent(replace(variant, observation="full"), seed, replace(description, kind="text"), name, policy)
+        return TextAgent(variant, seed, description, name, policy)
     return PolicyAgent(variant, seed, description, name, policy)

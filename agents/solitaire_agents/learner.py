@@ -1,6 +1,7 @@
-"""What a training run asks of a learner."""
+"""What a run is to learn, and what it asks of a learner that can be stopped and resumed."""
 
-from dataclasses import asdict, dataclass
+from collections.abc import Callable
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -18,15 +19,16 @@ class Recipe:
     steps: int
     seed: int
     settings: Settings
+    learn: Callable[..., Any] | None = None
+    """The learner, unless it is `td` or `ppo`."""
 
     def as_json(self) -> dict[str, Any]:
-        own = {"algo": self.algo, "steps": self.steps, "seed": self.seed, "settings": asdict(self.settings)}
+        own = {"algo": self.algo, "steps": self.steps, "seed": self.seed, "settings": self.settings.as_json()}
         return {**self.variant.stored(), **own}
 
 
 class Learner(Protocol):
-    @property
-    def steps(self) -> int: ...
+    """It counts its moves on its task."""
 
     def restore(self, checkpoint: Path) -> dict[str, Any]:
         """Go on from a checkpoint, and return the notes that it was packed with."""

@@ -36,7 +36,7 @@ def missing_arguments(function: Any, given: Any = ()) -> int:
     if any(each.kind is each.VAR_POSITIONAL for each in parameters):
         return 2
     needed = [each for each in parameters if each.default is each.empty and each.kind <= each.POSITIONAL_OR_KEYWORD]
-    return sum(each.name not in ("game", "keys", *given) for each in needed)
+    return sum(each.name not in ("game", "keys", "seed", *given) for each in needed)
 
 
 def takes_text(function: Any) -> bool:
@@ -46,7 +46,7 @@ def takes_text(function: Any) -> bool:
     return missing_arguments(function) == 1 and not {"masks", "mask"} & set(parameters_of(function))
 
 
-def make_policy(target: Any, name: str, variant: Variant, call: Arguments | None) -> Any:
+def make_policy(target: Any, name: str, variant: Variant, call: Arguments | None, seed: int | None) -> Any:
     """Call a class or a factory. A function that is itself a policy gets the arguments at each move instead."""
     positional, named = call or ([], {})
     if not callable(target) and call is None:
@@ -60,6 +60,8 @@ def make_policy(target: Any, name: str, variant: Variant, call: Arguments | None
         if positional or not callable(target):
             raise InputError(f"{name} is no class or factory, so it takes its arguments by name, if any.")
         return partial(target, **named) if named else target
+    if seed is not None and "seed" in list(parameters_of(target))[len(positional) :]:
+        named = {"seed": seed, **named}
     try:
         return target(*positional, **named)
     except (Exception, SystemExit) as error:
@@ -99,7 +101,7 @@ class PolicyAgent(Agent):
         self._takes_keys = "keys" in parameters_of(self._function)
 
     def describe(self) -> Description:
-        return replace(self.description, digest=digest_of(self.policy))
+        return replace(self.description, digest=self.description.digest or digest_of(self.policy))
 
     def _act(self, observations: Array, masks: Array, keys: Array) -> Array:
         if self._has_memory:

@@ -1,7 +1,7 @@
 """A learner's settings are a dataclass. Each field gives its default, its range and its help, once."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field, fields
+from dataclasses import asdict, dataclass, field, fields
 from typing import Any, Self
 
 from solitaire_core.errors import InputError, check_choice, check_whole, quote
@@ -36,6 +36,9 @@ class Settings:
     def __post_init__(self) -> None:
         for each in fields(self):
             setattr(self, each.name, each.metadata["check"](each.name, getattr(self, each.name)))
+
+    def as_json(self) -> dict[str, Any]:
+        return asdict(self)
 
     @classmethod
     def names(cls) -> list[str]:

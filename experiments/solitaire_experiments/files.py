@@ -1,9 +1,9 @@
 """Reading files as people save them, and writing ours so that a kill loses nothing."""
 
+import hashlib
 import json
 import os
 import re
-import secrets
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
@@ -13,8 +13,9 @@ from typing import Any
 import charset_normalizer
 from filelock import FileLock, Timeout
 
-from solitaire_core.errors import InputError, quote
+from solitaire_core.errors import InputError, check_choice, quote
 
+PICTURES = (".png", ".svg", ".pdf")
 _ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "utf_32_le", "utf_32_be", "cp1252"]
 
 
@@ -81,7 +82,8 @@ def write_atomically(path: Path, content: bytes | str, durable: bool = True) -> 
 
     Without `durable` that holds for a kill but not for a power cut, and it is far quicker.
     """
-    draft = path.parent / f".{secrets.token_hex(8)}.part"
+    # Named for its file, so that the next write takes over a draft that a kill has left.
+    draft = path.parent / f".{hashlib.sha256(os.fsencode(path.name)).hexdigest()[:16]}.part"
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         try:
@@ -122,6 +124,10 @@ def check_outputs(outputs: Mapping[str, Path | None], inputs: Iterable[object] =
         taken.add(os.path.realpath(path))
 
 
+def picture_suffix(path: Path | None) -> str:
+    return check_choice("kind of picture", path.suffix.lower(), PICTURES) if path else ".png"
+
+
 def is_unused(folder: Path) -> bool:
     """Whether nothing is at this path but, at most, a folder with no visible files."""
     return not exists(folder) or (folder.is_dir() and all(each.name.startswith(".") for each in folder.iterdir()))
@@ -137,4 +143,6 @@ def sole_use_of(folder: Path) -> Iterator[None]:
     except OSError as error:
         raise InputError(f"Cannot write in {folder}: {error.strerror}.") from error
     with lock:
+        for draft in folder.rglob(f".{'[0-9a-f]' * 16}.part"):
+            draft.unlink()
         yield

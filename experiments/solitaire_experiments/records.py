@@ -12,7 +12,7 @@ from solitaire_core.deals import check_deal
 from solitaire_core.engine.rows import Setup
 from solitaire_core.errors import InputError, check_choice, check_flag, check_whole, quote
 from solitaire_core.jit import Array
-from solitaire_core.positions.states import States, deal_states
+from solitaire_core.positions.states import States, deal_states, forfeit, state_array
 from solitaire_core.registry import Variant, read_variant
 from solitaire_core.text.cards import read_cards
 from solitaire_experiments.files import parse_json, read_text, write_json
@@ -20,6 +20,13 @@ from solitaire_experiments.files import parse_json, read_text, write_json
 RECORD_VERSION = 2
 MAX_ACTIONS = 10_000
 MAX_BYTES = 2**23
+NO_MOVE = -1
+ENDINGS = {
+    "error": "raised an error",
+    "unreadable": "gave an unreadable answer",
+    "step_limit": "reached the step limit",
+}
+"""The ways to lose without a move, as the note `ended_by` names them."""
 _FILE_KEYS = ("format", "version", "env", "based_on", "observation", "options")
 _GAME_KEYS = ("deal", "deck", "cards", "actions", "forfeit", "player")
 _KEYS = _FILE_KEYS + _GAME_KEYS
@@ -39,6 +46,16 @@ class GameRecord:
     cards: list[str] | None = None
     """For a game at a real table, in place of a deal or deck: the cards turned so far."""
     file: Path | None = None
+
+    @property
+    def ending(self) -> str | None:
+        """How the player lost without a move, in words, if it did."""
+        return ENDINGS.get(str(self.notes.get("ended_by")))
+
+    @property
+    def moves(self) -> list[int]:
+        """The actions, and then `NO_MOVE` for such an ending."""
+        return [*self.actions, NO_MOVE] if self.ending else self.actions
 
     def positions(self) -> Iterator[States]:
         """The opening position, then the one after each action."""
@@ -66,7 +83,8 @@ class Step(NamedTuple):
 def replay(records: Sequence[GameRecord]) -> Iterator[Step]:
     """Play records of one variant side by side, refusing any move that breaks the rules."""
     decks = {row: Setup("deck", record.deck) for row, record in enumerate(records) if record.deck is not None}
-    lengths = np.array([len(record.actions) for record in records])
+    moves = [record.moves for record in records]
+    lengths = np.array([len(each) for each in moves])
     games: Array = np.arange(len(records))
     table_cards = {game: list(record.cards) for game, record in enumerate(records) if record.cards is not None}
     before, actions = None, None
@@ -77,18 +95,29 @@ def replay(records: Sequence[GameRecord]) -> Iterator[Step]:
         for row in np.flatnonzero(np.isin(games, list(table_cards))).tolist():
             record = records[games[row]]
             dealt[row], turned[row] = _turn_by_hand(
-                after[row], record, table_cards[games[row]], len(record.actions) < number
+                after[row], record, table_cards[games[row]], len(record.moves) < number
             )
         yield Step(games, before, actions, after, dealt, turned)
         goes_on = lengths[games] >= number
         games, before = games[goes_on], dealt[goes_on]
-        actions, after = np.array([records[game].actions[number - 1] for game in games.tolist()], np.int64), before[:]
-        for row in np.flatnonzero(before.over | after.move(actions)).tolist():
+        actions, after = np.array([moves[game][number - 1] for game in games.tolist()], np.int64), before[:]
+        for row in np.flatnonzero(actions == NO_MOVE).tolist():
+            after[row] = _abandoned(records[games[row]], before[row])
+        for row in np.flatnonzero(before.over | after.move(np.maximum(actions, 0))).tolist():
             _check_forfeit(records[games[row]], number, before[row])
 
 
 def _refusal(record: GameRecord, fault: str) -> InputError:
     return InputError(f"{record.file or 'That'} is not a valid record. {fault}")
+
+
+def _abandoned(record: GameRecord, position: States) -> States:
+    if position.over[0]:
+        raise _refusal(record, 'It has "ended_by", but its actions end the game.')
+    forfeit(position, np.zeros(1, np.int64))
+    if record.notes["ended_by"] == "step_limit":
+        state_array(position)["score"] = 0
+    return position
 
 
 def _turn_by_hand(position: States, record: GameRecord, cards: list[str], is_last: bool) -> tuple[States, list[int]]:
@@ -167,14 +196,23 @@ def _checked(content: dict[str, Any]) -> GameRecord:
         if variant.game.chance is None or not isinstance(cards, list):
             raise InputError('"cards" must be a list, for a game with chance nodes.')
         cards = [check_choice("card", card, variant.game.chance.card_names) for card in cards]
-    player, forfeit = content.get("player"), check_flag('"forfeit"', content.get("forfeit") or False)
+    player, is_forfeit = content.get("player"), check_flag('"forfeit"', content.get("forfeit") or False)
     deal, player = None if deal is None else check_deal(deal, '"deal"'), None if player is None else str(player)
-    return GameRecord(variant, deal, deck, actions, player, forfeit, _notes(content, variant), cards)
+    return GameRecord(variant, deal, deck, actions, player, is_forfeit, _notes(content, variant), cards)
 
 
 def _notes(content: dict[str, Any], variant: Variant) -> dict[str, Any]:
     """A key of the user's own is welcome, unless it looks meant to change the game."""
     notes = {key: value for key, value in content.items() if key not in _KEYS}
+    turns = notes.get("transcript")  # An earlier release kept a text agent's ending only there.
+    if (
+        isinstance(turns, list)
+        and turns
+        and isinstance(turns[-1], dict)
+        and "prompt" in turns[-1]
+        and not turns[-1].get("move")
+    ):
+        notes.setdefault("ended_by", "error" if "error" in turns[-1] else "unreadable")
     for key, value in notes.items():
         for near in difflib.get_close_matches(key[:50].lower(), _KEYS, 1, 0.8):
             raise InputError(f'It has the unknown key {quote(key)}. Did you mean "{near}"?')

@@ -1,5 +1,6 @@
 """The 95% intervals that results carry. They are short formulas, so the base install needs no SciPy."""
 
+from collections.abc import Sequence
 from functools import cache
 from math import cos, pi, sin, sqrt, tan
 from statistics import NormalDist
@@ -44,11 +45,11 @@ def t95(degrees: int) -> float:
     return sqrt(degrees) * tan(low)
 
 
-def mean_interval(values: Any, if_alone: tuple[float, float] | None = None) -> tuple[Any, Any]:
-    """Student's 95% interval of the mean over the first axis. One value gives `if_alone`, or else no width."""
+def mean_interval(values: Any) -> tuple[Any, Any]:
+    """Student's 95% interval of the mean over the first axis. One value gives no width."""
     values = np.asarray(values, float)
     if len(values) == 1:
-        return if_alone or (values[0].tolist(), values[0].tolist())
+        return values[0].tolist(), values[0].tolist()
     mean, margin = values.mean(axis=0), t95(len(values) - 1) * values.std(axis=0, ddof=1) / sqrt(len(values))
     return (mean - margin).tolist(), (mean + margin).tolist()
 
@@ -56,3 +57,29 @@ def mean_interval(values: Any, if_alone: tuple[float, float] | None = None) -> t
 def percent(rate: float, interval: tuple[float, float] | list[float], digits: int = 1) -> str:
     dash = " to " if interval[0] < 0 else "-"
     return f"{rate:.{digits}%} ({100 * interval[0]:.{digits}f}{dash}{100 * interval[1]:.{digits}f})"
+
+
+def bounded_interval(values: Any, low: float, high: float) -> tuple[float, float]:
+    """The 95% interval of a mean that lies from `low` to `high`, for values with rare far outliers.
+
+    Student's t fails when a run holds none of those. So each end is the mean that the data would have if mixed with
+    as many values at that bound as could go unseen. For wins and losses that is Wilson's interval, with t for z.
+    """
+    values = np.asarray(values, float)
+    if len(values) == 1:
+        return low, high
+    mean, variance, doubt = float(values.mean()), float(values.var()), t95(len(values) - 1) ** 2 / len(values)
+
+    def margin(room: float) -> float:
+        """It solves margin ** 2 = doubt * the variance of the mixture."""
+        if room <= 0:
+            return room
+        slope = doubt * (room - variance / room)
+        return (slope + sqrt(slope**2 + 4 * (1 + doubt) * doubt * variance)) / (2 * (1 + doubt))
+
+    return min(high, mean - margin(mean - low)), max(low, mean + margin(high - mean))
+
+
+def with_margin(value: float, interval: Sequence[float], scale: int = 1) -> str:
+    """The margin is the longer side's, so that it holds the whole interval."""
+    return f"{scale * value:.1f} ±{scale * max(value - interval[0], interval[1] - value):.1f}"

@@ -4,6 +4,7 @@ THE GAMES RUN ON THE CPU: JAX calls back into the same compiled kernels as the n
 step's arrays travel to the host and back.
 """
 
+import importlib.util
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
@@ -17,12 +18,15 @@ from solitaire_core.engine.buffers import StepOutputs
 from solitaire_core.engine.rows import deal_games, kernels_of
 from solitaire_core.engine.steps import SAME_STEP
 from solitaire_core.errors import InputError, check_choice, import_extra
-from solitaire_core.game import MAX_ACTIONS
+from solitaire_core.game import MAX_ACTIONS, GameState
 from solitaire_core.jit import Array
 from solitaire_core.registry import Variant, find_variant
 
 jax = import_extra("jax", "jax")
 jnp, buffer_callback = jax.numpy, import_extra("jax", "jax.experimental.buffer_callback").buffer_callback
+# gymnax's wrappers, and learners such as rejax, know a space by its class.
+_HAS_GYMNAX = importlib.util.find_spec("gymnax") is not None
+spaces = importlib.import_module("gymnax.environments.spaces" if _HAS_GYMNAX else "gymnasium.spaces")
 
 __all__ = ["JaxEnv", "JaxParams", "JaxState", "make"]
 
@@ -46,10 +50,14 @@ class JaxState(NamedTuple):
     hidden: Any
     """The whole game as bytes, its unseen cards too. It is not for the agent."""
 
+    @property
+    def time(self) -> Any:
+        """The steps played in this game."""
+        start = GameState.dtype().fields["steps"][1]  # type: ignore[index]
+        return jax.lax.bitcast_convert_type(self.hidden[..., start : start + 4], jnp.int32)
 
-class _Discrete(NamedTuple):
-    n: int
 
+class _Discrete(spaces.Discrete):  # type: ignore[misc, name-defined]
     def sample(self, key: Any, mask: Any = None) -> Any:
         return jax.random.categorical(key, jnp.zeros(self.n) if mask is None else jnp.where(mask, 0.0, -jnp.inf))
 
@@ -62,7 +70,11 @@ class JaxEnv:
     num_actions: int
     """The size of the action space."""
 
+    name: str
+    """The id."""
+
     def __init__(self, variant: Variant, reward: str, on_illegal: str) -> None:
+        self._arguments, self.name = (variant, reward, on_illegal), variant.env_id
         self._variant, self._game = variant, variant.game
         self._settings = make_settings(reward, check_choice("on_illegal", on_illegal, ("forfeit", "ignore")), SAME_STEP)
         self.default_params, self.num_actions = JaxParams(variant.max_steps), self._game.num_actions
@@ -76,16 +88,25 @@ class JaxEnv:
         self._reset = _on_host(self._reset_rows, (hidden, observation, mask))
         self._step = _on_host(self._step_rows, (hidden, observation, mask, observation, *scalars))
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        return JaxEnv, self._arguments
+
     def action_space(self, params: JaxParams | None = None) -> Any:
         """It has `n` and `sample(key, mask=None)`."""
         return _Discrete(self.num_actions)
 
     def observation_space(self, params: JaxParams | None = None) -> Any:
-        """The env's own `Box`."""
-        return self._game.layout.space()
+        """A `Box` with the env's bounds: gymnax's, if that is installed."""
+        box = self._game.layout.space()
+        return spaces.Box(box.low, box.high, box.shape) if _HAS_GYMNAX else box
 
     def reset(self, key: Any, params: JaxParams | None = None) -> tuple[Any, JaxState]:
-        """An observation and a state. The key's 64 bits are the deal, so `jax.random.key(7)` plays deal 7."""
+        """An observation and a state. The key's 64 bits are the deal, so `jax.random.key(7)` plays deal 7.
+
+        Without JAX's x64 mode, `jax.random.key` keeps only a number's low 32 bits.
+        """
+        if jax.random.key_data(key).ndim != 1:
+            raise InputError(f"reset takes one key, not an array of shape {key.shape}. Use jax.vmap for many.")
         hidden, observation, mask = self._reset(jax.random.key_data(key)[-2:])
         return observation, JaxState(mask, hidden)
 

@@ -3,11 +3,13 @@
 import os
 import uuid
 from functools import partial
+from importlib.metadata import version
 from typing import Any
 
 import gymnasium
+from gymnasium.error import ResetNeeded
 
-from solitaire_core.errors import import_extra
+from solitaire_core.errors import InputError, import_extra
 from solitaire_core.registry import find_variant
 from solitaire_core.wrappers import as_text
 
@@ -44,20 +46,16 @@ class Prompt(server.Observation):  # type: ignore[misc, name-defined]
 
 
 class SolitaireEnvironment(server.Environment):  # type: ignore[misc, name-defined]
-    """One client's games. `judge` is as for `as_text`, and the other arguments are the Gymnasium env's."""
+    """One client's games. `judge` and `retries` are as for `as_text`, and the rest as for the Gymnasium env."""
 
     SUPPORTS_CONCURRENT_SESSIONS = True
 
-    def __init__(self, env_id: str, judge: Any = None, **arguments: Any) -> None:
+    def __init__(self, env_id: str, judge: Any = None, retries: int = 0, **arguments: Any) -> None:
         super().__init__()
         variant = find_variant(env_id)
-        self._env = as_text(
-            gymnasium.make(
-                variant.env_id, max_episode_steps=arguments.pop("max_episode_steps", variant.max_steps), **arguments
-            ),
-            judge,
-        )
-        self._state = server.State()
+        arguments.setdefault("max_episode_steps", variant.max_steps)
+        self._env = as_text(gymnasium.make(variant.env_id, **arguments), judge, retries)
+        self._variant, self._state = variant, server.State()
 
     def reset(self, seed: int | None = None, episode_id: str | None = None, **options: Any) -> Prompt:
         """`seed` is the deal. `deck` and `position` work as in the env's `reset`."""
@@ -70,6 +68,13 @@ class SolitaireEnvironment(server.Environment):  # type: ignore[misc, name-defin
         prompt, reward, terminated, truncated, info = self._env.step(action.message)
         self._state.step_count += 1
         return _observed(prompt, info, reward=reward, done=terminated or truncated)
+
+    def get_metadata(self) -> Any:
+        """The game's id, and this package's version."""
+        about = f"{self._variant.game.name}, a card game for one, as text. From Solitaire Gym."
+        return server.types.EnvironmentMetadata(
+            name=self._variant.env_id, description=about, version=version("solitaire-gym")
+        )
 
     @property
     def state(self) -> Any:
@@ -85,4 +90,30 @@ def make_app(env_id: str, *, judge: Any = None, max_sessions: int = 64, **argume
     """OpenEnv's FastAPI app for an id, to be served by uvicorn. Each client's session has a game of its own."""
     new_environment = partial(SolitaireEnvironment, env_id, judge, **arguments)
     new_environment().reset()  # This checks the arguments, and compiles before a client is kept waiting.
-    return server.create_app(new_environment, Answer, Prompt, max_concurrent_envs=max_sessions)
+    app = server.create_app(new_environment, Answer, Prompt, max_concurrent_envs=max_sessions)
+    for kind in (InputError, ResetNeeded):
+        app.add_exception_handler(kind, _refusal)
+    app.add_middleware(_SameOrigin)
+    return app
+
+
+def _refusal(request: Any, error: Exception) -> Any:
+    reason = str(error)
+    if isinstance(error, ResetNeeded):
+        reason = "OpenEnv makes a new env for each HTTP request, so there is no game to step. Play through /ws."
+    return import_extra("openenv", "starlette.responses").JSONResponse({"detail": reason}, 400)
+
+
+class _SameOrigin:
+    """A browser lets any site's page open a WebSocket, and only says which site it was."""
+
+    def __init__(self, app: Any) -> None:
+        self._app = app
+
+    async def __call__(self, scope: Any, receive: Any, send: Any) -> None:
+        headers = dict(scope.get("headers", ()))
+        origin = headers.get(b"origin")
+        if scope["type"] == "websocket" and origin is not None and origin.partition(b"://")[2] != headers.get(b"host"):
+            await send({"type": "websocket.close", "code": 1008})
+        else:
+            await self._app(scope, receive, send)

@@ -2,13 +2,14 @@
 
 import json
 import re
+from functools import cache
 from typing import Any
 
 import numpy as np
 
 from solitaire_core import InputError, LoadedGame
 from solitaire_core.errors import import_extra
-from solitaire_core.registry import find_variant
+from solitaire_core.registry import Variant, find_variant
 
 pyspiel = import_extra("openspiel", "pyspiel")
 
@@ -20,7 +21,11 @@ def register(env_id: str, **options: Any) -> str:
 
     Actions are the env's, a chance outcome is a place in `card_names`, and the return is 1 for a win.
     """
-    variant = find_variant(env_id, options)
+    return str(_registered(find_variant(env_id, options)).__name__)
+
+
+@cache
+def _registered(variant: Variant) -> Any:
     loaded = LoadedGame(variant)
     if not loaded.card_names:
         raise InputError(f"{variant.game.name} does not describe its chance nodes, which OpenSpiel needs.")
@@ -42,8 +47,20 @@ def register(env_id: str, **options: Any) -> str:
     )
     sizes = {"num_distinct_actions": len(loaded.action_names), "max_chance_outcomes": len(loaded.card_names)}
     info = pyspiel.GameInfo(**sizes, num_players=1, min_utility=0.0, max_utility=1.0, max_game_length=variant.max_steps)
-    pyspiel.register_game(kind, type(name, (_Game,), {"loaded": loaded, "kind": kind, "info": info}))
-    return name
+    game_class = type(name, (_Game,), {"loaded": loaded, "kind": kind, "info": info})
+    pyspiel.register_game(kind, game_class)
+    return game_class
+
+
+def _loaded(variant: Variant) -> Any:
+    return pyspiel.load_game(_registered(variant).__name__)
+
+
+def _replayed(game: "_Game", history: list[int]) -> "_State":
+    state = game.new_initial_state()
+    for action in history:
+        state.apply_action(action)
+    return state
 
 
 class _Game(pyspiel.Game):  # type: ignore[misc, name-defined]
@@ -51,6 +68,10 @@ class _Game(pyspiel.Game):  # type: ignore[misc, name-defined]
 
     def __init__(self, parameters: dict[str, Any] | None = None) -> None:
         super().__init__(self.kind, self.info, parameters or {})
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """It registers itself where it arrives."""
+        return _loaded, (self.loaded.variant,)
 
     def new_initial_state(self) -> "_State":
         return _State(self, self.loaded)
@@ -84,6 +105,9 @@ class _State(pyspiel.State):  # type: ignore[misc, name-defined]
     def __init__(self, game: _Game, loaded: LoadedGame) -> None:
         super().__init__(game)
         self.node = _Node(loaded, loaded.deal([0], reveal=False), game.max_game_length())
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _replayed, (_loaded(self.node.loaded.variant), self.history())
 
     def current_player(self) -> Any:
         return pyspiel.PlayerId.TERMINAL if self.node.is_over else pyspiel.PlayerId.CHANCE if self.node.is_chance else 0

@@ -26,6 +26,8 @@ class Kernels(NamedTuple):
     chance_rows: Callable[..., Any]
     turn_rows: Callable[..., Any]
     forfeit_rows: Callable[..., Any]
+    reshuffle_rows: Callable[..., Any]
+    potential_rows: Callable[..., Any]
 
 
 class Setup(NamedTuple):
@@ -95,6 +97,18 @@ def kernels_of(game: Game) -> Kernels:
                 states[row].legal *= not awaits_card(states[row])
             fits[row] = fit
 
+    def reshuffle_rows(states: Array, deals: Array, spare: Array, mask: Array) -> int:
+        """Rebuild each game from what it shows. Returns -1, or the first row whose observation is not enough."""
+        for row in range(len(states)):
+            state = states[row]
+            if not state.over:
+                awaited = awaits_card(state)
+                write_observation(state, spare, mask, 0)
+                begin(state, deals[row])
+                if not rebuild(state, as_record(spare, 0, observation_dtype)) or awaits_card(state) != awaited:
+                    return row
+        return -1
+
     def move_rows(states: Array, actions: Array, reveals: bool, illegals: Array) -> int:
         """Returns -1, or the first row that cannot take its action, and then changes nothing."""
         for row in range(len(states)):
@@ -106,6 +120,10 @@ def kernels_of(game: Game) -> Kernels:
             if reveals:
                 reveal(state)
         return -1
+
+    def potential_rows(states: Array, reward: int, potentials: Array) -> None:
+        for row in range(len(states)):
+            potentials[row] = potential(states[row], reward)
 
     def forfeit_rows(states: Array, rows: Array) -> None:
         for row in rows:
@@ -133,8 +151,8 @@ def kernels_of(game: Game) -> Kernels:
         return -1
 
     # They keep the GIL: giving it up would take longer than one game's step, and let two threads garble a state.
-    loops: tuple[Any, ...] = step_one, reset_one, start_rows, reveal_rows, observe_rows, rebuild_rows, move_rows
-    return Kernels(*(kernel(each, release_gil=False) for each in (*loops, chance_rows, turn_rows, forfeit_rows)))
+    loops = locals()
+    return Kernels(*(kernel(loops[name], release_gil=False) for name in Kernels._fields))
 
 
 def deal_games(game: Game, states: Array, deals: Array, setups: Mapping[int, Setup], reveal: bool = True) -> None:

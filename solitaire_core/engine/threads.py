@@ -12,8 +12,8 @@ Result = TypeVar("Result")
 class Threads:
     """The calling thread and its helpers, which start on first use, and again in a forked child."""
 
-    def __init__(self, count: int) -> None:
-        self._helpers = count - 1
+    def __init__(self, count: int, caller_works: bool = True) -> None:
+        self._helpers, self._caller_works = count - caller_works, caller_works
         self._process: int | None = None
 
     def run(self, tasks: Iterable[Callable[[], Result]]) -> list[Result]:
@@ -26,10 +26,13 @@ class Threads:
             return lambda: [task() for task in waiting]
         if self._process != os.getpid():
             self._pool, self._process = ThreadPoolExecutor(self._helpers), os.getpid()
-        futures = [self._pool.submit(task) for task in waiting[:-1]]
+        futures = [self._pool.submit(task) for task in waiting[: len(waiting) - self._caller_works]]
 
         def finish() -> list[Result]:
-            try:  # Helpers work from the front, so the caller works from the back.
+            try:
+                if not self._caller_works:
+                    return [future.result() for future in futures]
+                # Helpers work from the front, so the caller works from the back.
                 results = [task() for task in waiting[-1:]]
                 for task, future in zip(waiting[-2::-1], futures[::-1], strict=True):
                     results.append(task() if future.cancel() else future.result())

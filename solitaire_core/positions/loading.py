@@ -13,6 +13,7 @@ from solitaire_core.game import View
 from solitaire_core.jit import Array
 from solitaire_core.positions.states import (
     States,
+    at_most_a_batch,
     check_observations,
     deal_states,
     deals_of_keys,
@@ -26,48 +27,54 @@ class LoadedGame:
     """One game under settled rule options. `load_game` makes it."""
 
     def __init__(self, variant: Variant) -> None:
-        self._variant = variant
+        self.variant = variant
 
     def __repr__(self) -> str:
-        return f"<LoadedGame: {self._variant}>"
+        return f"<LoadedGame: {self.variant}>"
 
     @property
     def env_id(self) -> str:
         """The id, without its package."""
-        return self._variant.env_id
+        return self.variant.env_id
 
     @property
     def options(self) -> dict[str, Any]:
         """Every rule option in force."""
-        return dict(self._variant.options)
+        return dict(self.variant.options)
 
     @property
     def observation_space(self) -> Box:
         """One game's observations."""
-        return self._variant.game.layout.space()
+        return self.variant.game.layout.space()
 
     @property
     def action_space(self) -> "Discrete[Any]":
         """One game's actions."""
-        return Discrete(self._variant.game.num_actions)
+        return Discrete(self.variant.game.num_actions)
 
     @property
     def action_names(self) -> tuple[str, ...]:
         """A name for each action, such as "skip"."""
-        return self._variant.game.names_of_actions
+        return self.variant.game.names_of_actions
 
     @property
     def card_names(self) -> tuple[str, ...]:
         """The outcomes of turning a card, as `view()` spells them."""
-        chance = self._variant.game.chance
+        chance = self.variant.game.chance
         return chance.card_names if chance else ()
 
     def fields(self, observations: Any) -> dict[str, Array]:
         """Observations as named arrays of whole numbers, one row a game. Each game's page lists the names."""
-        rows, layout = check_observations(self._variant, observations), self._variant.game.layout
-        if (row := first_row(~is_close(rows, np.rint(rows * layout.units) / layout.units).all(axis=1))) is not None:
+        rows, game = check_observations(self.variant, observations), self.variant.game
+        units, space = game.layout.units, game.layout.space()
+        exact = np.rint(rows * units) / units
+        is_sound = (is_close(rows, exact) & (exact >= space.low) & (exact <= space.high)).all(axis=1)
+        fields = game.layout.named(np.where(is_sound[:, None], rows, 0))
+        if game.is_coherent:
+            is_sound &= game.is_coherent(fields)
+        if (row := first_row(~is_sound)) is not None:
             raise InputError(f"The observation in row {row} is not as the env gave it: it has been scaled or altered.")
-        return layout.named(rows)
+        return fields
 
     def views(self, observations: Any) -> list[View]:
         """A `view()` for each observation. An observation does not hold the result, so no game may be over."""
@@ -81,19 +88,20 @@ class LoadedGame:
         """
         if isinstance(views, Mapping | str) or not isinstance(views, Iterable):
             raise InputError(f"Expected a list of views, not {quote(views)}.")
-        setups = {row: Setup("position", view) for row, view in enumerate(views)}
-        return deal_states(self._variant, deals_of_keys(row_keys(keys, len(setups))), setups, reveal=False)
+        setups = {row: Setup("position", view) for row, view in enumerate(at_most_a_batch(views))}
+        return deal_states(self.variant, deals_of_keys(row_keys(keys, len(setups))), setups, reveal=False)
 
     def sample_states(self, observations: Any, keys: Any = None) -> States:
         """The same from observations, which is far quicker. They may show afterstates, but no finished game."""
-        return sample_variant(self._variant, observations, keys)
+        return sample_variant(self.variant, observations, keys)
 
     def deal(self, deals: Iterable[int], reveal: bool = True) -> States:
         """The openings of these deal numbers. Without `reveal`, their first cards are still to be turned."""
         if not isinstance(deals, Iterable):
             raise InputError(f"Expected a list of deal numbers, not {quote(deals)}.")
-        is_checked = isinstance(deals, np.ndarray) and deals.ndim == 1 and deals.dtype == np.uint64
-        return deal_states(self._variant, deals if is_checked else [check_deal(deal) for deal in deals], None, reveal)
+        if not (isinstance(deals, np.ndarray) and deals.ndim == 1 and deals.dtype == np.uint64):
+            deals = [check_deal(deal) for deal in at_most_a_batch(deals)]
+        return deal_states(self.variant, at_most_a_batch(deals), None, reveal)
 
 
 def load_game(env_id: str, *, observation: str | None = None, **options: Any) -> LoadedGame:

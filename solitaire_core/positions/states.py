@@ -1,17 +1,19 @@
 """Games that can be copied and played on: what planners, the evaluator and the solver work with."""
 
+import itertools
 import secrets
 from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
 
-from solitaire_core.deals import check_deal, derive
+from solitaire_core.deals import check_deal, derive, mix
 from solitaire_core.engine.arguments import MAX_BATCH, check_actions, out_of_range
 from solitaire_core.engine.rows import Setup, deal_games, kernels_of, observe_games
+from solitaire_core.engine.steps import REWARDS
 from solitaire_core.errors import InputError, check_whole, first_row, quote
 from solitaire_core.game import Chance, View
-from solitaire_core.jit import Array
+from solitaire_core.jit import Array, kernel
 from solitaire_core.registry import Variant, find_variant
 
 
@@ -19,6 +21,7 @@ class States:
     """A batch of games with no autoreset. Get one from `load_game` or `sample_states`.
 
     Indexing it like an array gives an independent copy, and assigning to an index replaces those games.
+    It holds at most 4,194,304.
     """
 
     def __init__(self, variant: Variant, array: Array) -> None:
@@ -30,13 +33,20 @@ class States:
         return len(self._array)
 
     def __getitem__(self, rows: Any) -> "States":
-        return States(self._variant, self._array.take(np.arange(len(self))[rows].reshape(-1)))
+        return States(self._variant, self._array.take(self._places(rows)))
 
     def __setitem__(self, rows: Any, games: "States") -> None:
-        places, source = np.arange(len(self))[rows].reshape(-1), self._same_game(games)
+        places, source = self._places(rows), self._same_game(games)
         if len(source) not in (1, len(places)):
             raise InputError(f"Cannot put {len(source)} games in {len(places)} rows.")
-        self._array.put(places, source.copy())
+        self._array.put(places, self[:]._array if games is self else source)
+
+    def _places(self, rows: Any) -> Array:
+        if isinstance(rows, range | np.ndarray):
+            check_size(len(rows[: MAX_BATCH + 1]) if isinstance(rows, range) else rows.size)
+        places: Array = np.arange(len(self))[rows].reshape(-1)
+        check_size(len(places))
+        return places
 
     def __reduce__(self) -> tuple[Any, ...]:
         return States, (self._variant, self._array.copy())
@@ -44,10 +54,12 @@ class States:
     @staticmethod
     def join(batches: Iterable["States"]) -> "States":
         """The games of several batches, one after another, as a copy. Each game keeps its rule options."""
-        parts = list(batches)
+        parts = at_most_a_batch(batches)
         if not parts or not isinstance(parts[0], States):
             raise InputError(f"join takes one or more States, not {quote(parts)}.")
-        joined = np.concatenate([parts[0]._same_game(part).view(np.uint8) for part in parts])
+        arrays = [parts[0]._same_game(part) for part in parts]
+        check_size(sum(map(len, arrays)))
+        joined = np.concatenate([array.view(np.uint8) for array in arrays])
         return States(parts[0]._variant, joined.view(parts[0]._array.dtype))
 
     def _same_game(self, other: "States") -> Array:
@@ -122,11 +134,39 @@ class States:
         """Turn all the cards that are due, from each game's own shuffle."""
         kernels_of(self._game).reveal_rows(self._array)
 
+    def reshuffle(self, keys: Any = None) -> None:
+        """Deal each game's unseen cards afresh, in place, so that copies of a position meet different cards.
+
+        `keys` is one seed for the whole call, or a uint64 for each row. The old order plays no part in the new.
+        """
+        game, fresh = self._variant.env_class.game, self[:]._array
+        spare = np.empty((1, game.layout.size), np.float32), np.empty((1, game.num_actions), np.int8)
+        if (row := kernels_of(game).reshuffle_rows(fresh, deals_of_keys(row_keys(keys, len(self))), *spare)) >= 0:
+            raise InputError(f"{game.name}'s observation does not hold the whole position in row {row}.")
+        self._array.view(np.uint8)[:] = fresh.view(np.uint8)
+
+    def position_keys(self) -> Array:
+        """A uint64 for each game, equal where the player knows the same: for transposition tables."""
+        game = self._variant.env_class.game
+        fullest = max(map(game.observed_as, ["full", *game.other_observations]), key=lambda each: each.layout.size)
+        keys = derive(0, self.over, self.won, self._array["score"].view(np.uint16))
+        _add_hashes(observe_games(fullest, self._array)[0].view(np.uint32), keys)
+        return keys
+
     @property
     def _chance(self) -> Chance:
         if self._game.chance is None:
             raise InputError(f"{self._game.name} does not describe its chance nodes, so only reveal() turns its cards.")
         return self._game.chance
+
+
+@kernel
+def _add_hashes(numbers: Array, keys: Array) -> None:
+    for row in range(len(keys)):
+        total = keys[row]
+        for place in range(numbers.shape[1]):
+            total += mix(np.uint64(numbers[row, place]) << np.uint64(32) | np.uint64(1 + place))
+        keys[row] = total
 
 
 def state_array(states: States) -> Array:
@@ -137,6 +177,13 @@ def state_array(states: States) -> Array:
 def forfeit(states: States, rows: Array) -> None:
     """End these games as an illegal action would."""
     kernels_of(states._game).forfeit_rows(states._array, rows)
+
+
+def potentials(states: States, reward: str) -> Array:
+    """A step's reward is the change in these."""
+    found = np.empty(len(states))
+    kernels_of(states._game).potential_rows(states._array, REWARDS.index(reward), found)
+    return found
 
 
 def variant_of(states: States) -> Variant:
@@ -190,7 +237,7 @@ def rebuild_states(variant: Variant, observations: Array, keys: Array, may_be_ov
     Only the rows that `may_be_over` are allowed not to be.
     """
     game = variant.game
-    if not set(variant.env_class.game.layout.starts) <= set(game.layout.starts):
+    if not variant.shows_all:
         raise InputError(f"The observation {variant.observation!r} leaves out too much to rebuild a game from.")
     array, fits = variant.blank_states(len(observations)), np.empty(len(observations), np.bool_)
     spare = np.empty((1, game.layout.size), np.float32), np.empty((1, game.num_actions), np.int8)
@@ -214,9 +261,22 @@ def check_observations(variant: Variant, observations: Any) -> Array:
         raise InputError(f"Observations must be an array of numbers, not {quote(observations)}.") from error
     if array.ndim != 2 or array.shape[1] != size:
         raise InputError(f"Expected observations of shape (N, {size}) for {variant.env_id}, not {array.shape}.")
-    if len(array) > MAX_BATCH:
-        raise InputError(f"A batch holds at most {MAX_BATCH:,} games, not {len(array):,}.")
+    check_size(len(array))
     return array
+
+
+def check_size(count: int) -> None:
+    if count > MAX_BATCH:
+        raise InputError(f"A batch holds at most {MAX_BATCH:,} games. Work on them a part at a time.")
+
+
+def at_most_a_batch(items: Iterable[Any]) -> Any:
+    if isinstance(items, range | np.ndarray):
+        taken: Any = items[: MAX_BATCH + 1]
+    else:
+        taken = list(itertools.islice(items, MAX_BATCH + 1))
+    check_size(len(taken))
+    return taken
 
 
 def check_keys(keys: Any, count: int) -> Array:

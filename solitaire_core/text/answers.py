@@ -1,109 +1,143 @@
-"""Reads a move from what a person or a language model wrote. In doubt it reads none."""
+"""Reads a move from a language model's answer, or from what a person typed. In doubt it reads none."""
 
+import json
 import re
-from collections.abc import Mapping
+import unicodedata
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
 
 from solitaire_core.game import Game
-from solitaire_core.text.cards import SUIT_WORDS
-from solitaire_core.text.narrator import narrator_of
+from solitaire_core.text.move_names import MoveNames
 
-_READ_CHARACTERS, _LINE_CHARACTERS = 20_000, 500
-_DECORATION = re.compile(r"</?\w+>|\\(boxed|text\w*)|[*_`#>$\\{}\[\]\"\u201c\u201d]")
-_LABEL = r"\b(answer|move|action|choice|decision|option)( number)?"
-_CONCLUSION = re.compile(
-    rf"{_LABEL}\s*(:|=|is\b:?|would be\b)|\bi(?:'ll| will| would|'d)? (choose|pick|select|go with)\b:?|^{_LABEL}$"
+MAX_ANSWER = 1_000_000
+_MAX_STATEMENT = 500
+_THOUGHT = r"(?:\w+:)?(?:think|thinking|thoughts?|reasoning|reflection|scratchpad|analysis)"
+_REASONING = re.compile(
+    rf"(?P<opens>[<\[◁]{_THOUGHT}(?: [^<>\[\]\n]*=[^<>\[\]\n]*)?[>\]▷]"
+    r"|<\|begin_of_thought\|>|<\|channel\|?>(?:analysis|thought))"
+    rf"|[<\[◁]/{_THOUGHT}[>\]▷]|<\|end_of_thought\|>|<\|channel\|>final(?:<\|message\|>)?|<channel\|>"
 )
+_MOVE_LINE = re.compile(r"^[ \t>#*_`\"+-]{0,20}move[ *_`]{0,9}:[\s*_`]{0,20}(.*)", re.MULTILINE)
+_TAG = re.compile(r"<answer>((?:(?!<answer>).){0,2000}?)(?:</answer>|\Z)", re.DOTALL)
+_BOX = re.compile(r"\\(?:boxed|fbox)\{((?:[^{}]|\{[^{}]{0,500}\}){0,500})\}")
+_JSON = re.compile(r'(?:\[\s{0,99})?\{\s{0,99}"')
+_SECOND_THOUGHT = re.compile(
+    r"\b(?:final|actually|correction|instead|wait)\b.{0,80}?\b(?:move|answer)\W{0,4}:\W{0,4}(\d+)"
+)
+_DECORATION = re.compile(r"</?\|?\w+\|?>|\\text\w*|[*_`#$\\{}\[\]\"\u201c\u201d\ufe0e\ufe0f\u20e3]")
 _NUMBERED = re.compile(
-    r"(?:^\W*(?<![-.])|\b(?:move|option|number|choice|play) \(?)([0-9]{1,4})\b(?! of\b|[.,][0-9]|[♣♠♦♥])"
+    r"(?:(?:move|option|number):? ?)?\(?([0-9]{1,4})\)?(?:[.!,;]?$|(?:[.:,)] | ?[(\u2013\u2014] ?| - | (?=[a-z]))(.+))"
 )
-_SECOND_NUMBER = re.compile(r"\W*(and|then)?\W*(move|option)? ?[0-9]+\W*$")
-_DOUBT = re.compile(r"\b(or|not|never|avoid|no|neither|cannot|instead|rather|if)\b|n't\b")
-_REASON = re.compile(r"[:;,(]|\. | - |\b(because|since|so that|which|in order)\b")
-_RANKS = {"jack": "11", "queen": "12", "king": "13", "ace": "14", "j": "11", "q": "12", "k": "13", "t": "10"}
-_RANKS |= {word: str(value) for value, word in enumerate("two three four five six seven eight nine ten".split(), 2)}  # noqa: SIM905
-_SHORT_CARD = re.compile(r"(?<![\w'])(10|[2-9jqka])([csdh])\b(?<!\bas)")
-_FILLERS = frozenset({"the", "a", "of", "to", "and", "as", "for", "your", "s", "with", "room", "rest"})
+_BARE_NUMBER = re.compile(r"(?:i choose (?:move |option )?(?:number )?|move )?\(?([0-9]{1,4})\)?[.!]?")
+_LIST_ITEM = re.compile(r"\s*(?:[-*+•]|\**[0-9]+[.)]\**)\s+\S")
 
 
-def read_answer(game: Game, answer: str, moves: Mapping[int, str]) -> int | None:
-    """The action meant, out of the legal `moves` in words, which are numbered from 1. None if it is not clear.
-
-    What counts is the last stated conclusion, such as "Move: 2". Without one it is the last line, or else the first.
-    """
-    text = _DECORATION.sub(" ", answer[-_READ_CHARACTERS:].rpartition("</think>")[2].lower().replace("\u2019", "'"))
-    lines = [" ".join(line.split()) for line in text.splitlines() if any(map(str.isalnum, line))]
-    if not lines or "<think>" in answer.rpartition("</think>")[2]:
-        return None
-    reader = _LineReader(game, moves)
-    last = reader.read(lines[-1])
-    for place in reversed(range(len(lines))):
-        if found := list(_CONCLUSION.finditer(lines[place])):
-            stated = reader.read(lines[place][found[-1].end() :].strip() or "".join(lines[place + 1 : place + 2]))
-            if place >= len(lines) - 2 or last is None or not reader.is_bare(lines[-1]):
-                return stated if stated is not None or place >= len(lines) - 2 else None
-            break
-    if len(lines) > 1 and last is not None:
-        # The end of a list of moves is no choice among them.
-        in_list = lines[-2][0].isdigit() and lines[-1][0].isdigit() and reader.read(lines[-2]) not in (None, last)
-        return None if (in_list and len(lines[-1].split()) > 1) or (in_list and len(lines[-2].split()) == 1) else last
-    return reader.read(lines[0]) if last is None and reader.is_bare(lines[0]) else last
+class Unreadable(Exception):
+    """Its message tells the model what was wrong."""
 
 
-class _LineReader:
-    def __init__(self, game: Game, moves: Mapping[int, str]) -> None:
-        self._synonyms = narrator_of(game).SYNONYMS
-        self._actions = list(moves)
-        self._heads = {action: re.split("[:,]", words.lower())[0] for action, words in moves.items()}
-        names = game.names_of_actions
-        self._words = {
-            action: self._words_in(f"{head}; {names[action].lower()}") for action, head in self._heads.items()
-        }
-        # The words of moves that are not legal now count too, so that naming one of those matches nothing.
-        self._known = set().union(*self._words.values(), *(self._words_in(name.lower()) for name in names))
+def read_answer(game: Game, answer: str, moves: Mapping[int, str]) -> int:
+    """The action meant, out of the legal `moves` in words, which are numbered from 1."""
+    if len(answer) > MAX_ANSWER:
+        raise Unreadable(f"it is longer than {MAX_ANSWER:,} characters")
+    text, names, actions = _without_reasoning(_normal(answer)), MoveNames(game, moves), list(moves)
+    if not (stated := list(_statements(text))):
+        return _read_bare_line(text, names, actions)
+    end, statement = max(stated)
+    action = _read_statement(_undecorated(statement), names, actions)
+    if any(int(number[:9]) != 1 + actions.index(action) for number in _SECOND_THOUGHT.findall(text, end)):
+        raise Unreadable("it states one move and then another")
+    return action
 
-    def _words_in(self, text: str) -> set[str]:
-        text = text.translate(str.maketrans("♣♠♦♥", "csdh"))
-        text = _SHORT_CARD.sub(lambda card: f"{card[1].replace('a', 'ace')} of {SUIT_WORDS[card[2].upper()]}", text)
-        for pattern, word in self._synonyms.items():
-            text = re.sub(pattern, word, text)
-        return {_RANKS.get(word, word) for word in re.findall(r"[a-z0-9_]+", text)} - _FILLERS
 
-    def is_bare(self, line: str) -> bool:
-        """Whether a line is an answer and no more, as opposed to a step in some reasoning."""
-        return line.strip(" .!)").isdigit() or re.split("[:,]", line)[0].strip(" .!)0123456789") in self._heads.values()
+def read_typed(game: Game, typed: str, moves: Mapping[int, str]) -> int | None:
+    """A person sees at once what was played, and can undo it. So any words will do that fit only one move."""
+    text, names = _undecorated(typed[:_MAX_STATEMENT].lower()), MoveNames(game, moves)
+    text = re.sub(r"^(?:move:|answer:|i(?:'ll| will)? (?:choose|pick)|play) ?", "", text)
+    with suppress(Unreadable):
+        return _read_statement(text, names, list(moves))
+    return (
+        None
+        if re.match(r"[0-9]+(?:$|\W(?!of|major|minor|club|spade|diamond|heart))(?<![♣♠♦♥])", text)
+        else names.hinted_by(text)
+    )
 
-    def read(self, line: str) -> int | None:
-        line = line[:_LINE_CHARACTERS]
-        if re.search(r"\bor\b", line):
+
+def _normal(text: str) -> str:
+    return unicodedata.normalize("NFKC", text).lower().replace("\u2019", "'").replace("\r", "\n")
+
+
+def _undecorated(text: str) -> str:
+    return " ".join(_DECORATION.sub(" ", text).split())
+
+
+def _without_reasoning(text: str) -> str:
+    """A block may have been opened by the prompt, and then only its end shows."""
+    kept, depth, place = list[str](), 0, 0
+    for tag in _REASONING.finditer(text):
+        if not depth:
+            kept = [*kept, text[place : tag.start()]] if tag["opens"] else []
+        depth, place = depth + 1 if tag["opens"] else max(0, depth - 1), tag.end()
+    if depth:
+        raise Unreadable("its reasoning never ends")
+    return "\n".join([*kept, text[place:]])
+
+
+def _statements(text: str) -> Iterator[tuple[int, str]]:
+    """Each answer in a stated form, with the place where it ends."""
+    for form in (_MOVE_LINE, _TAG, _BOX):
+        yield from ((found.end(), found[1]) for found in form.finditer(text))
+    place = 0
+    while found := _JSON.search(text, place):
+        try:
+            value, place = json.JSONDecoder(object_pairs_hook=tuple).raw_decode(text, found.start())
+        except (ValueError, RecursionError):
+            if '"move"' in text[found.start() :]:
+                yield found.start(), ""  # What is nested in a broken object may be a move that was turned down.
+            return
+        objects = [each for each in (value if isinstance(value, list) else [value]) if isinstance(each, tuple)]
+        if named := [str(each) for pairs in objects for key, each in pairs if key == "move"]:
+            yield place, " or ".join(named)
+
+
+def _numbered(number: str, actions: list[int]) -> int:
+    if not 1 <= int(number) <= len(actions):
+        raise Unreadable(f"there is no move {number}")
+    return actions[int(number) - 1]
+
+
+def _read_statement(statement: str, names: MoveNames, actions: list[int]) -> int:
+    found = _NUMBERED.fullmatch(statement) if len(statement) <= _MAX_STATEMENT else None
+    if found is None or re.match(r"of\b|(club|spade|diamond|heart)", found[2] or ""):
+        if (named := names.named_by(statement[:_MAX_STATEMENT].removeprefix("move: ").rstrip(".!"))) is None:
+            raise Unreadable("it does not state just one of the legal moves")
+        return named
+    action, words = _numbered(found[1], actions), re.split(r"\b(?:because|since)\b", found[2] or "")[0].strip(" ().!,")
+    if not words:
+        return action
+    # Words that run on from the number must name the move: "3 is a mistake" does not choose it.
+    is_set_apart = not statement[: found.start(2)].rstrip()[-1].isdigit()
+    agrees = names.fits(action, words) if is_set_apart else names.named_by(words) == action
+    if not agrees or not re.match("(?!and |move )[a-z]", words):
+        raise Unreadable(f"the words beside its number are not those of move {found[1]}")
+    return action
+
+
+def _read_bare_line(text: str, names: MoveNames, actions: list[int]) -> int:
+    lines = [line for line in text.splitlines() if any(map(str.isalnum, _undecorated(line[:_MAX_STATEMENT])))]
+    has_list = any(map(_LIST_ITEM.match, lines))
+
+    def read(line: str) -> int | None:
+        words = _undecorated(line[: _MAX_STATEMENT + 1])
+        if _LIST_ITEM.match(line) or len(line) > _MAX_STATEMENT or (has_list and re.fullmatch(r"[0-9]+[.)]", words)):
             return None
-        if not (match := _NUMBERED.search(line)) or line in self._heads.values():
-            return self._by_words(line)
-        number, before, rest = int(match[1]), line[: match.start()], line[match.end() :]
-        if (
-            not 1 <= number <= len(self._actions)
-            or _SECOND_NUMBER.match(rest)
-            or _DOUBT.search(before)
-            or rest[:1] == "%"
-        ):
-            return None
-        if {int(other[1]) for other in _NUMBERED.finditer(line)} != {number} or re.match(
-            r" is (a )?(bad|worse|not|too)", rest
-        ):
-            return None
-        action = self._actions[number - 1]
-        return action if self._by_words(rest.lstrip(" .):-")) in (None, action) else None
+        number = _BARE_NUMBER.fullmatch(words)
+        return _numbered(number[1], actions) if number else names.named_by(words.rstrip(".!"))
 
-    def _by_words(self, line: str) -> int | None:
-        clauses = [clause for clause in _REASON.split(line) if clause and self._words_in(clause) & self._known]
-        if not clauses or _DOUBT.search(line[: line.index(clauses[0])] + clauses[0]):
-            return None
-        whole, first = (self._matches(text) for text in (line, clauses[0]))
-        found = whole if len(whole) == 1 and not _DOUBT.search(line) else first
-        # A later clause that spells out another move makes two.
-        rivals = [action for action, head in self._heads.items() if head in line and action not in found]
-        rivals = [action for action in rivals if not any(self._heads[action] in self._heads[each] for each in found)]
-        return found[0] if len(found) == 1 and not rivals else None
-
-    def _matches(self, text: str) -> list[int]:
-        words = {word for word in self._words_in(text) if word in self._known or word.isdigit()}
-        return [action for action, own in self._words.items() if words <= own]
+    ends = {read(line) for line in (*lines[-1:], *lines[:1])} - {None}
+    # Bare moves on lines that follow one another are a list, even without bullets.
+    if len(found := list(ends | {read(line) for line in (*lines[-2:], *lines[:2])} - {None})) > 1:
+        raise Unreadable("it names more than one move")
+    if not ends or found[0] is None:
+        raise Unreadable('it has no line "Move: N"')
+    return found[0]

@@ -1,33 +1,37 @@
 """A solitaire env whose observations are prompts and whose actions are answers."""
 
+import copy
 import string
-from typing import Any
+from typing import Any, cast
 
 import gymnasium
 import numpy as np
+from gymnasium.error import ResetNeeded
 from gymnasium.spaces import Text
 from gymnasium.utils import RecordConstructorArgs
 
 from solitaire_core.engine.rows import observe_games
 from solitaire_core.env import NO_MOVE, SolitaireEnv
-from solitaire_core.errors import InputError, quote
-from solitaire_core.text.answers import read_answer
-from solitaire_core.text.prompts import PROMPT_VERSION, legal_moves, write_prompt
+from solitaire_core.errors import InputError, check_whole, quote
+from solitaire_core.text.answers import Unreadable, read_answer
+from solitaire_core.text.prompts import MAX_RETRIES, PROMPT_VERSION, Prompter, ask_again, legal_moves
 
-_LONGEST = 20_000
+_LONGEST, _LONGEST_TURN = 20_000, 200
 
 
 class TextEnv(gymnasium.Wrapper[str, str, Any, Any], RecordConstructorArgs):
-    def __init__(self, env: gymnasium.Env[Any, Any], judge: Any = None) -> None:
+    def __init__(self, env: gymnasium.Env[Any, Any], judge: Any = None, retries: int = 0) -> None:
         if not isinstance(getattr(env, "unwrapped", None), SolitaireEnv):
             raise InputError(f"as_text takes a single solitaire env, not {quote(env)}.")
         if judge is not None and not hasattr(judge, "action_values"):
             raise InputError(f"The judge must have action_values, as make_agent('value', ...) has, not {quote(judge)}.")
-        RecordConstructorArgs.__init__(self, judge=judge, _disable_deepcopy=True)
+        RecordConstructorArgs.__init__(self, judge=judge, retries=retries, _disable_deepcopy=True)
         gymnasium.Wrapper.__init__(self, env)
-        self.observation_space = Text(_LONGEST, charset=string.printable)
+        turns = (env.spec and env.spec.max_episode_steps) or 10_000 if self._inner.observation == "table" else 0
+        self.observation_space = Text(_LONGEST + turns * _LONGEST_TURN, charset=string.printable)
         self.action_space = Text(_LONGEST, min_length=0, charset=string.printable)
-        self._judge, self._moves, self._options = judge, dict[int, str](), self._inner.rule_options
+        self._judge, self._moves = judge, dict[int, str]()
+        self._retries, self._asked_again, self._retries_left = check_whole("retries", retries, 0, MAX_RETRIES), 0, 0
 
     @property
     def _inner(self) -> SolitaireEnv:
@@ -35,32 +39,41 @@ class TextEnv(gymnasium.Wrapper[str, str, Any, Any], RecordConstructorArgs):
 
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[str, dict[str, Any]]:
         _, info = self.env.reset(seed=seed, options=options)
-        self._options = self._inner.rule_options
-        return self._told(info, unreadable=False)
+        self._prompter = Prompter(self._inner.game, self._inner.rule_options, self._inner.observation)
+        self._asked_again = 0
+        self._move_on(info)
+        return self._prompt, self._told(unreadable=False)
 
     def step(self, answer: str) -> tuple[str, Any, bool, bool, dict[str, Any]]:
         if not isinstance(answer, str):
             raise InputError(f"An answer is text, such as '1', not {quote(answer)}.")
-        inner = self._inner
-        action = read_answer(inner.game, answer, self._moves)
-        if action is None and self._moves and inner.on_illegal == "raise":
-            raise InputError(
-                f"Cannot read one legal move in {quote(answer)}. Give a number from 1 to {len(self._moves)}."
-            )
-        values = (
-            self._judge.action_values(observe_games(inner.game, inner.copy_of_state())[0])[0]
-            if self._judge and self._moves
-            else None
-        )
-        move: Any = NO_MOVE if action is None else action
-        _, reward, terminated, truncated, info = self.env.step(move)
-        if values is not None:
-            reward = float((0 if action is None else values[action]) - np.nanmax(values))
-        prompt, info = self._told({**info, "illegal_action": False}, unreadable=action is None)
-        return prompt, reward, terminated, truncated, info
-
-    def _told(self, info: dict[str, Any], unreadable: bool) -> tuple[str, dict[str, Any]]:
+        if not self._moves:
+            raise ResetNeeded("No game is in progress. Call reset() before step().")
         game, state = self._inner.game, self._inner.copy_of_state()
-        self._moves = legal_moves(game, state)
-        more = {"legal_moves": list(self._moves.values()), "unreadable": unreadable, "prompt_version": PROMPT_VERSION}
-        return write_prompt(game, self._options, state, self._moves), info | more
+        try:
+            action = read_answer(game, answer, self._moves)
+        except Unreadable as fault:
+            if self._retries_left:
+                self._retries_left, self._asked_again = self._retries_left - 1, self._asked_again + 1
+                return ask_again(self._prompt, fault), 0.0, False, False, self._told(unreadable=True)
+            if self._inner.on_illegal == "raise":
+                advice = f"Give a number from 1 to {len(self._moves)}."
+                raise InputError(f"Cannot read one legal move in {quote(answer)}: {fault}. {advice}") from None
+            action = NO_MOVE
+        _, reward, terminated, truncated, info = self.env.step(cast(Any, action))
+        if action is not NO_MOVE:
+            self._prompter.note_move(state, self._moves[action])
+        if self._judge:
+            (values,) = self._judge.action_values(observe_games(game, state)[0])
+            reward = float((0 if action is NO_MOVE else values[action]) - np.nanmax(values))
+        self._move_on({**info, "illegal_action": False}, truncated and not terminated)
+        return self._prompt, reward, terminated, truncated, self._told(unreadable=action is NO_MOVE)
+
+    def _move_on(self, info: dict[str, Any], is_cut_short: bool = False) -> None:
+        state, self._info, self._retries_left = self._inner.copy_of_state(), info, self._retries
+        self._moves = {} if is_cut_short else legal_moves(self._inner.game, state)
+        self._prompt = self._prompter.write(state, self._moves, is_cut_short)
+
+    def _told(self, unreadable: bool) -> dict[str, Any]:
+        more = {"legal_moves": list(self._moves.values()), "unreadable": unreadable, "retries": self._asked_again}
+        return copy.deepcopy(self._info) | more | {"prompt_version": PROMPT_VERSION}

@@ -21,9 +21,13 @@ class Narrator:
     question: Callable[[View], str] = lambda _: "What do you do?"
     remembered: Callable[[View], str] = json.dumps
     """What a player with perfect memory knows beyond the table."""
+    on_table: Callable[[View], str] | None = None
+    """For prompts under the `table` observation: the position without what the player must remember."""
+    glance: Callable[[View], str] = lambda _: ""
+    """For their list of earlier turns: what showed then, beyond the move's own words."""
     RULES: str = ""
     SYNONYMS: Mapping[str, str] = field(default_factory=dict)
-    """Patterns to replace in what a person types."""
+    """Patterns to replace in a move's words."""
 
 
 @cache

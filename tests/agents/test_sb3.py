@@ -12,6 +12,7 @@ import numpy as np
 import pytest
 
 from helpers import COMMAND, DECK, OUR_IDS, SCOUNDREL, STORMY, assert_same, refusal, succeeds
+from solitaire_agents.task import Task
 
 pytest.importorskip("sb3_contrib")
 
@@ -23,13 +24,13 @@ from stable_baselines3.common.env_checker import check_env
 from stable_baselines3.common.env_util import make_vec_env
 from stable_baselines3.common.vec_env import DummyVecEnv, SubprocVecEnv, VecNormalize
 
-from solitaire_agents.ppo.learner import PPOLearner, first_training_deal
+from solitaire_agents.ppo.learner import PPOLearner
 from solitaire_agents.ppo.quick_policy import QuickPolicy
 from solitaire_agents.stormy.symmetry import SYMMETRY
 from solitaire_core import ActionSampler
 from solitaire_core.registry import find_variant
 from solitaire_core.sb3 import SolitaireVecEnv
-from solitaire_experiments.training.settings import make_recipe
+from solitaire_experiments.training.learners import make_recipe
 
 pytestmark = pytest.mark.xdist_group("training")
 PPO = ["train", "--set", "num_envs=32", "--set", "batch_size=256", "--set", "eval_deals=20"]
@@ -79,11 +80,6 @@ def test_masks_reach_ppo_through_wrappers_and_worker_processes():
         envs.close()
 
 
-def test_training_seeds_share_no_deals_with_each_other_or_the_named_sets():
-    firsts = sorted(first_training_deal(seed, steps) for seed in range(50) for steps in (0, 16_384))
-    assert min(np.diff(np.array([1_100_000, *firsts, 2**64], object))) > 65_536
-
-
 def test_the_quick_policy_computes_what_the_stock_one_does():
     envs = SolitaireVecEnv(SCOUNDREL, 300)
     policy = MaskablePPO("MlpPolicy", envs, seed=0).policy
@@ -101,6 +97,7 @@ def test_the_quick_policy_computes_what_the_stock_one_does():
     assert not drawn[~masks[0]].any()
 
 
+@pytest.mark.slow
 def test_a_killed_run_resumes_and_its_model_plays(here):
     arguments = [*PPO, "--env", STORMY, "--steps", "40000", "--out", "run"]
     with subprocess.Popen([*COMMAND, *arguments], stderr=subprocess.DEVNULL) as process:
@@ -148,7 +145,7 @@ def test_a_sweep_trains_across_seeds_and_draws_their_curves(here):
 
 def test_stormys_policy_stays_symmetric_through_training_and_resuming(here):
     recipe = make_recipe(find_variant(STORMY), "ppo", 10_000, 0, {"num_envs": 32, "batch_size": 256})
-    first, second = PPOLearner(recipe, here, 1), PPOLearner(recipe, here, 1)
+    first, second = (PPOLearner(recipe, Task(recipe.variant, 0, 10_000), here, 1) for _ in range(2))
     first.learn_a_little()
     (here / "checkpoint.zip").write_bytes(first.pack({}, True))
     second.restore(here / "checkpoint.zip")

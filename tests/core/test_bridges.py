@@ -1,10 +1,14 @@
 """The bridges, against the real libraries. `make examples` installs those and runs these."""
 
+import pickle
+from importlib.metadata import version
+
 import gymnasium
 import numpy as np
 import pytest
 
 from helpers import SCOUNDREL, STORMY, python
+from solitaire_core import InputError
 
 pytestmark = pytest.mark.libraries
 
@@ -94,3 +98,78 @@ def test_openenv_sessions_keep_the_deal_to_themselves():
     result = env.step(Answer(message="I would rather not say."))
     assert (result.done, result.unreadable, env.state.step_count) == (True, True, 1)
     assert "987654321" not in env.state.model_dump_json() + result.model_dump_json()
+
+
+def test_gymnaxs_wrappers_take_the_env_and_it_pickles():
+    jax, wrappers = pytest.importorskip("jax"), pytest.importorskip("gymnax.wrappers")
+    from solitaire_core.bridges.jax import make
+
+    (env, params), key = make(SCOUNDREL), jax.random.key(7)
+    expected, state, *_ = env.step(key, env.reset(key)[1], 44)
+    assert state.time == 1
+    for same in (
+        pickle.loads(pickle.dumps(env)),
+        wrappers.FlattenObservationWrapper(env),
+        wrappers.StickyActionWrapper(env),
+        wrappers.LogWrapper(env),
+    ):
+        assert same.observation_space(params).contains(expected)
+        assert np.array_equal(same.step(key, same.reset(key, params)[1], 44, params)[0], expected)
+    gym_env = wrappers.GymnaxToGymWrapper(env)
+    gym_env.reset(seed=1)
+    assert (gym_env.step(44)[0].shape, gym_env.action_space.n) == (gym_env.observation_space.shape, 45)
+    for keys in (jax.random.split(key), jax.random.split(jax.random.PRNGKey(0))):
+        with pytest.raises(InputError, match="takes one key"):
+            env.reset(keys)
+    assert np.array_equal(env.reset(jax.random.key(2**32 + 7))[0], env.reset(key)[0])
+    high_deal = jax.random.wrap_key_data(np.array([1, 7], np.uint32))
+    assert np.array_equal(env.reset(high_deal)[0], gymnasium.make(SCOUNDREL).reset(seed=2**32 + 7)[0])
+
+
+def test_rejax_trains_on_discrete_actions():
+    jax, rejax, wrappers = map(pytest.importorskip, ("jax", "rejax", "gymnax.wrappers"))
+    from solitaire_core.bridges.jax import make
+
+    env = wrappers.LegacyStepAPIWrapper(make(SCOUNDREL, reward="shaped")[0])
+    learner = rejax.PPO.create(env=env, num_envs=8, num_steps=8, num_minibatches=2, total_timesteps=128, eval_freq=128)
+    _, (lengths, _) = jax.jit(learner.train)(jax.random.PRNGKey(0))
+    assert learner.discrete
+    assert lengths.min() >= 1
+
+
+def test_an_openspiel_game_and_state_open_in_another_process():
+    pyspiel = pytest.importorskip("pyspiel")
+    from solitaire_core.bridges.openspiel import register
+
+    game = pyspiel.load_game(register(STORMY, wake_at=9))
+    state = game.new_initial_state()
+    state.apply_action(3)
+    code = f"import pickle; game, state = pickle.loads({pickle.dumps((game, state))}); print(game, state.child(4))"
+    assert python(code).strip() == f"{game} {state.child(4)}"
+
+
+def test_openenvs_server_gives_reasons_names_itself_and_refuses_other_sites():
+    pytest.importorskip("openenv")
+    from starlette.testclient import TestClient
+    from starlette.websockets import WebSocketDisconnect
+
+    from solitaire_core.bridges.openenv import make_app
+
+    client = TestClient(make_app(SCOUNDREL, max_episode_steps=1))
+    stepped, reset = client.post("/step", json={"action": {"message": "1"}}), client.post("/reset", json={"deck": "2C"})
+    assert (stepped.status_code, reset.status_code) == (400, 400)
+    assert "/ws" in stepped.text
+    assert "must hold the game's 44 cards" in reset.text
+    about = client.get("/metadata").json()
+    assert (about["name"], about["version"]) == ("Scoundrel-v0", version("solitaire-gym"))
+    with (
+        pytest.raises(WebSocketDisconnect),
+        client.websocket_connect("/ws", headers={"origin": "http://other.example"}),
+    ):
+        pass
+    with client.websocket_connect("/ws", headers={"origin": "http://testserver"}) as session:
+        for message in ({"type": "reset", "data": {"seed": 7}}, {"type": "step", "data": {"message": "3"}}):
+            session.send_json(message)
+            reply = session.receive_json()["data"]
+    assert (reply["done"], reply["observation"]["legal_moves"]) == (True, [])
+    assert reply["observation"]["prompt"].endswith("cut short at its step limit.")

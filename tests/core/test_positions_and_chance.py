@@ -237,3 +237,80 @@ def test_any_garbled_view_is_refused_cleanly_or_can_be_played_out(env_id):
         games.reveal()
         while not games.over[0]:
             assert not games.step(sample(games.observe()[1]))[0]
+
+
+@pytest.mark.parametrize("observation", ["full", "table", "with_options"])
+@pytest.mark.parametrize("env_id", [SCOUNDREL, STORMY])
+def test_scaled_and_clipped_observations_are_refused(env_id, observation):
+    game = load_game(env_id, observation=observation)
+    observations = game.deal([7]).observe()[0]
+    for altered in (observations * 2, observations.clip(-1, 1), observations * np.nan):
+        for read in (game.fields, game.views):
+            with pytest.raises(InputError):
+                read(altered)
+
+
+def test_all_26_skipped_cards_survive_an_observation():
+    game = load_game(SCOUNDREL, start_health=100)
+    games = game.deal([0])
+    for action in map(int, "44 35 12 8 44 28 36 7 44 24 23 1 44 13 33 31 44 5 27 32 44 24 39 34".split()):  # noqa: SIM905
+        games.step([action])
+    games.move([44])
+    assert game.card_names[games.next_cards().argmax()] == "5C"
+    for count in (26, 25, 24):
+        rebuilt = game.sample_states(games.observe()[0])
+        assert (rebuilt.view(0), len(games.view(0)["skipped"])) == (games.view(0), count)
+        games.turn([games.next_cards().argmax()])
+
+
+def test_a_typed_health_must_leave_room_for_the_potions():
+    game = load_game(SCOUNDREL)
+    view = game.deal([7]).view(0)
+    assert game.states([{**view, "health": 100}]).view(0)["health"] == 100
+    with pytest.raises(InputError, match="from 1 to 100"):
+        game.states([{**view, "health": 154}])
+
+
+def test_every_way_of_making_states_has_a_limit():
+    game = load_game(SCOUNDREL)
+    some, huge = game.deal(range(2**12)), np.broadcast_to(np.uint64(0), 10**10)
+    for make in (
+        lambda: game.deal(range(10**30)),
+        lambda: game.deal(huge),
+        lambda: game.states(itertools.repeat({})),
+        lambda: some[huge],
+        lambda: States.join([some] * 2**11),
+    ):
+        with pytest.raises(InputError, match="at most 4,194,304"):
+            make()
+
+
+@pytest.mark.parametrize("observation", ["full", "table"])
+@pytest.mark.parametrize("env_id", [SCOUNDREL, STORMY])
+def test_a_reshuffle_keeps_the_position_and_forgets_the_order(env_id, observation):
+    game = load_game(env_id, observation=observation)
+    copies = game.deal([7] * 3400)
+    copies.move(np.full(3400, np.flatnonzero(copies.observe()[1][0])[-1]))
+    view, chances, twins = copies.view(0), copies.next_cards()[0], copies[:]
+    twins.reshuffle(5)
+    for each in (copies, twins):
+        each.reshuffle(np.arange(3400))
+        assert (each.view(9), len(set(each.position_keys()))) == (view, 1)
+        each.reveal()
+    assert np.array_equal(copies.position_keys(), twins.position_keys())
+    came = [each["card"] if env_id == STORMY else each["room"][0] for each in map(copies.view, range(3400))]
+    assert [came.count(name) / 3400 for name in game.card_names] == pytest.approx(chances, abs=0.015)
+
+
+@pytest.mark.parametrize("env_id", [SCOUNDREL, STORMY])
+def test_position_keys_are_equal_just_where_the_views_are(env_id):
+    games, seen = load_game(env_id).deal([deal % 40 for deal in range(200)]), []
+    for step in range(12):
+        games.step(ActionSampler(step)(games.observe()[1]))
+        seen.append(games[:])
+    games = States.join(seen)
+    keys, observed = (
+        games.position_keys(),
+        [(row.tobytes(), score) for row, score in zip(games.observe()[0], games.scores, strict=True)],
+    )
+    assert len(set(keys)) == len(set(observed)) == len(set(zip(keys, observed, strict=True))) < len(games)

@@ -83,7 +83,7 @@ def test_a_file_reads_the_same_however_it_was_saved(tmp_path, content):
         ("105,117,120", "line 1: .* is ambiguous"),
         ("4.1e+03\n", "line 1: .* looks rounded"),
         ("9.007199254740994000e+15\n", "line 1: .* looks rounded"),
-        ("[1,\n2 3]", "line 1: .* is not a deal"),
+        ("[1,\n2 3]", "line 2: it begins as JSON"),
         ("[1, true]", "line 1: 'True' is not a deal"),
         ('{"deal": 1}\n{"won": 2}', "line 2: .* is not a deal"),
         ("1\ntwo\n", "line 2: 'two' is not a deal"),

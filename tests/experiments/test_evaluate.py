@@ -1,6 +1,7 @@
 import csv
 import json
 import os
+from pathlib import Path
 
 import gymnasium
 import numpy as np
@@ -10,6 +11,7 @@ from helpers import SCOUNDREL, STORMY, refusal, succeeds
 from solitaire_agents import make_agent
 from solitaire_core import InputError
 from solitaire_experiments import evaluate
+from solitaire_experiments.files import sole_use_of, write_atomically
 from solitaire_experiments.stats import mean_interval, paired_difference, t95
 
 POLICIES = """
@@ -208,3 +210,36 @@ def test_bench_writes_a_row_for_each_deal_and_a_plot(here):
 def test_a_mistake_is_named(arguments, message):
     with pytest.raises(InputError, match=message):
         evaluate(**{"agents": "random", "env_id": SCOUNDREL, "deals": "0:2", **arguments})
+
+
+def test_records_under_a_checkpoint_are_written_or_refused_and_never_overwritten(here):
+    def run(agents, records, only_losses=True):
+        evaluate(agents, SCOUNDREL, range(20), checkpoint="kept", records=records, only_losses=only_losses)
+
+    run("heuristic", "r1")
+    run("heuristic", "r1")
+    for changed in (("r2",), ("r1", False)):
+        with pytest.raises(InputError, match="lacks the records"):
+            run("heuristic", *changed)
+    evaluate({"mine": last}, SCOUNDREL, range(2), records="r1")
+    with pytest.raises(InputError, match="mine is in use"):
+        run({"heuristic": "heuristic", "mine": first}, "r1")
+
+
+def test_a_draft_that_a_kill_left_does_not_stay(here, monkeypatch):
+    with monkeypatch.context() as killed:
+        for name in ("replace", "unlink"):
+            killed.setattr(Path, name, lambda *_, **__: None)
+        for name in ("again.json", "cells/never-again.json"):
+            write_atomically(here / name, "{}")
+    write_atomically(here / "again.json", "{}")
+    assert len(list(here.rglob("*.part"))) == 1
+    with sole_use_of(here):
+        assert not list(here.rglob("*.part"))
+
+
+def test_a_plot_is_what_its_name_says_and_broken_json_is_called_so(here):
+    evaluate("random", SCOUNDREL, range(3)).plot("scores.pdf")
+    assert (here / "scores.pdf").read_bytes().startswith(b"%PDF")
+    (here / "deals.json").write_text("[1, 2, 3,]")
+    assert "begins as JSON" in refusal("bench", "--env", SCOUNDREL, "--deals", "deals.json")

@@ -1,6 +1,7 @@
 import json
 from functools import cache
 
+import gymnasium
 import numpy as np
 import pytest
 
@@ -157,3 +158,83 @@ def test_positions_are_exported_with_each_actions_value(here):
         )
     np.savez("model.npz", about="{}")
     assert "left alone" in refusal("review", "--env", STORMY, "--agent", "random", "--export", "model.npz")
+
+
+@pytest.mark.parametrize(("env_id", "agent"), [(SCOUNDREL, "value"), (SCOUNDREL, "random"), (STORMY, "heuristic")])
+def test_a_reviews_books_balance(env_id, agent):
+    games = review(agent, env_id, range(70, 80)).games
+    for game in games:
+        terms = game.opening, game.opening_luck, game.luck.sum(), -game.given_up.sum(), game.revisions.sum()
+        assert sum(terms) == pytest.approx(float(game.won), abs=1e-6)
+    assert np.ptp([game.opening for game in games]) < 0.01
+    # The judge seldom changes its mind by much, so the term is no dustbin for faults in the others.
+    assert np.median(np.abs(np.concatenate([game.revisions for game in games]))) < 0.002
+
+
+def test_a_jump_to_exact_values_is_shown_as_the_judges_revision(here):
+    found = review("value-v1", SCOUNDREL, [75], judge="value-v1")
+    assert found.games[0].revisions[27] + found.games[0].luck[27] == pytest.approx(-0.94, abs=0.01)
+    found.write_html("page.html")
+    assert all(words in (here / "page.html").read_text() for words in ("judge then revised", "opening deal brought"))
+
+
+def test_a_mistakes_kind_agrees_with_the_best_move():
+    names, seen = load_game(SCOUNDREL).action_names, set()
+    agrees = {
+        "fought barehanded where the weapon would have served": lambda own, best: (
+            best == own.replace("barehanded", "with weapon")
+        ),
+        "spent the weapon on a small monster": lambda own, best: (
+            best == own.replace("with weapon", "barehanded")
+            or (best.endswith("weapon") and int(best.split()[1]) > int(own.split()[1]))
+        ),
+        "took a weapon too soon": lambda own, best: "equip" not in best,
+        "drank a potion that it should have kept": lambda own, best: "drink" not in best,
+    }
+    for game in review("random", SCOUNDREL, range(300)).games:
+        for kind, own, best in zip(game.kinds, game.actions, game.best_actions, strict=True):
+            seen.add(kind)
+            assert kind not in agrees or agrees[kind](names[own], names[best])
+    assert seen >= agrees.keys()
+
+
+def test_every_ending_is_an_ending(here):
+    def raises(observations, masks):
+        raise ValueError
+
+    agents = {"raises": raises, "mute": lambda prompt: "", "cheats": lambda _, masks: masks.argmin(axis=1)}
+    results = evaluate(agents, SCOUNDREL, [7], on_error="lose", records="games")
+    for name, words in {
+        "raises": "raised an error",
+        "mute": "unreadable answer",
+        "cheats": '"fight 2 barehanded", is illegal',
+    }.items():
+        (game,) = review(f"games/{name}").games
+        assert (game.over, game.score, game.given_up.sum()) == (True, results[name].scores[0], game.chances[0])
+        assert words in " ".join(succeeds("replay", f"games/{name}/7.json").split())
+        assert words in " ".join(succeeds("review", f"games/{name}", "--html", f"{name}.html").split())
+    record = json.loads((here / "games" / "raises" / "7.json").read_text())
+    (here / "games" / "begun.json").write_text(json.dumps({**record, "ended_by": None, "player": "me"}))
+    pooled = " ".join(succeeds("review", "games", "--html", "all.html").split())
+    assert "4 games, 1 of them unfinished, won 0.0% (0.0-56.1) of the rest" in pooled
+    assert "This pools 4 players" in pooled
+    assert "deal 7 move 1" in (here / "all.html").read_text()
+
+
+def test_an_export_serves_offline_learning_under_any_observation(here):
+    export_positions("moves.npz", "heuristic", SCOUNDREL, [7, 3], observation="table", reward="shaped")
+    env, arrays = gymnasium.make(SCOUNDREL, observation="table", reward="shaped"), dict(np.load("moves.npz"))
+    for row, action in enumerate(arrays["actions"]):
+        if arrays["moves"][row] == 1:
+            observation, _ = env.reset(seed=[7, 3][arrays["games"][row]])
+        assert np.array_equal(arrays["observations"][row], observation)
+        observation, reward, over, _, info = env.step(action)
+        assert (arrays["rewards"][row], arrays["terminated"][row]) == (pytest.approx(reward), over)
+        assert np.array_equal(arrays["next_observations"][row], observation)
+    assert (arrays["scores"][-1], arrays["truncated"].any()) == (info["score"], False)
+    assert (
+        review(lambda seen, masks: masks.argmax(axis=1) + seen.shape[1] - 42, SCOUNDREL, [7], observation="table")
+        .games[0]
+        .actions[0]
+        == 6
+    )

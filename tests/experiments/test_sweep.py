@@ -4,7 +4,7 @@ import json
 import pytest
 
 from helpers import ROOT, refusal, run, succeeds
-from solitaire_experiments.sweep.plan import read_plan
+from solitaire_experiments.sweeping.plan import read_plan
 
 GRID = """
 title = "A <b>small</b> sweep"
@@ -129,8 +129,6 @@ def test_a_mistake_is_named_before_any_work(here, old, new, message):
 
 @pytest.mark.parametrize("path", sorted((ROOT / "experiments").glob("*.toml")), ids=lambda path: path.name)
 def test_the_projects_own_sweep_files_are_sound(path):
-    if path.stem in ("ppo", "learners"):
-        pytest.importorskip("sb3_contrib")
     assert len(read_plan(path).cells) > 1
 
 
@@ -146,18 +144,22 @@ def test_a_cell_from_older_weights_is_kept_and_says_so(here):
     assert "Played by value-v0, with other weights than today's value-v1" in (here / "out" / "report.md").read_text()
 
 
-def test_the_leaderboard_pairs_search_with_value_and_times_the_learners(here):
-    pytest.importorskip("sb3_contrib")
+@pytest.mark.slow
+def test_the_leaderboard_pairs_search_with_value(here):
+    pytest.importorskip("matplotlib")
     for name, agent in {"baselines": "value", "ppo": "random", "search": "search"}.items():
         budget = "budget = 2" * (agent == "search")
         (here / f"{name}.toml").write_text(f'env = "Stormy-v0"\nagent = "{agent}"\ndeals = "0:4"\n{budget}')
-    learners = 'env = "Stormy-v0"\nagent = "td"\ndeals = "0:4"\ntrain = { steps = [100, 2000], eval_deals = 2 }'
-    (here / "learners.toml").write_text(learners)
     succeeds("leaderboard", "--sweeps", ".", "--workers", 1)
     page = (here / "docs" / "leaderboard.md").read_text()
     assert "Paired on `0:4`, `search` less `value` is" in page
-    assert "| Stormy-v0 | `train --algo td` | 2,000 |" in page
-    assert {picture.name for picture in (here / "docs").glob("*.png")} == {"leaderboard.png", "learners.png"}
+    assert (here / "docs" / "leaderboard.png").exists()
+
+
+@pytest.mark.slow
+def test_the_leaderboard_is_what_the_shipped_data_gives(here):
+    succeeds("leaderboard")
+    assert (here / "docs" / "leaderboard.md").read_text() == (ROOT / "docs" / "results" / "leaderboard.md").read_text()
 
 
 def test_a_grids_tables_add_to_those_at_the_top(here):

@@ -17,6 +17,11 @@ TD = shlex.split(
 )
 
 
+def curve_of(folder):
+    return [{**point, "cpu_seconds": 0} for point in json.loads((folder / "curve.json").read_text())["points"]]
+
+
+@pytest.mark.slow
 def test_td_learns_scoundrel(here):
     settings = "--set positions_per_round=8192 --set batch_size=1024 --set evaluations=1 --set eval_deals=300"
     succeeds(*f"train --algo td --env {SCOUNDREL} --steps 1500000 {settings} --out run".split())
@@ -31,7 +36,7 @@ def test_a_stopped_td_run_resumes_to_the_same_weights(here, monkeypatch):
     learn = TDLearner.learn_a_little
 
     def interrupted(self):
-        if self.steps > 18_000:
+        if self._task.steps > 18_000:
             raise OSError("the machine went down")
         return learn(self)
 
@@ -42,7 +47,7 @@ def test_a_stopped_td_run_resumes_to_the_same_weights(here, monkeypatch):
     succeeds(*TD, "--out", "parts", "--resume")
     whole, parts = (load_model(here / name / "checkpoint.npz").network for name in ("whole", "parts"))
     assert all(map(np.array_equal, whole, parts))
-    assert (here / "whole" / "curve.json").read_text() == (here / "parts" / "curve.json").read_text()
+    assert curve_of(here / "whole") == curve_of(here / "parts")
 
 
 def test_a_run_records_itself_keeps_its_best_and_is_never_overwritten(here):
@@ -54,6 +59,7 @@ def test_a_run_records_itself_keeps_its_best_and_is_never_overwritten(here):
         np.__version__,
     )
     (result,) = json.loads(succeeds("bench", "--env", STORMY, "--agent", "run/model.npz", "--deals", "0:50", "--json"))
+    assert points["points"][-1]["steps"] == 30_000
     assert result["wins"] == max(point["wins"] for point in points["points"])
 
     before = (here / "run" / "model.npz").read_bytes()
@@ -96,19 +102,20 @@ def test_a_lost_checkpoint_never_costs_the_model(here):
     succeeds(*TD, "--out", "run")
     (here / "run" / "checkpoint.npz").unlink()
     before = (here / "run" / "model.npz").read_bytes()
-    assert "no checkpoint.npz to go on from" in refusal(*TD, "--out", "run", "--resume")
+    assert "no checkpoint to go on from" in refusal(*TD, "--out", "run", "--resume")
     (here / "run" / "checkpoint.npz").write_bytes(before)
     assert "no checkpoint of this run" in refusal(*TD, "--out", "run", "--resume")
     assert (here / "run" / "model.npz").read_bytes() == before
 
 
+@pytest.mark.slow
 def test_td_gives_the_same_weights_on_any_number_of_threads(here):
     settings = "--set positions_per_round=9000 --set draws=2 --set rival_weight=6 --set evaluations=1"
     arguments = f"train --algo td --env {STORMY} --steps 40000 {settings}".split()
     for workers in (1, 3):
         succeeds(*arguments, "--set", "eval_deals=1100", "--workers", workers, "--out", f"on{workers}")
     assert all(map(np.array_equal, *(load_model(here / name / "checkpoint.npz").network for name in ("on1", "on3"))))
-    assert (here / "on1" / "curve.json").read_text() == (here / "on3" / "curve.json").read_text()
+    assert curve_of(here / "on1") == curve_of(here / "on3")
 
 
 @pytest.mark.parametrize(("env_id", "start", "width"), [(SCOUNDREL, "value-v0", 128), (STORMY, "value-v1", 512)])

@@ -74,7 +74,7 @@ class PPOAgent(Agent):
                 f"it takes observations of shape {takes} and has {gives} actions."
             )
         if trained_for is not None:
-            self._note_training(trained_for)
+            self.note_training(trained_for)
         self._policy = policy
 
     def step(self, observations: Array, masks: Array, keys: Array, memory: None) -> tuple[Array, None]:

@@ -17,23 +17,17 @@ from stable_baselines3.common.utils import FloatSchedule, set_random_seed
 
 from solitaire_agents.agent import Agent
 from solitaire_agents.description import Description
-from solitaire_agents.kit import kit_of
 from solitaire_agents.learner import Recipe
 from solitaire_agents.ppo.agent import ABOUT_ENTRY, FORMAT, VERSION, PPOAgent, load_ppo, read_trained_variant
 from solitaire_agents.ppo.quick_policy import QuickPolicy
 from solitaire_agents.ppo.settings import PPOSettings
 from solitaire_agents.symmetry import Symmetry, orbits
+from solitaire_agents.task import Task
 from solitaire_core.deals import derive
 from solitaire_core.jit import Array
-from solitaire_core.sb3 import SolitaireVecEnv
 
-_DEAL_STREAM, _NETWORK_STREAM = 0xDEA1, 0x4E7
+_NETWORK_STREAM = 0x4E7
 _PASSED_ON = ("n_steps", "batch_size", "n_epochs", "learning_rate", "gamma", "gae_lambda", "clip_range", "ent_coef")
-
-
-def first_training_deal(seed: int, steps: int = 0) -> int:
-    """Stable-Baselines3 would play deals `seed + i`, which other seeds and `dev` share. These lie far from both."""
-    return int(derive(seed, _DEAL_STREAM, steps)[0]) | 1 << 62
 
 
 @contextmanager
@@ -74,24 +68,14 @@ def _share_weights(policy: Any, symmetry: Symmetry, untrained: bool) -> None:
 
 
 class PPOLearner:
-    def __init__(self, recipe: Recipe, folder: Path, threads: int) -> None:
+    def __init__(self, recipe: Recipe, task: Task, folder: Path, threads: int) -> None:
         assert isinstance(recipe.settings, PPOSettings)
         self._recipe, settings = recipe, recipe.settings
-        self._settings = settings
-        variant, symmetry = recipe.variant, kit_of(recipe.variant.game).symmetry
-        fits = (
-            symmetry
-            and variant.observation == "full"
-            and not any(width % symmetry.order for width in settings.net_arch)
-        )
+        self._settings, self._task = settings, task
+        symmetry = task.symmetry
+        fits = symmetry and not any(width % symmetry.order for width in settings.net_arch)
         self._symmetry = symmetry if fits else None
-        self._env = SolitaireVecEnv(
-            variant.qualified_id,
-            settings.num_envs,
-            reward=settings.reward,
-            observation=variant.observation,
-            **variant.options,
-        )
+        self._env = task.make_sb3_envs(settings.num_envs, reward=settings.reward)
         self._logger, self._logs = Logger(None, []), folder / "tensorboard"
         self._seed_networks(0)
         network = {"net_arch": settings.net_arch, "activation_fn": torch.nn.ReLU}
@@ -112,16 +96,13 @@ class PPOLearner:
         if self._symmetry:
             _share_weights(model.policy, self._symmetry, untrained=not model.num_timesteps)
         model.set_logger(self._logger)
-        self._env.seed(first_training_deal(self._recipe.seed, model.num_timesteps))
-
-    @property
-    def steps(self) -> int:
-        return self._model.num_timesteps
+        self._env.seed(model.num_timesteps)
 
     def restore(self, checkpoint: Path) -> dict[str, Any]:
         read_trained_variant(checkpoint)
         self._adopt(load_ppo(checkpoint, env=self._env))
-        self._seed_networks(self.steps)
+        self._task.count_moves(min(self._model.num_timesteps, self._task.budget))
+        self._seed_networks(self._task.steps)
         with zipfile.ZipFile(checkpoint) as archive:
             notes: dict[str, Any] = json.loads(archive.read(ABOUT_ENTRY))
         return notes
@@ -130,7 +111,7 @@ class PPOLearner:
         model, settings = self._model, self._settings
         if not self._logger.output_formats:  # Only now, so that a run which is refused leaves no folder.
             self._logger.output_formats.append(TensorBoardOutputFormat(str(self._logs)))
-        model.lr_schedule = FloatSchedule(settings.learning_rate * (1 - self.steps / self._recipe.steps))
+        model.lr_schedule = FloatSchedule(settings.learning_rate * (1 - self._task.steps / self._recipe.steps))
         assert isinstance(model.policy, QuickPolicy)
         last_round = model.rollout_buffer.observations
         centre = torch.from_numpy(last_round.reshape(-1, last_round.shape[-1])[::7].mean(axis=0))

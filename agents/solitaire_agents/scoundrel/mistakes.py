@@ -2,24 +2,31 @@
 
 import numpy as np
 
-from scoundrel_env.state import BAREHANDED, DRINK, EQUIP, SKIP, WITH_WEAPON
+from scoundrel_env.state import DRINK, EQUIP, SKIP, WITH_WEAPON
 from solitaire_core.jit import Array
 
 
 def name_mistakes(fields: dict[str, Array], played: Array, values: Array) -> Array:
-    rows, best = np.arange(len(played)), np.nanargmax(values, axis=1)
-    fought, armed, drank = played < EQUIP, (played >= WITH_WEAPON) & (played < EQUIP), played >= DRINK
-    # Would the same fight by the other means have saved most of what was lost?
-    other_means = values[rows, played % WITH_WEAPON + np.where(armed, BAREHANDED, WITH_WEAPON)]
-    by_means = fought & (other_means > (values[rows, played] + values[rows, best]) / 2)
+    """Each kind says how the best action differs from the one played."""
+    best = np.nanargmax(values, axis=1)
+    (fought, armed, equipped, drank), (fights, arms, equips, drinks) = _roles(played), _roles(best)
+    is_same_monster = fought & fights & (played % WITH_WEAPON == best % WITH_WEAPON)
     kinds = {
         "played a room that it should have skipped": best == SKIP,
         "skipped a room that it should have played": played == SKIP,
-        "spent the weapon on a small monster": armed & (by_means | ((best > played) & (best < EQUIP))),
-        "fought barehanded where the weapon would have served": by_means,
-        "fought before taking a weapon": fought & (best >= EQUIP) & (best < DRINK),
+        "spent the weapon on a small monster": armed & (is_same_monster | (arms & (best > played))),
+        "fought barehanded where the weapon would have served": is_same_monster,
+        "fought before taking a weapon": fought & equips,
         "fought a monster that it should have left for later": fought,
+        "drank the wrong potion": drank & drinks,
         "wasted a second potion": drank & (fields["potion_used"] > 0),
         "drank a potion that it should have kept": drank,
+        "took the wrong weapon": equipped & equips,
     }
     return np.select(list(kinds.values()), list(kinds), "took a weapon too soon")
+
+
+def _roles(actions: Array) -> tuple[Array, Array, Array, Array]:
+    """Which are fights, fights with the weapon, weapons taken, and potions."""
+    fights = actions < EQUIP
+    return fights, fights & (actions >= WITH_WEAPON), ~fights & (actions < DRINK), (actions >= DRINK) & (actions < SKIP)

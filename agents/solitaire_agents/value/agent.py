@@ -13,7 +13,7 @@ from solitaire_agents.kit import Kit, Search, kit_of
 from solitaire_agents.planning.choices import MAX_CHOICES, new_choices
 from solitaire_agents.planning.features import Features
 from solitaire_agents.planning.planner import Planner
-from solitaire_agents.value.action_values import action_values_kernel, position_values_kernel
+from solitaire_agents.value.action_values import action_values_kernel, position_values_kernel, summaries_kernel
 from solitaire_agents.value.greedy import greedy_kernel, new_critic
 from solitaire_agents.value.weights_file import ValueModel
 from solitaire_core.deals import derive
@@ -31,7 +31,7 @@ class ValueAgent(Planner):
     ) -> None:
         super().__init__(variant, seed, description, name)
         self.model = model
-        self._note_training(model.trained_for)
+        self.note_training(model.trained_for)
 
     def describe(self) -> Description:
         weights = hashlib.sha256(b"".join(layer.tobytes() for layer in self.model.network))
@@ -40,7 +40,7 @@ class ValueAgent(Planner):
     def _run(self, kernel_for: Callable[[Kit, Features], Callable[..., None]], out: Array, *given: Array) -> Array:
         kit = kit_of(self.variant.game)
         critic = new_critic(kit, self.model.network, self.model.exact_endgame)
-        kernel_for(kit, self.model.row.features)(*given, new_choices(kit.game, 2), critic, out)
+        kernel_for(kit, self.model.row.features)(*given, new_choices(kit.game), critic, out)
         return out
 
     def _plan(self, states: Array, allowed: Array) -> Array:
@@ -54,7 +54,7 @@ class ValueAgent(Planner):
         return self._rate(states, np.empty((len(rows), self._num_actions))).clip(0, 1)
 
     def _rate(self, states: Array, values: Array) -> Array:
-        return self._run(action_values_kernel, values, states, np.zeros((0, MAX_CHOICES)))
+        return self._run(action_values_kernel, values, states)
 
     def position_values(self, games: States) -> Array:
         return self._run(position_values_kernel, np.empty(len(games)), state_array(games))
@@ -80,12 +80,25 @@ class SearchAgent(ValueAgent):
         return self._search(states, allowed, rates_all=False)[0]
 
     def _rate(self, states: Array, values: Array) -> Array:
-        searched, taken = np.zeros((len(states), MAX_CHOICES)), np.zeros(len(states), np.int64)
-        live = states["legal"] != 0
-        taken[live], searched[live] = self._search(states.compress(live), states["legal"][live], rates_all=True)
-        self._run(action_values_kernel, values, states, searched)
+        values, live = super()._rate(states, values), np.flatnonzero(states["legal"])
+        games, rated = states.take(live), values[live]
+        taken, outcomes, searched = self._search_choices(games, games["legal"])
+        for action in range(self._num_actions):
+            rows = np.flatnonzero((games["legal"] >> action & 1) & ~np.isnan(outcomes[:, 0]))
+            _, own_outcomes, own = self._search_choices(games.take(rows), np.full(len(rows), 1 << action))
+            # A plan that was weighed against the other actions' has been searched further.
+            row, plan, choice = np.nonzero(own_outcomes[:, :, None] == outcomes[rows, None])
+            own[row, plan] = searched[rows[row], choice]
+            rated[rows, action] = np.where(np.isnan(own_outcomes), 0, own).max(axis=1)
         # A line that the search gave up keeps a rougher estimate, which may not outrank the line that beat it.
-        capped: Array = np.minimum(values, values[np.arange(len(values)), taken, None])
-        return capped
+        values[live] = np.minimum(rated, rated[np.arange(len(live)), taken, None])
+        return values
+
+    def _search_choices(self, states: Array, allowed: Array) -> tuple[Array, Array, Array]:
+        """The actions taken, and each choice's summary, or NaN, and its value."""
+        kit, outcomes = kit_of(self.variant.game), np.full((len(states), MAX_CHOICES), np.nan)
+        summaries_kernel(kit)(states, allowed, new_choices(kit.game), outcomes)
+        taken, values = self._search(states, allowed, rates_all=True)
+        return taken, outcomes, values
 
     position_values = Agent.position_values

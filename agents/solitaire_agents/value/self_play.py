@@ -24,7 +24,8 @@ class PlayStyle(NamedTuple):
     score_scale: float
     draws: int
     rival_margin: float  # how close a runner-up must come to get a target, at even odds
-    max_steps: int
+    max_steps: int  # of one game
+    budget: int  # of moves, in all the games
 
 
 class Actor(NamedTuple):
@@ -142,6 +143,7 @@ def play_kernel(kit: Kit, features: Features) -> Callable[..., tuple[int, int, i
     def play_game(state: Record, actor: Actor, out: Trajectories, first: int, moves: int) -> tuple[int, int]:
         """Note each afterstate from place `first` on, with the value of the decision that follows as its target."""
         style, choices, place, limit = actor.style, at_depth(actor.by_depth, 0), first, moves + actor.style.max_steps
+        limit = min(limit, style.budget)
         while not state.over and moves < limit and not (actor.critic.solves_endgame and all_known(state)):
             listed, key = list_choices(state, ANY_ACTION, choices), state.deal ^ np.uint64(1 + moves) << np.uint64(32)
             is_decision = listed > 1 or style.draws > 1
@@ -178,13 +180,15 @@ def play_kernel(kit: Kit, features: Features) -> Callable[..., tuple[int, int, i
         """Play games until `wanted` positions have targets. Returns positions, moves, games and wins."""
         count = moves = games = 0
         wins = 0.0
-        while count < wanted and games < wanted:
+        while count < wanted and games < wanted and moves < actor.style.budget:
             state = scratch_copy(blank[0])
             deal = state.deal = next_deal(deal)
             start(state)
             reveal(state)
             first, limit = count, moves + actor.style.max_steps
             count, moves = play_game(state, actor, out, first, moves)
+            if moves >= actor.style.budget:  # The game was cut short, so it teaches nothing.
+                return first, actor.style.budget, games, wins
             if state.over or moves >= limit:
                 result = _result(state, actor.style.score_scale)
             else:

@@ -19,6 +19,7 @@ from solitaire_agents.kit import kit_of
 from solitaire_agents.learner import Recipe
 from solitaire_agents.planning.choices import new_choices
 from solitaire_agents.symmetry import shared_units
+from solitaire_agents.task import Task
 from solitaire_agents.value.agent import ValueAgent
 from solitaire_agents.value.greedy import new_critic
 from solitaire_agents.value.network import Network, copy_of_network, grow, new_network, new_workspaces, random_network
@@ -38,9 +39,9 @@ _POSITIONS_A_TASK, _MOST_TASKS = 1024, 16
 
 
 class TDLearner:
-    def __init__(self, recipe: Recipe, folder: Path, threads: int) -> None:
+    def __init__(self, recipe: Recipe, task: Task, folder: Path, threads: int) -> None:
         assert isinstance(recipe.settings, TDSettings)
-        self._recipe, self._settings, self._kit, self.steps = recipe, recipe.settings, kit_of(recipe.variant.game), 0
+        self._recipe, self._settings, self._kit, self._task = recipe, recipe.settings, kit_of(recipe.variant.game), task
         newest, order = len(self._kit.network_versions) - 1, self._kit.symmetry.order if self._kit.symmetry else 1
         self._symmetry_order = order
         if self._settings.width % order:
@@ -82,7 +83,7 @@ class TDLearner:
         model = load_model(checkpoint)
         self._adopt(model.network, model.network_version)
         try:
-            self.steps = model.made_by["steps"]
+            self._task.count_moves(min(model.made_by["steps"], self._task.budget))
             with np.load(checkpoint) as arrays:
                 for name, array in self._optimiser_state.items():
                     array[...] = arrays[name]
@@ -101,13 +102,13 @@ class TDLearner:
         *pieces, tallies = zip(*(self._next_round or self._start_round()()), strict=True)
         played = self._as_records(Trajectories(*map(np.concatenate, pieces)))
         moves, games, wins = map(sum, zip(*tallies, strict=True))
-        warmth = min(1.0, (self.steps + moves) / min(_WARM_UP_STEPS, total_steps / 10))
-        rate = settings.learning_rate * warmth * (1 - self.steps / total_steps)
-        self.steps += moves
+        warmth = min(1.0, (self._task.steps + moves) / min(_WARM_UP_STEPS, total_steps / 10))
+        rate = settings.learning_rate * warmth * (1 - self._task.steps / total_steps)
+        self._task.count_moves(moves)
         self._player = copy_of_network(self._network)
         finish_round = self._start_round()
 
-        generator = np.random.default_rng([self._recipe.seed, self.steps])
+        generator = np.random.default_rng([self._recipe.seed, self._task.steps])
         usable = len(played.targets) - len(played.targets) % settings.batch_size
         # BLAS's own threads would make its sums depend on the number of cores.
         with self._blas.limit(limits=1, user_api="blas"):
@@ -116,30 +117,36 @@ class TDLearner:
                     parts = np.array_split(batch, -(-len(batch) // _POSITIONS_A_TASK))
                     self._update(self._threads.run(partial(self._gradient, played, rows) for rows in parts), rate)
         self._next_round = finish_round()
-        return float(np.clip(wins / games, 0, 1))
+        return float(np.clip(wins / max(1, games), 0, 1))
 
     def _start_round(self) -> Callable[[], list[Any]]:
         positions = self._settings.positions_per_round
         tasks = min(_MOST_TASKS, -(-positions // _POSITIONS_A_TASK))
-        keys = derive(self._recipe.seed, _DEAL_STREAM, self.steps, np.arange(tasks))
-        return self._threads.start(partial(self._play_games, -(-positions // tasks), key) for key in keys)
+        keys = derive(self._recipe.seed, _DEAL_STREAM, self._task.steps, np.arange(tasks))
+        left = self._task.budget - self._task.steps
+        budgets = [(left + place) // tasks for place in range(tasks)]
+        rounds = zip(keys, budgets, strict=True)
+        return self._threads.start(
+            partial(self._play_games, -(-positions // tasks), *each) for each in rounds if each[1]
+        )
 
     def _as_records(self, played: Trajectories) -> Trajectories:
         state = self._kit.game.state
         return played._replace(afterstates=played.afterstates.view(state)[:, 0], rivals=played.rivals.view(state)[:, 0])
 
-    def _play_games(self, wanted: int, key: Any) -> tuple[Any, ...]:
+    def _play_games(self, wanted: int, key: Any, budget: int) -> tuple[Any, ...]:
         """The trajectories' arrays, then the tally. States come as bytes, which NumPy joins far quicker."""
         settings, variant, game = self._settings, self._recipe.variant, self._kit.game
-        fading = max(0.0, 1 - self.steps / min(settings.guided_steps, self._recipe.steps / 2)) ** 2
+        fading = max(0.0, 1 - self._task.steps / min(settings.guided_steps, self._recipe.steps / 2)) ** 2
         style = PlayStyle(
             td_lambda=settings.td_lambda,
             guidance=max(fading, settings.least_guidance),
             exploration=settings.exploration,
-            score_scale=settings.score_scale * max(0.0, 1 - self.steps / self._recipe.steps),
+            score_scale=settings.score_scale * max(0.0, 1 - self._task.steps / self._recipe.steps),
             draws=settings.draws,
             rival_margin=_RIVAL_MARGIN if settings.rival_weight else 0.0,
             max_steps=variant.max_steps,
+            budget=budget,
         )
         size, copies = wanted + variant.max_steps, np.zeros(len(game.chance.card_names) if game.chance else 0, np.int64)
         afterstates, rivals = np.empty((2, size, game.state.itemsize), np.uint8)

@@ -8,7 +8,21 @@ from typing import Annotated
 
 import typer
 
-from solitaire_experiments.cli import bench, leaderboard, play, replay, review, seeds, solve, speed, sweep, train, web
+from solitaire_experiments.cli import (
+    bench,
+    benchmark,
+    leaderboard,
+    play,
+    replay,
+    review,
+    seeds,
+    solve,
+    speed,
+    sweep,
+    train,
+    verify,
+    web,
+)
 
 app = typer.Typer(
     help="Train, benchmark, solve and play two solitaire card games: Scoundrel, and Dark and Stormy Night.",
@@ -18,7 +32,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for module in (bench, train, solve, play, replay, review, web, sweep, speed, leaderboard, seeds):
+for module in (bench, train, benchmark, verify, solve, play, replay, review, web, sweep, speed, leaderboard, seeds):
     name = module.__name__.rpartition(".")[2]
     app.command(hidden=module in (leaderboard, seeds))(getattr(module, name))  # Those two are for maintainers.
 

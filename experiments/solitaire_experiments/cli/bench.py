@@ -22,7 +22,9 @@ def bench(
     judge: common.Judge = None,
     as_json: common.AsJson = False,
     csv: Annotated[Path | None, Option(metavar="FILE", help="Write a row for each agent and deal.")] = None,
-    plot: Annotated[Path | None, Option(metavar="FILE", help="Draw the score distributions as a PNG.")] = None,
+    plot: Annotated[
+        Path | None, Option(metavar="FILE", help="Draw the score distributions as PNG, SVG or PDF.")
+    ] = None,
     records: Annotated[
         Path | None, Option(metavar="DIR", help="Write a record of each game under this folder.")
     ] = None,
@@ -34,6 +36,7 @@ def bench(
         str, Option(metavar="raise|lose", help="Whether a policy's error ends the run or loses one game.")
     ] = "raise",
     calls: Annotated[int, Option(help="Calls at once to an agent that takes and gives text.")] = 8,
+    retries: Annotated[int, Option(help="Times to ask such an agent again after an unreadable answer.")] = 0,
     workers: common.Workers = None,
     ray: common.Ray = None,
     chunk: common.Chunk = None,
@@ -43,12 +46,12 @@ def bench(
     from solitaire_agents.kit import kit_of
     from solitaire_core.errors import require_extra
     from solitaire_experiments import evaluate
-    from solitaire_experiments.files import check_outputs
+    from solitaire_experiments.files import check_outputs, picture_suffix
     from solitaire_experiments.reports.results import as_text
     from solitaire_experiments.reports.terminal import tell
 
     variant = common.load_variant(env, option)
-    check_outputs({".csv": csv, ".png": plot}, [deals])
+    check_outputs({".csv": csv, picture_suffix(plot): plot}, [deals])
     if plot:
         require_extra("plot", "--plot", "matplotlib")
     with warnings.catch_warnings(action="ignore", category=UntrainedRulesWarning):
@@ -66,6 +69,7 @@ def bench(
             records=records,
             only_losses=only_losses,
             calls=calls,
+            retries=retries,
             workers=workers,
             ray=ray,
             chunk=chunk,

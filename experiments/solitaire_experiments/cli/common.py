@@ -13,9 +13,11 @@ _ENV_HELP = f"{', '.join(sorted(entry_points(group='solitaire_gym.games').names)
 DEALS_HELP = "dev, test, hard, a range START:STOP, or a file of deal numbers."
 AGENT_HELP = (
     "random, heuristic, value, search, a model file, or your own as MODULE:NAME or FILE.py:NAME(ARGUMENTS). "
-    "A .zip model is a pickle: load it only from people you trust."
+    "A .zip or .policy file is a pickle: load it only from people you trust."
 )
+LEARNER_HELP = "td, ppo, torch-ppo, pqn, gru-ppo, alphazero, or your own as MODULE:NAME or FILE.py:NAME."
 
+Settings = Annotated[list[str] | None, Option("--set", metavar="NAME=VALUE", help="A learner's setting. Repeatable.")]
 Env = Annotated[str, Option(metavar="ID", help=_ENV_HELP)]
 OptionalEnv = Annotated[str | None, Option(metavar="ID", help=_ENV_HELP)]
 RuleOptions = Annotated[list[str] | None, Option("--option", metavar="NAME=VALUE", help="A rule option. Repeatable.")]

@@ -8,12 +8,22 @@ from solitaire_experiments.cli import common
 
 def leaderboard(
     out: Annotated[Path, Option(metavar="DIR", help="Where to write leaderboard.md and its chart.")] = Path("docs"),
-    sweeps: Annotated[Path, Option(metavar="DIR", help="The folder of the sweep files.")] = Path("experiments"),
-    runs: Annotated[Path, Option(metavar="DIR", help="Where the sweeps' results are kept.")] = Path("runs"),
+    sweeps: Annotated[
+        Path | None, Option(metavar="DIR", help="Measure the players again, by the sweep files here.")
+    ] = None,
+    runs: Annotated[Path | None, Option(metavar="DIR", help="Where their results are kept. By default runs.")] = None,
     workers: common.Workers = None,
     ray: common.Ray = None,
 ) -> None:
-    """Run whatever the leaderboard lacks, then write its page and chart."""
-    from solitaire_experiments.sweep.leaderboard import build_leaderboard
+    """Write the leaderboard's page and charts."""
+    from solitaire_core.errors import require_extra
+    from solitaire_experiments.benchmarking.leaderboard import build_leaderboard
+    from solitaire_experiments.benchmarking.players import measure_players, read_players
+    from solitaire_experiments.reports.terminal import plain
 
-    build_leaderboard(sweeps, runs, out, workers, ray)
+    require_extra("plot", "The leaderboard", "matplotlib")
+    if sweeps or runs:
+        build_leaderboard(out, measure_players(sweeps or Path("experiments"), runs or Path("runs"), workers, ray))
+    else:
+        build_leaderboard(out, read_players())
+    print(plain(f"Wrote {out / 'leaderboard.md'} and its charts."))

@@ -20,8 +20,8 @@ def replay(
 
     check_outputs({".gif": gif, ".png": png}, [file])
     record = read_record(file)
-    if move is not None:
-        del record.actions[check_whole("--move", move, 0, len(record.actions)) :]
+    if move is not None and check_whole("--move", move, 0, len(record.moves)) < len(record.moves):
+        record.actions, record.notes = record.actions[:move], {}
     if gif is not None:
         replaying.write_gif(record, gif, scale)
     if png is not None:

@@ -17,6 +17,8 @@ def review(
     option: common.RuleOptions = None,
     seed: Annotated[int, Option(help="Seeds whatever the agent does at random.")] = 0,
     judge: common.Judge = None,
+    observation: common.Observation = None,
+    reward: Annotated[str, Option(help="The reward in --export: win, score or shaped.")] = "win",
     as_json: common.AsJson = False,
     html: Annotated[Path | None, Option(metavar="FILE", help="Write a page that steps through the games.")] = None,
     export: Annotated[Path | None, Option(metavar="FILE", help="Write each position's action values as .npz.")] = None,
@@ -35,10 +37,10 @@ def review(
         raise InputError("Give records to review, or give --env and --agent.")
     check_outputs({".html": html, ".npz": export}, [*(files or ()), deals, agent, judge])
     if export:
-        check_export(export)
+        check_export(export, reward)
     if records and not is_unused(records):
         raise InputError(f"{records} is in use. Choose another folder for --records.")
-    games = find_games(agent or files, env, deals, common.read_assignments("--option", option), seed)
+    games = find_games(agent or files, env, deals, common.read_assignments("--option", option), seed, observation)
     if records:
         for game in games:
             game.file = records / f"{game.deal}.json"
@@ -48,4 +50,4 @@ def review(
     if html:
         found.write_html(html)
     if export:
-        tell(f"Wrote {export_records(export, games, judge or 'value'):,} positions to {export}.")
+        tell(f"Wrote {export_records(export, games, judge or 'value', reward):,} positions to {export}.")

@@ -53,7 +53,7 @@ def solve(
     deal_set, verdicts = find_deals(deals), Counter[str]()
     try:
         with open_pool(workers, ray) as pool:
-            for deal, solution in solving.solve_deals(game.variant, deal_set, pool, max_nodes, chunk or solving.CHUNK):
+            for deal, solution in solving.solve_each(game.variant, deal_set, pool, max_nodes, chunk or solving.CHUNK):
                 verdicts[solution.verdict] += 1
                 sys.stdout.write(solving.solution_line(deal, solution, jsonl) + "\n")
                 sys.stdout.flush()

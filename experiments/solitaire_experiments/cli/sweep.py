@@ -13,7 +13,12 @@ def sweep(
     ray: common.Ray = None,
 ) -> None:
     """Run a grid over ids, rule options, agents, training settings and seeds."""
-    from solitaire_experiments.sweep.runner import run_sweep
+    from solitaire_experiments import sweep
+    from solitaire_experiments.reports.terminal import plain, tell
 
-    if not run_sweep(file, out, workers, ray):
+    rows = sweep(file, out, workers=workers, ray=ray)
+    done = sum(row["status"] == "done" for row in rows)
+    print(plain(f"{done} of {len(rows)} cells are done. See {out / 'results.csv'} and {out / 'report.md'}."))
+    if done < len(rows):
+        tell(f"{len(rows) - done} failed. The same command tries them again.")
         raise Exit(1)

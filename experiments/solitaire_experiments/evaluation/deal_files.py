@@ -94,6 +94,14 @@ def _listed(text: str) -> Iterator[tuple[int, str]]:
     if isinstance(whole := _from_json(text), list):
         yield from ((1, str(_deal_in(item))) for item in whole)
         return
+    if re.match(r"\s*\[\s*[0-9{\"]", text):
+        try:
+            json.loads(text, parse_int=str)
+        except json.JSONDecodeError as error:
+            where = f"line {error.lineno}: it begins as JSON, but at column {error.colno} it is not"
+            raise InputError(f"{where} ({error.msg}). Write a list like [1, 2, 3], with no comma at its end.") from None
+        except RecursionError:
+            raise InputError("line 1: it is JSON, but nested far too deeply.") from None
     started, alone = False, "\n" not in text.strip()
     for number, raw in enumerate(io.StringIO(text), 1):
         line = _tidy(_SOLUTION.sub(r"\1", str(_from_json(raw)) if raw[0] == "{" else raw)).strip(",;|\t\"' ")

@@ -35,6 +35,11 @@ class DealSet:
     def part(self, start: int, stop: int) -> "DealSet":
         return DealSet(self.name, self.numbers[start:stop])
 
+    def at(self, places: Array) -> Array:
+        if isinstance(self.numbers, range):
+            return np.uint64(self.numbers.start) + places.astype(np.uint64)
+        return self.numbers.take(places)
+
     def parts(self, size: int) -> Iterator[tuple[int, "DealSet"]]:
         """Consecutive parts, each with the place at which it starts."""
         return ((start, self.part(start, start + size)) for start in range(0, len(self), size))
@@ -47,9 +52,7 @@ class DealSet:
         ]
 
     def array(self) -> Array:
-        if isinstance(self.numbers, range):
-            return np.uint64(self.numbers.start) + np.arange(len(self), dtype=np.uint64)
-        return self.numbers
+        return self.at(np.arange(len(self)))
 
 
 def as_deal_set(deals: object) -> DealSet:

@@ -4,6 +4,7 @@ import time
 from collections import Counter
 from dataclasses import dataclass, field
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -19,7 +20,13 @@ from solitaire_experiments.evaluation.luck import reveal_with_luck
 
 FLAGS = ("won", "illegal", "truncated", "errors", "unreadable")
 OUTCOME = np.dtype(
-    [*((name, np.bool_) for name in FLAGS), ("scores", np.int16), ("steps", np.int32), ("luck", np.float32)]
+    [
+        *((name, np.bool_) for name in FLAGS),
+        ("scores", np.int16),
+        ("steps", np.int32),
+        ("luck", np.float32),
+        ("retries", np.int32),
+    ]
 )
 _FAILED = -1
 _LUCK_STREAM = 0x1CC
@@ -34,6 +41,9 @@ class PlaySettings:
     keeps_actions: bool = False
     counts_statistics: bool = False
     calls: int = DEFAULT_CALLS
+    retries: int = 0
+    answers: Path | None = None
+    """A folder in which a text agent's answers are kept as they come."""
 
 
 @dataclass
@@ -48,25 +58,30 @@ class Played:
 
 
 def play_deals(
-    agent: Agent, deals: Array, how: PlaySettings, first_place: int = 0, judge: Agent | None = None
+    agent: Agent, deals: Array, how: PlaySettings, places: Array | None = None, judge: Agent | None = None
 ) -> Played:
     """Play each deal once to its end. An illegal move forfeits, and a game that reaches the step limit is lost.
 
     The agent's keys come from the seed, the game's place in the whole set and the step, never from the deal.
     """
     began, variant, going = time.perf_counter(), agent.variant, np.arange(len(deals))
+    places = going if places is None else places
     played = Played(np.zeros(len(deals), OUTCOME), actions=[[] for _ in deals] if how.keeps_actions else [])
     outcomes, kit = played.outcomes, kit_of(variant.game)
     statistics = kit.need(kit.statistics, "play statistics")(len(deals)) if how.counts_statistics else None
     states, memory = deal_states(variant, deals, reveal=False), agent.new_memory(len(deals))
     if isinstance(agent, TextAgent):
-        played.transcripts, agent.calls = list(memory), how.calls
+        talks, agent.calls, agent.retries = list(memory), how.calls, how.retries
+        played.transcripts = [talk.turns for talk in talks]
+        if how.answers:
+            for talk, place in zip(talks, places, strict=True):
+                talk.keep_in(how.answers / f"{place}.jsonl")
 
     for step in range(variant.max_steps + 1):
         if judge is None:
             states.reveal()
         else:
-            keys = derive(how.seed, first_place + going, step, _LUCK_STREAM)
+            keys = derive(how.seed, places[going], step, _LUCK_STREAM)
             outcomes["luck"][going] += reveal_with_luck(states, judge, keys)
         if (over := states.over).any():
             ended = going[over]
@@ -75,7 +90,7 @@ def play_deals(
             states, going, memory = states[~over], going[~over], take_rows(memory, ~over)
         if not len(going) or step == variant.max_steps:
             break
-        given = *states.observe(), derive(how.seed, first_place + going, step)
+        given = *states.observe(), derive(how.seed, places[going], step)
         actions, memory = (
             _play_apart(agent, given, memory, played) if how.survives_errors else agent.step(*given, memory)
         )
@@ -89,6 +104,8 @@ def play_deals(
             forfeit(states, np.flatnonzero(actions < 0))
         outcomes["illegal"][going[states.move(np.maximum(actions, 0))]] = True
 
+    if isinstance(agent, TextAgent):
+        outcomes["retries"] = [talk.retries for talk in talks]
     outcomes["truncated"][going], outcomes["steps"][going] = True, variant.max_steps
     played.statistics, played.seconds = statistics.totals() if statistics else Counter(), time.perf_counter() - began
     return played

@@ -18,7 +18,7 @@ from solitaire_experiments.evaluation.games import Played
 from solitaire_experiments.reports import results as tables
 from solitaire_experiments.reports.results import ResultRow
 from solitaire_experiments.reports.spreadsheet import write_csv
-from solitaire_experiments.stats import mean_interval, paired_difference, wilson
+from solitaire_experiments.stats import bounded_interval, paired_difference, wilson
 
 RESULTS_VERSION = 1
 QUANTILES = (0.05, 0.25, 0.5, 0.75, 0.95)
@@ -28,6 +28,7 @@ class HowPlayed(NamedTuple):
     description: Description
     observation: str
     seed: int
+    usual_scores: tuple[int, int]
 
 
 def _column(name: str, dtype: Any = np.bool_) -> Any:
@@ -64,6 +65,8 @@ class AgentResult:
     """Which games were lost because the policy raised an error."""
     unreadable = _column("unreadable")
     """Which games a text agent lost by an answer that could not be read."""
+    retries = _column("retries", np.int64)
+    """How often in each game a text agent was asked again, after an answer that could not be read."""
 
     @property
     def deals(self) -> Array:
@@ -97,8 +100,8 @@ class AgentResult:
 
     @property
     def adjusted_ci95(self) -> tuple[float, float] | None:
-        """Its 95% interval, by Student's t."""
-        return None if self.luck is None else mean_interval(self.won - self.luck, (0, 1))
+        """Its 95% interval, which allows for rare games that the run may have missed."""
+        return None if self.luck is None else bounded_interval(self.won - self.luck, 0, 1)
 
     @property
     def mean_score(self) -> float:
@@ -107,8 +110,13 @@ class AgentResult:
 
     @property
     def score_ci95(self) -> tuple[float, float]:
-        """Its 95% interval, by Student's t."""
-        return mean_interval(self.scores)
+        """Its 95% interval, which allows for rare games that the run may have missed."""
+        return bounded_interval(self.scores, *self.score_range)
+
+    @property
+    def score_range(self) -> tuple[int, int]:
+        low, high = self.how.usual_scores
+        return min(low, int(self.scores.min())), max(high, int(self.scores.max()))
 
     @property
     def score_quantiles(self) -> dict[float, float]:
@@ -131,7 +139,7 @@ class Comparison:
     score_difference: float
     """In mean score."""
     score_ci95: tuple[float, float]
-    """Its 95% interval, by Student's t."""
+    """Its 95% interval."""
 
 
 class Results(Mapping[str, AgentResult]):
@@ -157,14 +165,16 @@ class Results(Mapping[str, AgentResult]):
         adjusted = plain
         if one.luck is not None and other.luck is not None:
             gains += other.luck - one.luck
-            adjusted = float(gains.mean()), mean_interval(gains, (-1, 1))
-        return Comparison(*adjusted, *plain, float(scores.mean()), mean_interval(scores))
+            adjusted = float(gains.mean()), bounded_interval(gains, -1, 1)
+        reach = np.ptp([*one.score_range, *other.score_range]).item()
+        return Comparison(*adjusted, *plain, float(scores.mean()), bounded_interval(scores, -reach, reach))
 
     def columns(self) -> dict[str, Array]:
         """Equally long arrays with a row for each agent and deal, as `pandas.DataFrame` takes them."""
         results = list(self.values())
         names = {"deal": "deals", "won": "won", "score": "scores", "steps": "steps", "illegal": "illegal"}
         names |= {"truncated": "truncated", "error": "errors", "unreadable": "unreadable"}
+        names |= {"retries": "retries"} if any(each.retries.any() for each in results) else {}
         names |= {"luck": "luck"} if results[0].judge else {}
         columns = {column: np.concatenate([getattr(each, name) for each in results]) for column, name in names.items()}
         agents, ids = (
@@ -203,6 +213,7 @@ class Results(Mapping[str, AgentResult]):
                 "truncated": int(result.truncated.sum()),
                 "errors": int(result.errors.sum()),
                 "unreadable": int(result.unreadable.sum()),
+                "retries": int(result.retries.sum()),
                 "games_per_second": games / result.played.seconds,
                 "best_agent": self[best].agent,
                 "difference_to_best": to_best.difference,
@@ -230,7 +241,7 @@ class Results(Mapping[str, AgentResult]):
         return rows
 
     def plot(self, path: str | os.PathLike[str] | None = None) -> Any:
-        """A Matplotlib figure of the score distributions, also written as a PNG if `path` is given."""
+        """A Matplotlib figure of the score distributions, also written to `path`, as PNG, SVG or PDF."""
         require_extra("plot", "A plot", "matplotlib")
         from solitaire_experiments.reports.charts import draw_scores, save
 

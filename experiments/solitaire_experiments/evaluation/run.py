@@ -5,6 +5,7 @@ import sys
 import warnings
 from collections.abc import Iterable, Mapping, Set
 from contextlib import redirect_stdout
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +16,9 @@ from solitaire_agents.description import describe
 from solitaire_agents.text import DEFAULT_CALLS
 from solitaire_core.deals import check_deal
 from solitaire_core.errors import InputError, check_choice, check_whole, quote
+from solitaire_core.jit import Array
 from solitaire_core.registry import Variant, find_variant
+from solitaire_core.text.prompts import MAX_RETRIES
 from solitaire_experiments.evaluation.checkpoint import Checkpoint
 from solitaire_experiments.evaluation.deal_sets import DealSet, as_deal_set
 from solitaire_experiments.evaluation.games import Played, PlaySettings, play_deals
@@ -45,6 +48,7 @@ def evaluate(
     records: str | os.PathLike[str] | None = None,
     only_losses: bool = False,
     calls: int = DEFAULT_CALLS,
+    retries: int = 0,
     workers: int | None = 1,
     ray: str | None = None,
     chunk: int | None = None,
@@ -59,15 +63,20 @@ def evaluate(
     - `luck`: `True` also gives win rates with the luck taken out. To choose the judge, give a network's name or
       file, or any object with `action_values`.
     - `on_error`: with `"lose"`, a policy's error loses that game and is counted, and the run goes on.
-    - `checkpoint`: a folder that keeps the games played so far. The same call goes on from there.
+    - `checkpoint`: a folder that keeps the games played so far. The same call goes on from there, and
+      plays again any that an error lost.
     - `records`, `only_losses`: a folder for a record of each game, or of each loss.
-    - `calls`: how many calls to a text agent run at once.
+    - `calls`, `retries`: how many calls to a text agent run at once, and how often it is asked again for one move.
     - `workers`, `ray`, `chunk`: processes (`None` for all cores), a Ray address, and deals in one task.
     """
     variant, deal_set = find_variant(env_id, options, observation), as_deal_set(deals)
     survives_errors = check_choice("on_error", on_error, ("raise", "lose")) == "lose"
     how = PlaySettings(
-        check_deal(seed, "seed"), survives_errors, records is not None, calls=check_whole("calls", calls, 1, 1024)
+        check_deal(seed, "seed"),
+        survives_errors,
+        records is not None,
+        calls=check_whole("calls", calls, 1, 1024),
+        retries=check_whole("retries", retries, 0, MAX_RETRIES),
     )
     pool_context = open_pool(None if ray and workers == 1 else workers, ray)
     with redirect_stdout(sys.stderr):  # A policy's module may print as it loads.
@@ -81,16 +90,24 @@ def evaluate(
             assert each.pickled  # One that cannot travel is refused before any game is played.
     folder = None if checkpoint is None else Path(checkpoint)
     saved = {name: Checkpoint(folder, name, each.agent, rater, deal_set, how) for name, each in packed.items()}
-    resumes = any(each.done for each in saved.values())
-    recordings = plan_recordings(
-        None if records is None else Path(records), only_losses, list(packed), deal_set, resumes
-    )
+    recordings = plan_recordings(None if records is None else Path(records), only_losses, saved, deal_set)
     for caveat in filter(None, (each.agent.caveat for each in packed.values())):
         warnings.warn(caveat, UntrainedRulesWarning, stacklevel=2)
     with pool_context as pool:
         results = {
-            name: play_all(name, packed[name], variant, deal_set, how, pool, chunk, judge, saved[name], recording)
-            for name, recording in zip(packed, recordings, strict=True)
+            name: play_all(
+                name,
+                each,
+                variant,
+                deal_set,
+                replace(how, answers=None if ray else saved[name].answers),
+                pool,
+                chunk,
+                judge,
+                saved[name],
+                recordings.get(name),
+            )
+            for name, each in packed.items()
         }
     return Results(variant, deal_set, results)
 
@@ -126,9 +143,9 @@ def _name_of(agent: Any) -> str:
     return str(getattr(agent, "name", None) or getattr(agent, "__name__", type(agent).__name__))
 
 
-def _play_chunk(shared: tuple[Packed, Packed | None, PlaySettings], task: tuple[int, DealSet]) -> Played:
-    (player, judge, how), (first_place, deals) = shared, task
-    return play_deals(player.agent, deals.array(), how, first_place, judge.agent if judge else None)
+def _play_chunk(shared: tuple[Packed, Packed | None, PlaySettings], task: tuple[Array, Array]) -> tuple[Array, Played]:
+    (player, judge, how), (places, deals) = shared, task
+    return places, play_deals(player.agent, deals, how, places, judge.agent if judge else None)
 
 
 def play_all(
@@ -148,23 +165,23 @@ def play_all(
     if kind in ("search", "text") or (kind == "policy" and checkpoint.is_kept):
         usual_chunk = max(SLOW_CHUNK, how.calls)
     size = check_whole("chunk", chunk or usual_chunk, 1, MAX_CHUNK)
-    total, starts = checkpoint.played, range(checkpoint.done, len(deals), size)
-    tasks = ((start, deals.part(start, start + size)) for start in starts)
+    total, (count, chunks) = checkpoint.played, checkpoint.places_to_play(size)
+    tasks = ((places, deals.at(places)) for places in chunks)
     # A policy that prints must not spoil the results.
     with checkpoint, progress(name, len(deals), checkpoint.done) as advance, redirect_stdout(sys.stderr):
-        for start, played in zip(starts, pool.run(_play_chunk, (player, judge, how), tasks, len(starts)), strict=True):
+        for places, played in pool.run(_play_chunk, (player, judge, how), tasks, count):
             if recording:
-                recording.write(variant, name, deals.part(start, start + size), played)
-            checkpoint.add(played)
+                recording.write(variant, name, deals.at(places), played)
+            checkpoint.add(places, played)
             advance(len(played.outcomes))
 
     notes = [agent.caveat]
-    if agent.variant.observation != variant.observation:
-        notes.append(f"{agent.name} sees the observation {agent.variant.observation!r}, not {variant.observation!r}.")
+    if agent.observation != variant.observation:
+        notes.append(f"{agent.name} sees the observation {agent.observation!r}, not {variant.observation!r}.")
     if errors := np.count_nonzero(total.outcomes["errors"]):
         notes.append(f"Errors lost {errors:,} games. The first: {total.first_error}")
     caveat, judged_by = " ".join(filter(None, notes)) or None, judge.agent.name if judge else None
-    setup = HowPlayed(agent.description, agent.variant.observation, how.seed)
+    setup = HowPlayed(agent.description, agent.observation, how.seed, variant.game.usual_scores)
     return AgentResult(name, agent.name, caveat, judged_by, total, deals, setup)
 
 

@@ -8,7 +8,7 @@ from solitaire_agents.solver import DEFAULT_MAX_NODES
 from solitaire_core.errors import InputError
 from solitaire_core.registry import find_variant, installed_ids
 from solitaire_experiments.evaluation.deal_sets import DealSet, unwinnable_file
-from solitaire_experiments.evaluation.solving import solve_deals
+from solitaire_experiments.evaluation.solving import solve_each
 from solitaire_experiments.files import write_atomically
 from solitaire_experiments.parallel.pools import Pool
 
@@ -27,7 +27,7 @@ def build_seed_files(folder: Path, pool: Pool) -> None:
         _write(folder / f"{name}.txt", about, [f"{numbers.start}:{numbers.stop}"])
         for env_id in solvable:
             costs, unwinnable = {}, []
-            for deal, solution in solve_deals(
+            for deal, solution in solve_each(
                 find_variant(env_id), DealSet(name, numbers), pool, 10 * DEFAULT_MAX_NODES
             ):
                 if solution.verdict == "unknown":

@@ -1,16 +1,18 @@
 """`solitaire-gym solve`: the solver, which sees the whole deck, over a set of deals."""
 
 import json
+import os
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import asdict
 from typing import Any
 
 from solitaire_agents.solver import DEFAULT_MAX_NODES, Solution, check_solvable, solve_state
 from solitaire_core.errors import InputError
 from solitaire_core.positions.states import deal_states, state_array
-from solitaire_core.registry import Variant
-from solitaire_experiments.evaluation.deal_sets import DealSet
+from solitaire_core.registry import Variant, find_variant
+from solitaire_experiments.evaluation.deal_sets import DealSet, as_deal_set
+from solitaire_experiments.parallel import open_pool
 from solitaire_experiments.parallel.pools import Pool
 from solitaire_experiments.records import GameRecord
 from solitaire_experiments.reports.progress import progress
@@ -29,6 +31,22 @@ def _solve_chunk(shared: tuple[Variant, int], task: tuple[int, DealSet]) -> list
 
 
 def solve_deals(
+    env_id: str,
+    deals: str | os.PathLike[str] | Iterable[int],
+    options: Mapping[str, Any] | None = None,
+    *,
+    max_nodes: int = DEFAULT_MAX_NODES,
+    workers: int | None = 1,
+    ray: str | None = None,
+) -> dict[int, Solution]:
+    """By deal, what the solver, which sees every card, finds. The other arguments are as for `evaluate`."""
+    variant, deal_set = find_variant(env_id, options), as_deal_set(deals)
+    check_solvable(variant.game, variant.env_id)
+    with open_pool(None if ray and workers == 1 else workers, ray) as pool:
+        return dict(solve_each(variant, deal_set, pool, max_nodes))
+
+
+def solve_each(
     variant: Variant, deals: DealSet, pool: Pool, max_nodes: int, chunk: int = CHUNK
 ) -> Iterator[tuple[int, Solution]]:
     """Each deal with its solution, in the set's order."""

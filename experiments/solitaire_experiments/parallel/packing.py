@@ -1,12 +1,9 @@
 """Agents and users' code, packed so that a worker plays what the caller would, with no disk shared."""
 
 import pickle
-import sys
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cached_property, lru_cache, partial
-from pathlib import Path
-from types import ModuleType
 from typing import Any
 
 import cloudpickle
@@ -15,7 +12,8 @@ from solitaire_agents.agent import Agent
 from solitaire_agents.description import Description
 from solitaire_agents.factory import build_agent, policy_agent
 from solitaire_agents.planning.planner import Planner
-from solitaire_agents.users_code import import_target, is_users_own
+from solitaire_agents.policy_files import pickle_by_value
+from solitaire_agents.users_code import import_target
 from solitaire_core.errors import InputError
 from solitaire_core.positions.states import deal_states
 from solitaire_core.registry import Variant
@@ -30,17 +28,42 @@ class Packed:
 
     @cached_property
     def pickled(self) -> bytes:
-        if not self._recipes:
-            return pickle_by_value(self.agent, self.agent.name)
-        try:
-            return pickle_by_value(self._recipes[0], self.agent.name)
-        except InputError:
-            with suppress(Exception):
-                return bytes(cloudpickle.dumps(self._recipes[1]))
-            raise
+        return _pickled(self.agent.name, *self._recipes or [self.agent])
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _unpack, (self.pickled,)
+
+
+class PackedLearner:
+    """A learner's function, which travels in the same way."""
+
+    def __init__(self, function: Callable[..., Any], name: str, target: str | None) -> None:
+        self.__wrapped__, self._name, self._target = function, name, target
+
+    def __call__(self, *arguments: Any, **settings: Any) -> Any:
+        return self.__wrapped__(*arguments, **settings)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        imported = partial(import_target, self._target) if self._target else partial(_itself, self.__wrapped__)
+        return _unpack_learner, (_pickled(self._name, partial(_itself, self.__wrapped__), imported),)
+
+
+def _itself(value: Any) -> Any:
+    return value
+
+
+def _unpack_learner(pickled: bytes) -> Any:
+    return pickle.loads(pickled)()
+
+
+def _pickled(name: str, by_value: Any, *otherwise: Any) -> bytes:
+    try:
+        return pickle_by_value(by_value, name)
+    except InputError:
+        for each in otherwise:
+            with suppress(Exception):
+                return bytes(cloudpickle.dumps(each))
+        raise
 
 
 @lru_cache(8)
@@ -67,22 +90,3 @@ def pack_agent(source: Any, name: str, variant: Variant, seed: int, remote: bool
     else:
         return Packed(build_agent(source, variant, seed))
     return Packed(recipe(), recipe) if remote else Packed(recipe(), recipe, imported)
-
-
-def pickle_by_value(value: Any, name: str) -> bytes:
-    """With the code of the user's own modules as it is loaded here, which their files may no longer hold."""
-    own = [module for key, module in list(sys.modules.items()) if _is_file_of(module, key) and is_users_own(key)]
-    for module in own:
-        cloudpickle.register_pickle_by_value(module)
-    try:
-        return bytes(cloudpickle.dumps(value))
-    except Exception as error:
-        raise InputError(f"{name} cannot be stored or sent to a worker, since it does not pickle: {error}") from error
-    finally:
-        for module in own:
-            cloudpickle.unregister_pickle_by_value(module)
-
-
-def _is_file_of(module: Any, key: str) -> bool:
-    names = vars(module) if isinstance(module, ModuleType) else {}
-    return names.get("__name__") == key and Path(names.get("__file__") or "").is_absolute()

@@ -46,7 +46,9 @@ class OpenGame:
 
     def told(self, number: int) -> list[str]:
         """Move `number`, from 1, in words, and what followed."""
-        return tell_move(self.turns[number - 1].position, self.record.actions[number - 1], self.turns[number].cards)
+        return tell_move(
+            self.record, self.turns[number - 1].position, self.record.moves[number - 1], self.turns[number].cards
+        )
 
     def move(self, action: object, may_forfeit: bool = False) -> None:
         action = check_whole("action", action, 0, self.record.variant.game.num_actions - 1)
@@ -82,7 +84,7 @@ class OpenGame:
 
     @property
     def can_undo(self) -> bool:
-        return bool(self.record.actions or self.record.cards)
+        return bool(self.record.moves or self.record.cards)
 
     def undo(self) -> None:
         """Take back the last move, or at a real table the last tap."""
@@ -94,7 +96,11 @@ class OpenGame:
             self._retrace_last_turn(self.turns[-1].cards[:-1])
             if len(self.possible_cards) > 1:
                 return
-        self.record.actions.pop()
+        if self.record.ending:
+            del self.record.notes["ended_by"]
+            self.record.notes.pop("transcript", None)
+        else:
+            self.record.actions.pop()
         self.turns.pop()
         self.record.notes["used_undo"] = True
 

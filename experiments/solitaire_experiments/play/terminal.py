@@ -14,7 +14,7 @@ from solitaire_agents.value.agent import ValueAgent
 from solitaire_core.drawing.renderer import renderer_of
 from solitaire_core.errors import InputError
 from solitaire_core.positions.states import States, state_array
-from solitaire_core.text.answers import read_answer
+from solitaire_core.text.answers import read_typed
 from solitaire_core.text.narrator import narrator_of
 from solitaire_core.text.prompts import legal_moves
 from solitaire_experiments.files import exists
@@ -111,7 +111,7 @@ class TerminalGame:
             elif word == "board":
                 self._print_table()
             elif (
-                action := read_answer(self._game, "1" if not answer and len(moves) == 1 else answer, moves)
+                action := read_typed(self._game, "1" if not answer and len(moves) == 1 else answer, moves)
             ) is not None:
                 self._move(action)
                 return not self._position.won[0]

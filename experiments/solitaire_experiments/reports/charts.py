@@ -2,7 +2,7 @@
 
 import io
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +10,7 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter, PercentFormatter
 
-from solitaire_experiments.files import write_atomically
+from solitaire_experiments.files import picture_suffix, write_atomically
 from solitaire_experiments.reports.terminal import plain
 
 
@@ -38,22 +38,17 @@ def learning_axes(axes: Any, title: str) -> None:
 
 
 def save(figure: Figure, path: Path) -> None:
+    kind = picture_suffix(path)
     buffer = io.BytesIO()
-    figure.savefig(buffer, format="png")
+    figure.savefig(buffer, format=kind[1:])
     write_atomically(path, buffer.getvalue())
 
 
-def draw_run(path: Path, title: str, curve: list[dict[str, Any]], baselines: Mapping[str, float]) -> None:
+def draw_run(path: Path, title: str, curve: Sequence[Mapping[str, Any]], baselines: Mapping[str, float]) -> None:
     """One run's learning curve, beside the baselines' win rates on the same deals."""
     figure, (axes,) = new_figure(7, 4.2)
     steps = [point["steps"] for point in curve]
-    axes.plot(
-        steps,
-        [point["win_rate"] for point in curve],
-        marker="o",
-        markersize=3,
-        label="this run (95% interval)",
-    )
+    axes.plot(steps, [point["win_rate"] for point in curve], marker="o", markersize=3, label="this run (95% interval)")
     axes.fill_between(steps, *zip(*(point["ci95"] for point in curve), strict=True), alpha=0.25)
     for place, (name, win_rate) in enumerate(baselines.items(), 1):
         axes.axhline(win_rate, color=f"C{place}", linestyle="--", label=f"{name}: {win_rate:.1%}", clip_on=False)

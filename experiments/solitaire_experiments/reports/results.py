@@ -6,7 +6,7 @@ from typing import Any, Literal, NotRequired, TypeAlias, TypedDict
 
 from solitaire_agents.description import BUILT_IN
 from solitaire_experiments.reports.terminal import text_table
-from solitaire_experiments.stats import percent, wilson
+from solitaire_experiments.stats import percent, wilson, with_margin
 
 
 class ResultRow(TypedDict):
@@ -26,6 +26,7 @@ class ResultRow(TypedDict):
     truncated: int
     errors: int
     unreadable: int
+    retries: int
     games_per_second: float
     best_agent: str
     difference_to_best: float
@@ -53,13 +54,11 @@ class ResultRow(TypedDict):
 Summary: TypeAlias = list[ResultRow]
 
 
-def _with_margin(value: float, interval: list[float], form: str, scale: int = 1) -> str:
-    return f"{scale * value:{form}} ±{scale * (interval[1] - interval[0]) / 2:.1f}"
-
-
 def _to_best(row: ResultRow) -> str:
-    is_best = row["agent"] == row["best_agent"] and row["difference_ci95"] == [0, 0]
-    return "best" if is_best else _with_margin(row["difference_to_best"], row["difference_ci95"], "+.1f", 100)
+    if row["agent"] == row["best_agent"] and row["difference_ci95"] == [0, 0]:
+        return "best"
+    gap, low, high = (f"{100 * each:+.1f}" for each in (row["difference_to_best"], *row["difference_ci95"]))
+    return f"{gap} ({low} to {high})"
 
 
 def _name(row: ResultRow) -> str:
@@ -67,7 +66,9 @@ def _name(row: ResultRow) -> str:
 
 
 def table_of(summary: Summary) -> tuple[list[str], list[list[str]]]:
-    def count(key: Literal["illegal_moves", "errors", "unreadable"]) -> tuple[bool, Callable[[ResultRow], str]]:
+    def count(
+        key: Literal["illegal_moves", "errors", "unreadable", "retries"],
+    ) -> tuple[bool, Callable[[ResultRow], str]]:
         return any(row[key] for row in summary), lambda row: f"{row[key]:,}"
 
     first = summary[0]
@@ -77,10 +78,11 @@ def table_of(summary: Summary) -> tuple[list[str], list[list[str]]]:
         "Less luck": ("judge" in first, lambda row: percent(row["adjusted_win_rate"], row["adjusted_ci95"])),
         "To best": (True, _to_best),
         "Of winnable": (first["share_of_winnable"] is not None, lambda row: f"{row['share_of_winnable']:.1%}"),
-        "Score": (True, lambda row: _with_margin(row["mean_score"], row["score_ci95"], ".1f")),
+        "Score": (True, lambda row: with_margin(row["mean_score"], row["score_ci95"])),
         "Illegal": count("illegal_moves"),
         "Errors": count("errors"),
         "Unreadable": count("unreadable"),
+        "Asked again": count("retries"),
         "Games/s": (True, lambda row: f"{row['games_per_second']:,.{0 if row['games_per_second'] >= 10 else 2}f}"),
     }
     cells = {header: cell for header, (is_shown, cell) in columns.items() if is_shown}
@@ -91,6 +93,8 @@ def _notes(summary: Summary, with_caveats: bool) -> list[str]:
     first, notes = summary[0], []
     if "judge" in first:
         notes.append(f"Luck is judged by {first['judge']}, and is taken out of the differences too.")
+    if len(summary) > 2:
+        notes.append("The best was picked on these deals, so a narrow gap to it may be chance, even clear of zero.")
     if first["ceiling"] is not None:
         ceiling = percent(first["ceiling"], wilson(round(first["ceiling"] * first["games"]), first["games"]), 2)
         notes.append(f"Ceiling: the solver, which sees every card, wins {ceiling}.")

@@ -29,7 +29,12 @@ def text_table(
     """The first `left` columns hold names; the others, figures."""
     table = Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False, padding=(0, 1), collapse_padding=True)
     for place, header in enumerate(headers):
-        table.add_column(header, justify="left" if place < left else "right", overflow="fold", no_wrap=place >= left)
+        table.add_column(
+            header,
+            justify="left" if place < left else "right",
+            overflow="fold",
+            no_wrap=place >= left and len(headers) < 6,
+        )
     for row in rows:
         table.add_row(*map(plain, row))
     text, width = io.StringIO(), shutil.get_terminal_size().columns if sys.stdout.isatty() else 1000

@@ -8,15 +8,19 @@ from typing import Any
 
 import numpy as np
 
+from solitaire_agents.agent import Agent
 from solitaire_agents.archives import open_archive, pack_archive
 from solitaire_agents.factory import make_judge
-from solitaire_core.errors import InputError
+from solitaire_core.engine.steps import REWARDS
+from solitaire_core.errors import InputError, check_choice
+from solitaire_core.jit import Array
+from solitaire_core.positions.states import potentials
 from solitaire_experiments.files import check_outputs, exists, write_atomically
-from solitaire_experiments.records import GameRecord, replay
+from solitaire_experiments.records import NO_MOVE, GameRecord, Step, replay
 from solitaire_experiments.reports.progress import progress
 from solitaire_experiments.reviewing.sources import batches, find_games
 
-VERSION = 1
+VERSION = 2
 
 
 def export_positions(
@@ -28,13 +32,21 @@ def export_positions(
     seed: int = 0,
     *,
     judge: str | os.PathLike[str] = "value",
+    observation: str | None = None,
+    reward: str = "win",
 ) -> int:
-    """Write every position of some games as an `.npz` file, and return their number. The rest is as for `review`."""
-    check_export(Path(path))
-    return export_records(Path(path), find_games(source, env_id, deals, options, seed), os.fspath(judge))
+    """Write every position of some games as an `.npz` file, and return their number.
+
+    `observation` and `reward` are the env's, for the file's arrays. The rest is as for `review`.
+    """
+    check_export(Path(path), reward)
+    return export_records(
+        Path(path), find_games(source, env_id, deals, options, seed, observation), os.fspath(judge), reward
+    )
 
 
-def check_export(path: Path) -> None:
+def check_export(path: Path, reward: str) -> None:
+    check_choice("reward", reward, REWARDS)
     check_outputs({".npz": path})
     try:
         with open_archive(path, "positions", VERSION) if exists(path) else nullcontext():
@@ -43,27 +55,42 @@ def check_export(path: Path) -> None:
         raise InputError(f"{path} exists, and is no export of positions, so it is left alone.") from None
 
 
-def export_records(path: Path, records: list[GameRecord], judge: str) -> int:
+def export_records(path: Path, records: list[GameRecord], judge: str, reward: str = "win") -> int:
     variant = records[0].variant
     if any(record.variant != variant for record in records) or not any(record.actions for record in records):
         raise InputError("An export takes games of one id under the same rule options, with at least one move.")
-    agent, parts, won = make_judge(variant, judge), [], np.zeros(len(records), np.bool_)
+    agent, parts = make_judge(variant, judge), list[dict[str, Array]]()
+    won, scores = np.zeros(len(records), np.bool_), np.zeros(len(records), np.int64)
+    lengths = np.array([len(record.actions) for record in records])
     with progress("Exporting", len(records)) as advance:
         for places in map(np.array, batches(records)):
             for number, step in enumerate(replay([records[place] for place in places])):
                 games = places[step.games]
-                won[games] = step.dealt.won
+                won[games], scores[games] = step.dealt.won, step.dealt.scores
                 if number:
-                    observations, masks = step.before.observe()
-                    values = agent.action_values(agent.observe(step.before)[0]).astype(np.float32)
-                    parts.append((games, np.full(len(games), number), observations, masks, step.actions, values))
+                    truncated = (lengths[games] == number) & ~step.dealt.over
+                    part = {"games": games, "moves": np.full(len(games), number), "truncated": truncated}
+                    part |= _transitions(step, agent, reward)
+                    parts.append({name: column[step.actions != NO_MOVE] for name, column in part.items()})
             advance(len(places))
-    names = ("games", "moves", "observations", "masks", "actions", "action_values")
-    arrays: dict[str, Any] = {
-        name: np.concatenate(column) for name, column in zip(names, zip(*parts, strict=True), strict=True)
-    }
-    order = np.argsort(arrays["games"], kind="stable")
-    arrays = {name: column[order] for name, column in arrays.items()}
-    about = {**variant.stored(), "judge": agent.name, "deals": [each.deal for each in records]}
-    write_atomically(path, pack_archive("positions", VERSION, about, True, won=won[arrays["games"]], **arrays))
+    order = np.argsort(np.concatenate([part["games"] for part in parts]), kind="stable")
+    arrays = {name: np.concatenate([part[name] for part in parts])[order] for name in parts[0]}
+    arrays |= {"won": won[arrays["games"]], "scores": scores[arrays["games"]]}
+    about = {**variant.stored(), "judge": agent.name, "reward": reward, "deals": [each.deal for each in records]}
+    write_atomically(path, pack_archive("positions", VERSION, about, True, **arrays))
     return len(order)
+
+
+def _transitions(step: Step, judge: Agent, reward: str) -> dict[str, Array]:
+    (observations, masks), (next_observations, next_masks) = step.before.observe(), step.dealt.observe()
+    before, after = (potentials(games, reward) for games in (step.before, step.dealt))
+    return {
+        "observations": observations,
+        "masks": masks,
+        "actions": step.actions,
+        "action_values": judge.action_values(judge.observe(step.before)[0]).astype(np.float32),
+        "rewards": (after - before).astype(np.float32),
+        "terminated": step.dealt.over,
+        "next_observations": next_observations,
+        "next_masks": next_masks,
+    }

@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 
 from solitaire_core.jit import Array
-from solitaire_experiments.records import GameRecord
+from solitaire_experiments.records import NO_MOVE, GameRecord
 from solitaire_experiments.reviewing.hindsight import hindsight
-from solitaire_experiments.stats import mean_interval
+from solitaire_experiments.stats import bounded_interval
 
 REVIEW_VERSION = 1
 BLUNDER = 0.03
@@ -26,13 +26,19 @@ class GameReview:
     action_values: Array
     """The chance to win after each action, as `(moves, A)`, and NaN where it is illegal."""
     actions: Array
-    """The actions played."""
+    """The actions played. A last -1 stands for an error, an unreadable answer or the step limit."""
     best_actions: Array
     """The actions with the best chance."""
     given_up: Array
     """The chance that each move gave up against the best."""
     luck: Array
     """What the cards turned after each move added to the chance."""
+    revisions: Array
+    """How far the judge then changed its own mind, as when values turn exact. No player and no card caused that."""
+    opening: float
+    """The chance to win before any card was turned."""
+    opening_luck: float
+    """What the opening deal added. With all the luck, less the mistakes, plus the revisions, that is the result."""
     kinds: list[str | None]
     """Each move's kind of mistake, if it gave anything up."""
     won: bool
@@ -40,21 +46,27 @@ class GameReview:
 
     def __init__(self, record: GameRecord, judge: str, caveat: str | None, steps: dict[str, Array]) -> None:
         self.record, self.judge, self.caveat = record, judge, caveat
-        self.actions, self.action_values = np.array(record.actions, np.int64), steps["values"][1:]
+        self.actions, self.action_values = np.array(record.moves, np.int64), steps["values"][1:]
+        self.over, self.won, self.score = (steps[name][-1].item() for name in ("over", "won", "score"))
         values = np.nan_to_num(self.action_values, nan=-1e-9)
-        self.chances, own = values.max(axis=1), values[np.arange(len(values)), self.actions]
+        self.chances = values.max(axis=1)
+        own = np.where(self.actions == NO_MOVE, -1e-9, values[np.arange(len(values)), self.actions])
         self.best_actions = np.where(own == self.chances, self.actions, values.argmax(axis=1))
-        self.given_up, self.luck, self._opening_luck = (
+        self.given_up, self.luck, self.opening_luck = (
             self.chances - own.clip(0),
             steps["luck"][1:],
             float(steps["luck"][0]),
         )
+        kinds = np.where(self.actions == NO_MOVE, str(record.ending), steps["kinds"][1:])
         self.kinds = [
-            str(kind) if lost > _NOTICEABLE else None
-            for kind, lost in zip(steps["kinds"][1:], self.given_up, strict=True)
+            str(kind) if lost > _NOTICEABLE else None for kind, lost in zip(kinds, self.given_up, strict=True)
         ]
-        self.over, self.won, self.score, self._last_chance = (
-            steps[name][-1].item() for name in ("over", "won", "score", "chances")
+        # At a real table the last cards may still be due, and then the last move's own value stands.
+        last = steps["chances"][-1] if steps["chances"][-1] >= 0 else own[-1:].clip(0).sum()
+        self.curve = np.append(self.chances, last)
+        self.opening, self.revisions = (
+            float(self.curve[0] - self.opening_luck),
+            np.diff(self.curve) + self.given_up - self.luck,
         )
 
     @property
@@ -69,48 +81,46 @@ class GameReview:
 
     @property
     def total_luck(self) -> float:
-        return self._opening_luck + float(self.luck.sum())
-
-    @property
-    def curve(self) -> Array:
-        # The chance in each position, the last included.
-        return np.append(self.chances, self._last_chance if self._last_chance >= 0 else self.chances[-1:].sum())
+        return self.opening_luck + float(self.luck.sum())
 
     def summary(self) -> dict[str, Any]:
         """The game and each of its moves as plain values."""
-        record, names = self.record, self.record.variant.game.names_of_actions
-        columns = zip(
-            *(each.tolist() for each in (self.actions, self.chances, self.best_actions, self.given_up, self.luck)),
-            self.kinds,
-            strict=True,
-        )
+        record, names = self.record, [*self.record.variant.game.names_of_actions, "no move"]
         moves = [
             {
-                "move": number,
+                "move": place + 1,
                 "action": action,
                 "played": names[action],
-                "chance": chance,
+                "chance": float(self.chances[place]),
                 "best_action": best,
                 "best": names[best],
+                "given_up": float(self.given_up[place]),
+                "luck": float(self.luck[place]),
+                "revision": float(self.revisions[place]),
+                "kind": self.kinds[place],
+                "blunder": bool(self.given_up[place] >= BLUNDER),
             }
-            | {"given_up": given_up, "luck": luck, "kind": kind, "blunder": given_up >= BLUNDER}
-            for number, (action, chance, best, given_up, luck, kind) in enumerate(columns, 1)
+            for place, (action, best) in enumerate(zip(self.actions.tolist(), self.best_actions.tolist(), strict=True))
         ]
-        about = {
+        return {
             "file": record.file and str(record.file),
             **record.variant.stored(),
             "deal": record.deal,
             "player": record.player,
-        }
-        totals = {"given_up": float(self.given_up.sum()), "luck": self.total_luck, "opening_luck": self._opening_luck}
-        ending = {
             "over": self.over,
             "won": self.won,
             "score": self.score,
+            "ended_by": record.notes["ended_by"] if record.ending else None,
             "judge": self.judge,
             "caveat": self.caveat,
+            "opening": self.opening,
+            "given_up": float(self.given_up.sum()),
+            "luck": self.total_luck,
+            "opening_luck": self.opening_luck,
+            "revisions": float(self.revisions.sum()),
+            "solver_hindsight": self.hindsight,
+            "moves": moves,
         }
-        return about | ending | totals | {"solver_hindsight": self.hindsight, "moves": moves}
 
 
 @dataclass(frozen=True)
@@ -122,7 +132,7 @@ class Mistake:
     lost_per_game: float
     """The chance to win that it gives up in a game, on average."""
     ci95: tuple[float, float]
-    """Its 95% interval over games, by Student's t."""
+    """Its 95% interval over games."""
     times_per_game: float
     """How often it happens."""
     examples: list[dict[str, Any]]
@@ -155,16 +165,15 @@ class Findings:
         by_game, examples = np.bincount(places, losses, len(self.games)), []
         for lost, place, move in sorted(cases, key=lambda case: -case[0])[:EXAMPLES]:
             record = self.games[place].record
-            examples.append(
-                {
-                    "game": place,
-                    "file": record.file and str(record.file),
-                    "deal": record.deal,
-                    "move": move,
-                    "given_up": lost,
-                }
-            )
-        return Mistake(kind, float(by_game.mean()), mean_interval(by_game), len(cases) / len(self.games), examples)
+            file = record.file and str(record.file)
+            examples.append({"game": place, "file": file, "deal": record.deal, "move": move, "given_up": lost})
+        return Mistake(
+            kind,
+            float(by_game.mean()),
+            bounded_interval(by_game, 0, max(1.0, by_game.max())),
+            len(cases) / len(self.games),
+            examples,
+        )
 
     @property
     def lost_per_game(self) -> float:

@@ -27,7 +27,7 @@ def hindsight(record: GameRecord) -> dict[str, Any] | None:
         )
         return {"verdict": line.verdict, "fatal_move": None, "words": words}
     # A game that cannot be won stays so, which lets us halve the interval.
-    winnable, lost = 0, len(record.actions)
+    winnable, lost = 0, len(record.moves)
     while lost - winnable > 1:
         middle = (winnable + lost) // 2
         if (found := solved(middle)).verdict == "unknown":
@@ -35,7 +35,8 @@ def hindsight(record: GameRecord) -> dict[str, Any] | None:
             return {"verdict": "winnable", "fatal_move": None, "words": words}
         winnable, lost, line = (middle, lost, found) if found.verdict == "winnable" else (winnable, middle, line)
     played, better = (
-        describe_move(positions[winnable], action) for action in (record.actions[winnable], line.actions[0])
+        describe_move(positions[winnable], action, record.ending)
+        for action in (record.moves[winnable], line.actions[0])
     )
     words = f'{_SOLVER} can win this deal. It could not be won after move {lost} ("{played}").'
     words += f' A winning line went on with "{better}".'

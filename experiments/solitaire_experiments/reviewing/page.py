@@ -8,7 +8,7 @@ from solitaire_experiments.narration import describe_move, tell_step
 from solitaire_experiments.pages.board import STATIC, board, style_sheet
 from solitaire_experiments.records import replay
 from solitaire_experiments.reviewing.findings import Findings, GameReview
-from solitaire_experiments.reviewing.report import costliest, overview, title_of, verdict, whose_estimates
+from solitaire_experiments.reviewing.report import costliest, overview, title_of, verdict, where, whose_estimates
 
 
 def _graph(game: GameReview) -> str:
@@ -37,7 +37,7 @@ def _graph(game: GameReview) -> str:
 def _frames(game: GameReview) -> str:
     frames, steps = [], list(replay([game.record]))
     for place, step in enumerate(steps[1:]):
-        move, *events = tell_step(step)
+        move, *events = tell_step(game.record, step)
         lines = [f"<b>Move {place + 1}, at {game.chances[place]:.1%}.</b> {escape(move)}", escape(" ".join(events))]
         if game.kinds[place] and game.given_up[place] >= 0.0005:
             best = escape(describe_move(step.before, int(game.best_actions[place])))
@@ -46,6 +46,8 @@ def _frames(game: GameReview) -> str:
             lines[-1] += f" {escape(str(game.kinds[place]))}. Best: {best}."
         if abs(game.luck[place]) >= 0.0005:
             lines.append(f"Luck of the cards that followed: {100 * game.luck[place]:+.1f} points.")
+        if abs(game.revisions[place]) >= 0.005:
+            lines.append(f"The judge then revised its own view by {100 * game.revisions[place]:+.1f} points.")
         frames.append((board(step.before, game.action_values[place], int(step.actions[0])), lines))
     frames.append((board(steps[-1].dealt), [f"<b>{'The end' if game.over else 'The game stands here'}.</b>"]))
     return "".join(
@@ -78,10 +80,10 @@ def _mistakes_table(review: Findings) -> str:
     for row, mistake in zip(rows, review.mistakes, strict=True):
         links = (
             f'<button class="link" data-open="{each["game"]}" data-at="{each["move"] - 1}">'
-            f"{100 * each['given_up']:.1f} points</button>"
+            f"{where({**each, 'file': None})}: {100 * each['given_up']:.1f}</button>"
             for each in mistake.examples
         )
-        lines.append("".join(f"<td>{cell}</td>" for cell in [*map(escape, row), " ".join(links)]))
+        lines.append("".join(f"<td>{cell}</td>" for cell in [*map(escape, row), "<br>".join(links)]))
     paragraphs = "".join(f'<p class="note">{escape(note)}</p>' for note in notes)
     table = "".join(f"<tr>{line}</tr>" for line in lines)
     return f"<section><h2>{escape(title)}</h2><table>{table}</table>{paragraphs}</section>"

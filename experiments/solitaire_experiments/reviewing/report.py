@@ -10,7 +10,7 @@ import numpy as np
 from solitaire_experiments.narration import describe_move
 from solitaire_experiments.reports.terminal import plain, text_table
 from solitaire_experiments.reviewing.findings import Findings, GameReview
-from solitaire_experiments.stats import percent, wilson
+from solitaire_experiments.stats import percent, wilson, with_margin
 
 _GRAPH_WIDTH, _GRAPH_HEIGHT = 72, 8
 
@@ -31,8 +31,14 @@ def title_of(game: GameReview) -> str:
 
 def verdict(game: GameReview) -> str:
     ending = f"{'Won' if game.won else 'Lost'}, score {game.score}" if game.over else "Not over"
-    lost, luck = 100 * game.given_up.sum(), 100 * game.total_luck
-    return f"{ending}. Mistakes gave up {lost:.1f} points of the chance to win, and luck brought {luck:+.1f}."
+    if game.record.ending:
+        ending += f": the player {game.record.ending}"
+    return (
+        f"{ending}. The chance to win began at {game.opening:.1%}. The opening deal brought "
+        f"{100 * game.opening_luck:+.1f} points, and later cards {100 * game.luck.sum():+.1f}. Mistakes gave up "
+        f"{100 * game.given_up.sum():.1f}, and the judge revised its own view by {100 * game.revisions.sum():+.1f}. "
+        f"That makes {game.curve[-1]:.1%}."
+    )
 
 
 def costliest(game: GameReview, count: int) -> list[int]:
@@ -43,7 +49,10 @@ def costliest(game: GameReview, count: int) -> list[int]:
 def short_review(game: GameReview, mistakes: int = 3) -> list[str]:
     lines, positions = [wrap(verdict(game))], list(game.record.positions())
     for place in costliest(game, mistakes):
-        played, best = (describe_move(positions[place], int(each[place])) for each in (game.actions, game.best_actions))
+        played, best = (
+            describe_move(positions[place], int(each[place]), game.record.ending)
+            for each in (game.actions, game.best_actions)
+        )
         chances = f"{game.chances[place]:.1%} to {game.chances[place] - game.given_up[place]:.1%}"
         lines.append(
             wrap(f'  Move {place + 1}, {chances}: {game.kinds[place]}. Played "{played}". Best was "{best}".', "    ")
@@ -68,48 +77,60 @@ def _graph(game: GameReview) -> list[str]:
 def _moves_table(game: GameReview) -> str:
     def row(move: dict[str, Any]) -> list[str]:
         best, lost = (move["best"], f"{100 * move['given_up']:.1f}") if move["given_up"] >= 0.0005 else ("", "")
-        luck = f"{100 * move['luck']:+.1f}" if abs(move["luck"]) >= 0.0005 else ""
+        shifts = (f"{100 * move[key]:+.1f}" if abs(move[key]) >= 0.0005 else "" for key in ("luck", "revision"))
         return [
             f"{move['move']}{'!' if move['blunder'] else ''}",
             move["played"],
             best,
             f"{move['chance']:.1%}",
             lost,
-            luck,
+            *shifts,
         ]
 
     rows = map(row, game.summary()["moves"])
-    return text_table(title_of(game), ["Move", "Played", "Best", "Chance", "Gave up", "Luck"], rows, left=3)
+    return text_table(title_of(game), ["Move", "Played", "Best", "Chance", "Gave up", "Luck", "Revised"], rows, left=3)
 
 
 def where(example: dict[str, Any]) -> str:
-    return (
-        f"{shlex.quote(example['file']) if example['file'] else 'deal ' + str(example['deal'])} move {example['move']}"
-    )
+    deal = [] if example["deal"] is None else [f"deal {example['deal']}"]
+    file = [shlex.quote(example["file"])] if example["file"] else []
+    return " ".join([*file, *deal, f"move {example['move']}"])
+
+
+def _tally(games: list[GameReview]) -> str:
+    """An unfinished game is neither won nor lost."""
+    finished, wins = sum(game.over for game in games), sum(game.won for game in games)
+    words = f"{len(games):,} games"
+    if finished < len(games):
+        words += f", {len(games) - finished:,} of them unfinished"
+    if finished:
+        words += f", won {percent(wins / finished, wilson(wins, finished))}"
+    return f"{words} of the rest" if 0 < finished < len(games) else words
 
 
 def overview(review: Findings) -> tuple[str, list[str], list[list[str]], list[str]]:
     """The title, headers, rows and notes of the table of mistakes."""
-    games, wins = review.games, sum(game.won for game in review.games)
+    games = review.games
     variants = ", ".join(dict.fromkeys(str(game.record.variant) for game in games))
-    title = f"{variants}: {len(games):,} games, won {percent(wins / len(games), wilson(wins, len(games)))}"
     rows = [
-        [
-            each.kind,
-            f"{100 * each.lost_per_game:.1f} ±{50 * (each.ci95[1] - each.ci95[0]):.1f}",
-            f"{each.times_per_game:.2f}",
-        ]
+        [each.kind, with_margin(each.lost_per_game, each.ci95, 100), f"{each.times_per_game:.2f}"]
         for each in review.mistakes
     ]
     notes = [
         f"In all, a game gives up {100 * review.lost_per_game:.1f} points of the chance to win.",
         whose_estimates(review.judges),
     ]
+    if len(players := dict.fromkeys(game.record.player for game in games)) > 1:
+        notes.append(f"This pools {len(players)} players. Review one's own folder to see its mistakes alone.")
+        notes += [
+            f"{each or 'No name'}: {_tally([game for game in games if game.record.player == each])}."
+            for each in players
+        ]
     notes += list(dict.fromkeys(filter(None, (game.caveat for game in games))))
     if verdicts := Counter(game.hindsight["verdict"] for game in games if game.hindsight):
         share = f"{verdicts['winnable']:,} of the {verdicts.total():,} deals"
         notes.append(f"In hindsight the solver, which sees every card, can win {share} lost.")
-    return title, ["Kind of mistake", "Points lost a game", "Times a game"], rows, notes
+    return f"{variants}: {_tally(games)}", ["Kind of mistake", "Points lost a game", "Times a game"], rows, notes
 
 
 def report(review: Findings) -> str:

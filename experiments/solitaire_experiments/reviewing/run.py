@@ -42,13 +42,15 @@ def review(
     seed: int = 0,
     *,
     judge: str | os.PathLike[str] = "value",
+    observation: str | None = None,
 ) -> Review:
     """The mistakes and the luck in some games, as a network estimates them.
 
     `source` is a record, a folder of them, or a list of those. With `env_id` it is instead an agent, as `evaluate`
-    takes, which plays `deals` (by default the first 1,000 of `dev`). `judge` is a network's name or file.
+    takes, which plays `deals` (by default the first 1,000 of `dev`). `judge` is a network's name or file, and
+    `observation` is what the agent sees.
     """
-    return review_records(find_games(source, env_id, deals, options, seed), os.fspath(judge))
+    return review_records(find_games(source, env_id, deals, options, seed, observation), os.fspath(judge))
 
 
 def review_records(records: list[GameRecord], judge: str = "value") -> Review:
@@ -69,7 +71,7 @@ def _review_batch(records: list[GameRecord], judge: ValueAgent) -> list[GameRevi
     ]
     columns = {name: np.concatenate([step[name] for step in steps]) for name in steps[0]}
     order = np.argsort(columns.pop("games"), kind="stable")
-    by_game = np.split(order, np.cumsum([1 + len(record.actions) for record in records])[:-1])
+    by_game = np.split(order, np.cumsum([1 + len(record.moves) for record in records])[:-1])
     return [
         GameReview(record, judge.name, judge.caveat, {name: column[rows] for name, column in columns.items()})
         for record, rows in zip(records, by_game, strict=True)
@@ -84,7 +86,7 @@ def _judge_step(step: Step, number: int, judge: ValueAgent) -> dict[str, Array]:
         values, is_legal = judge.action_values(observations), masks[np.arange(count), step.actions]
         name_mistakes = kit_of(game).mistakes
         if name_mistakes:
-            kinds[:] = name_mistakes(game.layout.named(observations), step.actions, values)
+            kinds[:] = name_mistakes(game.layout.named(observations), np.maximum(step.actions, 0), values)
         else:
             names, best = game.names_of_actions, np.nanargmax(values, axis=1)
             kinds[:] = [

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -18,17 +19,26 @@ DEFAULT_DEALS = "0:1000"
 _GAMES_AT_ONCE = 500
 
 
-def find_games(source: Any, env_id: str | None, deals: Any, options: Any, seed: int) -> list[GameRecord]:
+def find_games(
+    source: Any, env_id: str | None, deals: Any, options: Any, seed: int, observation: str | None = None
+) -> list[GameRecord]:
     if env_id is not None:
-        variant, deal_set = find_variant(env_id, options), as_deal_set(DEFAULT_DEALS if deals is None else deals)
+        variant, deal_set = (
+            find_variant(env_id, options, observation),
+            as_deal_set(DEFAULT_DEALS if deals is None else deals),
+        )
         _check_count(len(deal_set))
         result = evaluate_here(source, variant, deal_set, PlaySettings(seed, keeps_actions=True))
-        return records_of(variant, result.agent_id, deal_set, result.played)
+        return records_of(variant, result.agent_id, deal_set.array(), result.played)
     if deals is not None or options:
         raise InputError("Deals and options are for an agent, with an env id. A record holds its own.")
     files = [file for each in (source if isinstance(source, list | tuple) else [source]) for file in _files_at(each)]
     _check_count(len(files))
-    return [read_record(file, replays=False) for file in files]
+    records = [read_record(file, replays=False) for file in files]
+    if observation is None:
+        return records
+    records[0].variant.game.observed_as(observation)
+    return [replace(record, variant=replace(record.variant, observation=observation)) for record in records]
 
 
 def _files_at(place: object) -> list[Path]:

@@ -1,1 +1,1 @@
-"""`solitaire-gym train`: run folders, and the two learners that fill them."""
+"""`train`: learners, their curves and their folders."""

@@ -86,7 +86,7 @@ def _choose_deal(asked: object, variant: Variant) -> tuple[int, str | None]:
 
 def play_on(game: AppGame, moves: object) -> AppGame:
     """A copy of a game as it stood after some moves, for the player to go on with."""
-    record, played = game.record, check_whole("moves", moves, 0, len(game.record.actions))
+    record, played = game.record, check_whole("moves", moves, 0, len(game.record.moves))
     cards = record.cards and record.cards[: sum(len(turn.cards or ()) for turn in game.turns[: played + 1])]
     about = {"mode": "play" if cards is None else "table", "secret": None if game.is_over else game.about.get("secret")}
     notes = {"web": about | {"replayed": True}}

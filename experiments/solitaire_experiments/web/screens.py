@@ -48,7 +48,7 @@ def game_screen(game: AppGame, players: Players, with_hint: bool = False) -> dic
         coming, values, rater = players.next_move(game)
     elif is_to_move and (with_hint or mode == "table") and (rater := players.judge(record.variant)):
         values = rater.action_values(rater.observe(position)[0])[0]
-    narrator, played = narrator_of(rules), len(record.actions)
+    narrator, played = narrator_of(rules), len(record.moves)
     if game.is_over:
         question = verdict_words({"won": position.won[0], "score": position.scores[0]})
     elif cards:

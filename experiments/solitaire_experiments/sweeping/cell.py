@@ -18,8 +18,9 @@ from solitaire_experiments.evaluation.run import play_all
 from solitaire_experiments.parallel.packing import Packed, pack_agent
 from solitaire_experiments.parallel.pools import LocalPool
 from solitaire_experiments.reports.progress import no_progress
-from solitaire_experiments.sweep.plan import Cell
-from solitaire_experiments.training.run import train, versions
+from solitaire_experiments.sweeping.plan import Cell
+from solitaire_experiments.training.folder import versions
+from solitaire_experiments.training.run import run_recipe
 
 _MAX_GAMES_KEPT = 1_000_000
 _FIGURES = ("games", "wins", "win_rate", "ci95", "mean_score", "mean_steps", "illegal_moves", "truncated", "ceiling")
@@ -39,9 +40,8 @@ def run_cell(cell: Cell) -> CellOutput:
         if cell.recipe is None:
             return CellOutput(_solve(cell))
         with tempfile.TemporaryDirectory() as folder:
-            began = time.process_time()
-            model, curve = train(cell.recipe, Path(folder))
-            training = {"curve": curve, "training_cpu_seconds": time.process_time() - began}
+            run = run_recipe(cell.recipe, Path(folder))
+            model, training = run.model, {"curve": run.curve, "training_cpu_seconds": run.curve[-1]["cpu_seconds"]}
             packed = pack_agent(describe(str(model)), cell.recipe.algo, cell.variant, cell.recipe.seed)
             return CellOutput(
                 {**_bench(cell, packed), "agent_id": cell.recipe.algo, **training}, model.read_bytes(), model.suffix
@@ -66,7 +66,7 @@ def _bench(cell: Cell, packed: Packed) -> dict[str, Any]:
 
 def _solve(cell: Cell) -> dict[str, Any]:
     began = time.process_time()
-    solved = solving.solve_deals(cell.variant, cell.deals, LocalPool(1), cell.settings["max_nodes"])
+    solved = solving.solve_each(cell.variant, cell.deals, LocalPool(1), cell.settings["max_nodes"])
     found = solving.winnability(Counter(solution.verdict for _, solution in solved))
     about = {"caveat": "The solver sees every card.", "cpu_seconds": time.process_time() - began}
     return {**found, **about, "versions": versions()}

@@ -10,7 +10,7 @@ from solitaire_experiments.files import write_atomically
 from solitaire_experiments.reports.markdown import markdown_table, markdown_text
 from solitaire_experiments.reports.spreadsheet import write_csv
 from solitaire_experiments.stats import percent
-from solitaire_experiments.sweep.plan import SOLVER, SWEEP_VERSION, Cell, Plan
+from solitaire_experiments.sweeping.plan import SOLVER, SWEEP_VERSION, Cell, Plan
 
 Results = dict[str, dict[str, Any]]
 _NOT_IN_CSV = ("ci95", "score_ci95", "adjusted_ci95", "curve", "won", "versions", "outdated")
@@ -50,7 +50,7 @@ def cell_labels(cells: list[Cell]) -> dict[str, str]:
     return labels
 
 
-def _write_csv(path: Path, plan: Plan, results: Results, failures: dict[str, str]) -> None:
+def result_rows(plan: Plan, results: Results, failures: dict[str, str]) -> list[dict[str, Any]]:
     settings, figures = [], []
     for cell in plan.cells:
         flat = flat_settings(cell.settings)
@@ -63,17 +63,18 @@ def _write_csv(path: Path, plan: Plan, results: Results, failures: dict[str, str
             own[f"{name}_low"], own[f"{name}_high"] = result[name]
         figures.append(status | dict(list(own.items())[:3]) | interval | own | {"version": SWEEP_VERSION})
     headers = list({name: None for row in settings + figures for name in row})
-    write_csv(path, headers, (map(row.get, headers) for row in map(dict.__or__, settings, figures)))
+    return [{name: row.get(name) for name in headers} for row in map(dict.__or__, settings, figures)]
 
 
 def write_report(plan: Plan, results: Results, failures: dict[str, str], folder: Path) -> None:
-    _write_csv(folder / "results.csv", plan, results, failures)
+    rows = result_rows(plan, results, failures)
+    write_csv(folder / "results.csv", list(rows[0]), (row.values() for row in rows))
     labels, done = cell_labels(plan.cells), [cell for cell in plan.cells if cell.key in results]
     page = [f"# {markdown_text(plan.title)}"]
     if not importlib.util.find_spec("matplotlib"):
         page.append("The plots need the `plot` extra. Install it, and run the sweep again.")
     elif done:
-        from solitaire_experiments.sweep.plots import draw_plots
+        from solitaire_experiments.sweeping.plots import draw_plots
 
         page += draw_plots(done, labels, results, folder)
 

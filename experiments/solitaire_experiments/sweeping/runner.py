@@ -1,5 +1,6 @@
 """A sweep's folder: what it was made from, the cells done so far, and the run that adds the rest."""
 
+import os
 from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
@@ -9,10 +10,10 @@ from solitaire_core.errors import InputError
 from solitaire_experiments.files import is_unused, read_json, sole_use_of, write_atomically, write_json
 from solitaire_experiments.parallel import open_pool
 from solitaire_experiments.reports.progress import progress
-from solitaire_experiments.reports.terminal import plain, tell
-from solitaire_experiments.sweep.cell import run_cell
-from solitaire_experiments.sweep.plan import SWEEP_VERSION, Cell, Plan, read_plan
-from solitaire_experiments.sweep.report import flat_settings, write_report
+from solitaire_experiments.reports.terminal import tell
+from solitaire_experiments.sweeping.cell import run_cell
+from solitaire_experiments.sweeping.plan import SWEEP_VERSION, Cell, Plan, read_plan
+from solitaire_experiments.sweeping.report import flat_settings, result_rows, write_report
 
 
 def _cell_file(folder: Path, cell: Cell) -> Path:
@@ -41,7 +42,7 @@ def read_results(plan: Plan, folder: Path) -> dict[str, dict[str, Any]]:
 
 def _with_stored_defaults(cell: Cell, stored: Iterable[Any]) -> Cell:
     """A folder goes on with the training defaults that it began with."""
-    if cell.recipe is None:
+    if cell.recipe is None or cell.recipe.learn:
         return cell
     for settings in stored:
         train, own = settings.get("train", {}), cell.settings["train"]
@@ -109,12 +110,13 @@ def fill_folder(plan: Plan, folder: Path, workers: int | None, ray: str | None) 
     return failures
 
 
-def run_sweep(file: Path, folder: Path, workers: int | None, ray: str | None) -> bool:
-    """Whether every cell is now done."""
-    plan = read_plan(file, remote=ray is not None)
-    failures = fill_folder(plan, folder, workers, ray)
-    count = f"{len(plan.cells) - len(failures)} of {len(plan.cells)} cells are done"
-    print(plain(f"{count}. See {folder / 'results.csv'} and {folder / 'report.md'}."))
-    if failures:
-        tell(f"{len(failures)} failed. The same command tries them again.")
-    return not failures
+def sweep(
+    file: str | os.PathLike[str], out: str | os.PathLike[str], *, workers: int | None = 1, ray: str | None = None
+) -> list[dict[str, Any]]:
+    """Run the cells of a sweep file that the folder `out` lacks, and return the rows of its `results.csv`.
+
+    A cell that fails stops no other: its row has the `status` "failed", and its `error`.
+    """
+    plan = read_plan(Path(file), remote=ray is not None)
+    failures = fill_folder(plan, Path(out), None if ray and workers == 1 else workers, ray)
+    return result_rows(plan, read_results(plan, Path(out)), failures)

@@ -8,7 +8,7 @@ import os
 import re
 import tomllib
 from collections.abc import Iterator
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
@@ -16,7 +16,9 @@ from typing import Any
 from solitaire_agents.description import BUILT_IN, Description, describe
 from solitaire_agents.kit import kit_of
 from solitaire_agents.learner import Recipe
+from solitaire_agents.policies import parameters_of, takes_text
 from solitaire_agents.solver import DEFAULT_MAX_NODES, check_solvable
+from solitaire_agents.users_code import import_target
 from solitaire_core.deals import check_deal
 from solitaire_core.errors import InputError, check_choice, check_flag, check_whole, quote
 from solitaire_core.registry import Variant, find_variant
@@ -24,8 +26,8 @@ from solitaire_experiments.evaluation.deal_sets import NAMES, DealSet, find_deal
 from solitaire_experiments.evaluation.luck import find_judge
 from solitaire_experiments.files import read_text
 from solitaire_experiments.parallel.packing import Packed, pack_agent
+from solitaire_experiments.training.learners import LEARNERS, RESUMABLE, make_recipe, setting_names
 from solitaire_experiments.training.run import learner_class
-from solitaire_experiments.training.settings import SETTINGS, make_recipe
 
 SWEEP_VERSION = 1
 MAX_CELLS = 10_000
@@ -100,9 +102,8 @@ def _merged(top: dict[str, Any], grid: dict[str, Any]) -> dict[str, Any]:
 
 def _choices(name: str, value: Any) -> list[Any]:
     """A list is a list of choices. TOML has no null, so it is written "none"."""
-    is_one_network = (
-        name == "net_arch" and isinstance(value, list) and not any(isinstance(each, list) for each in value)
-    )
+    is_flat = isinstance(value, list) and not any(isinstance(each, list) for each in value)
+    is_one_network = name in ("net_arch", "widths") and is_flat
     values = value if isinstance(value, list) and not is_one_network else [value]
     if not values:
         raise InputError(f"{name} is an empty list.")
@@ -117,6 +118,10 @@ class _Grid:
     def __init__(self, table: dict[str, Any], folder: Path, remote: bool) -> None:
         for key in table:
             check_choice("key", key, (*_GRID_KEYS, *_TABLES))
+        if isinstance(table.get("train"), dict) and "algo" in table["train"]:
+            settings = dict(table["train"])
+            others = _choices("agent", table["agent"]) if "agent" in table else []
+            table = {**table, "agent": [*others, *_choices("algo", settings.pop("algo"))], "train": settings}
         for key in ("env", "agent"):
             if key not in table:
                 raise InputError(f"A grid needs {key}.")
@@ -143,9 +148,21 @@ class _Grid:
         """A path is taken from the sweep file's folder if it is there, and otherwise from the current one."""
         return str(self._folder / name) if name not in NAMES and os.path.isfile(self._folder / name) else name  # noqa: PTH113
 
+    def _learner(self, agent: str) -> str | None:
+        """A user's function is a learner if it takes a `task` first, or if `[train]` is for no other."""
+        if agent in LEARNERS or agent == SOLVER:
+            return None if agent == SOLVER else agent
+        named = self._describe(agent)
+        if not named.target or named.arguments:
+            return None
+        is_for_this = bool(self._train) and not set(LEARNERS) & set(self._axes["agent"])
+        function = import_target(named.target)
+        takes_task = next(iter(parameters_of(function)), None) == "task"
+        return named.target if takes_task or (is_for_this and takes_text(function)) else None
+
     def _describe(self, agent: str) -> Description:
         if re.fullmatch(r"[a-z]+", agent):
-            check_choice("agent", agent, (*BUILT_IN, *SETTINGS, SOLVER))
+            check_choice("agent", agent, (*BUILT_IN, *LEARNERS, SOLVER))
         name = describe(agent)
         if name.target:
             source, _, attribute = name.target.rpartition(":")
@@ -157,8 +174,8 @@ class _Grid:
 
     def cells(self) -> Iterator[Cell]:
         agents = self._axes["agent"]
-        names = {agent: self._describe(agent) for agent in agents if agent not in (*SETTINGS, SOLVER)}
-        learners = [agent for agent in agents if agent in SETTINGS]
+        names = {agent: self._describe(agent) for agent in agents if agent != SOLVER and not self._learner(agent)}
+        learners = list(filter(None, map(self._learner, agents)))
         users = {
             "train": learners,
             "budget": any(name.takes_budget for name in names.values()),
@@ -171,7 +188,7 @@ class _Grid:
         if learners and "steps" not in self._train:
             raise InputError(f"{learners[0]} needs steps, in a [train] table.")
         for setting in self._train:
-            known = ["steps", *(each for algo in learners for each in SETTINGS[algo].names())]
+            known = ["steps", *(each for algo in learners for each in setting_names(algo))]
             check_choice("training setting", setting, known)
 
         for point in _combinations(self._axes):
@@ -203,13 +220,14 @@ class _Grid:
             max_nodes = check_whole("max_nodes", point["max_nodes"], 1, 2**62)
             check_solvable(variant.game, variant.env_id)
             yield Cell({**settings, "seed": 0, "max_nodes": max_nodes}, variant, deals)
-        elif agent in SETTINGS:
-            learner_class(agent)
-            own = {name: values for name, values in self._train.items() if name in ("steps", *SETTINGS[agent].names())}
+        elif learner := self._learner(agent):
+            if learner in RESUMABLE:
+                learner_class(learner)
+            own = {name: values for name, values in self._train.items() if name in ("steps", *setting_names(learner))}
             for changes in _combinations(own):
                 named = frozenset(changes)
-                recipe = make_recipe(variant, agent, changes.pop("steps"), seed, changes)
-                train = {"steps": recipe.steps, **asdict(recipe.settings)}
+                recipe = make_recipe(variant, learner, changes.pop("steps"), seed, changes)
+                train = {"steps": recipe.steps, **recipe.settings.as_json()}
                 yield Cell({**settings, "train": train}, variant, deals, recipe=recipe, named_settings=named)
         else:
             name = self._describe(agent).with_arguments(arguments)

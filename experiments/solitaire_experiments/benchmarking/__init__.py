@@ -1,0 +1,1 @@
+"""The benchmark for learning algorithms: tracks, entries, their checks, and the leaderboard."""

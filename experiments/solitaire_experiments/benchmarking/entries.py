@@ -1,0 +1,234 @@
+"""An entry: one learner's runs on one track, as a folder. docs/reference/formats.md gives the layout."""
+
+import hashlib
+import itertools
+import json
+import os
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from statistics import fmean
+from typing import Any
+
+import numpy as np
+
+from solitaire_agents.archives import open_archive, pack_archive
+from solitaire_core.errors import InputError, check_choice, quote, require_extra
+from solitaire_core.jit import Array
+from solitaire_experiments.benchmarking.intervals import difference_interval, win_rate_interval
+from solitaire_experiments.benchmarking.tracks import Track, find_track
+from solitaire_experiments.evaluation.deal_sets import find_deals
+from solitaire_experiments.files import read_json, write_atomically
+from solitaire_experiments.reports.latex import latex_table
+from solitaire_experiments.reports.terminal import text_table
+from solitaire_experiments.stats import percent
+from solitaire_experiments.training.curve import Point
+
+ENTRY_VERSION = 1
+SHIPPED = Path(__file__).parent / "entries"
+_ABOUT = {"track": str, "track_version": int, "learner": str, "budget": int, "settings": dict, "source": dict}
+
+
+@dataclass(frozen=True)
+class SeedRun:
+    """One seed on one id."""
+
+    env: str
+    seed: int
+    steps: int
+    cpu_seconds: float
+    curve: list[Point]
+    policy: str
+    """Its file's name."""
+    policy_digest: str
+    cpu: str
+    versions: dict[str, str]
+    won: Array
+    scores: Array
+
+
+def run_file(folder: Path, env_id: str, seed: int) -> Path:
+    return folder / "runs" / f"{env_id}-seed-{seed}.npz"
+
+
+def _checksum(about: dict[str, Any], won: Array, scores: Array) -> str:
+    return hashlib.sha256(json.dumps(about, sort_keys=True).encode() + won.tobytes() + scores.tobytes()).hexdigest()
+
+
+def write_seed_run(folder: Path, run: SeedRun) -> None:
+    about = {name: value for name, value in vars(run).items() if not isinstance(value, np.ndarray)}
+    won, scores = run.won.astype(np.bool_), run.scores.astype("<i2")
+    about["checksum"] = _checksum(about, won, scores)
+    content = pack_archive("benchmark-run", ENTRY_VERSION, about, True, won=won, scores=scores)
+    write_atomically(run_file(folder, run.env, run.seed), content)
+
+
+def read_seed_run(file: Path, track: Track) -> SeedRun:
+    with open_archive(file, "benchmark-run", ENTRY_VERSION, 2**24) as (about, arrays):
+        del about["version"]
+        checksum, won, scores = about.pop("checksum"), arrays["won"], arrays["scores"]
+        if checksum != _checksum(about, won, scores):
+            raise InputError("its results have been edited since the run")
+        run = SeedRun(**about, won=won, scores=scores)
+        if run.env not in track.envs or file != run_file(file.parents[1], run.env, run.seed):
+            raise InputError(f"it holds seed {run.seed} on {quote(run.env)}, which does not belong there")
+        if won.shape != scores.shape or won.shape != (len(find_deals(track.deals)),):
+            raise InputError(f"it does not have a result for each of the deals {track.deals}")
+    return run
+
+
+@dataclass(frozen=True)
+class Difference:
+    """One entry's mean win rate less another's."""
+
+    difference: float
+    """Paired by deal."""
+    ci95: tuple[float, float]
+    """Its 95% interval over both seeds and deals."""
+
+
+class Entry:
+    """One learner's runs on one track. It prints as a table."""
+
+    learner: str
+    """The learner's name."""
+    track: str
+    """The track's name."""
+    budget: int
+    """The moves that each run could play."""
+    settings: dict[str, Any]
+    """The learner's settings, by id if they differ."""
+
+    def __init__(self, folder: Path) -> None:
+        file = folder / "entry.json"
+        self.folder, self.about = folder, read_json(file, "entry", ENTRY_VERSION)
+        for key, kind in _ABOUT.items():
+            if not isinstance(self.about.get(key), kind):
+                raise InputError(f'{file} is damaged: its "{key}" is missing or of the wrong type.')
+        self.learner, self.track, self.budget, self.settings = (
+            self.about[key] for key in ("learner", "track", "budget", "settings")
+        )
+        track = find_track(self.track)
+        if self.about["track_version"] != track.version:
+            raise InputError(
+                f"{file} is for version {self.about['track_version']} of {track.name}, not {track.version}."
+            )
+        runs = [read_seed_run(each, track) for each in folder.glob("runs/*.npz") if not each.name.startswith(".")]
+        self.runs = sorted(runs, key=lambda run: (track.envs.index(run.env), run.seed))
+
+    def runs_on(self, env_id: str) -> list[SeedRun]:
+        return [run for run in self.runs if run.env == env_id]
+
+    def wins(self) -> dict[str, Array]:
+        return {run.env: np.array([each.won for each in self.runs_on(run.env)], float) for run in self.runs}
+
+    @property
+    def partial(self) -> bool:
+        """Whether it lacks one of the track's seeds or games."""
+        track, done = find_track(self.track), {(run.env, run.seed) for run in self.runs}
+        return not done >= set(itertools.product(track.envs, range(track.seeds)))
+
+    @property
+    def win_rates(self) -> dict[str, list[float]]:
+        """By id, each seed's win rate on the track's deals."""
+        return {env_id: won.mean(axis=1).tolist() for env_id, won in self.wins().items()}
+
+    @property
+    def ci95(self) -> dict[str, tuple[float, float]]:
+        """By id, the 95% interval of their mean, over both seeds and deals. With one seed it is 0 to 1."""
+        return {env_id: win_rate_interval(won) for env_id, won in self.wins().items()}
+
+    def curves(self) -> list[dict[str, Any]]:
+        """A row for each point on `dev`, as `pandas.DataFrame` takes them: env, seed, steps, cpu_seconds, win_rate."""
+        return [
+            {
+                "env": run.env,
+                "seed": run.seed,
+                "steps": at["steps"],
+                "cpu_seconds": at["cpu_seconds"],
+                "win_rate": at["win_rate"],
+            }
+            for run in self.runs
+            for at in run.curve
+        ]
+
+    def compare(self, other: "Entry") -> dict[str, Difference]:
+        """This entry less another, for each id that both have."""
+        if not isinstance(other, Entry):
+            raise InputError(f"compare takes an entry, such as load_entry gives, not {quote(other)}.")
+        theirs = other.wins()
+        return {
+            env_id: Difference(float(won.mean() - theirs[env_id].mean()), difference_interval(won, theirs[env_id]))
+            for env_id, won in self.wins().items()
+            if env_id in theirs
+        }
+
+    def plot(self, path: str | os.PathLike[str] | None = None, beside: "Iterable[Entry] | None" = None) -> Any:
+        """A Matplotlib figure of its curves `beside` other entries', by default those shipped for its track.
+
+        It is also written to `path`, as PNG, SVG or PDF.
+        """
+        require_extra("plot", "A plot", "matplotlib")
+        from solitaire_experiments.benchmarking.plots import draw_curves
+        from solitaire_experiments.reports.charts import save
+
+        figure = draw_curves(
+            find_track(self.track), {label: each.curves() for label, each in self.labelled(beside).items()}
+        )
+        if path is not None:
+            save(figure, Path(path))
+        return figure
+
+    def latex(self, beside: "Iterable[Entry] | None" = None) -> str:
+        """A table of the same entries for LaTeX, with the booktabs package."""
+        return latex_table(*table_of(self.labelled(beside)))
+
+    def labelled(self, beside: "Iterable[Entry] | None") -> dict[str, "Entry"]:
+        found = {short_label(self.learner): self}
+        for each in shipped_entries(self.track) if beside is None else beside:
+            label = short_label(each.learner)
+            if each.folder != self.folder:
+                found[f"{label} ({len(found) + 1})" if label in found else label] = each
+        return found
+
+    def __repr__(self) -> str:
+        return text_table(f"{self.track}, deals {find_track(self.track).deals}", *table_of(self.labelled(())))
+
+
+def short_label(learner: str) -> str:
+    """`mine` for `./runs/mine.py:learn`."""
+    source, _, function = learner.rpartition(":")
+    return (Path(source).name.removesuffix(".py") if source and function == "learn" else function)[:24]
+
+
+def table_of(entries: Mapping[str, Entry]) -> tuple[list[str], list[list[str]]]:
+    envs, rows = list(dict.fromkeys(run.env for entry in entries.values() for run in entry.runs)), []
+    for label, entry in entries.items():
+        rates, intervals = entry.win_rates, entry.ci95
+        row = [f"{label} (partial)" if entry.partial else label, f"{entry.budget / 1e6:g}M"]
+        for env_id in envs:
+            if runs := entry.runs_on(env_id):
+                mean, minutes = fmean(rates[env_id]), fmean(run.cpu_seconds for run in runs) / 60
+                row += [
+                    percent(mean, intervals[env_id]) if len(runs) > 1 else f"{mean:.1%} (no interval)",
+                    str(len(runs)),
+                    f"{minutes:.1f}",
+                ]
+            else:
+                row += [""] * 3
+        rows.append(row)
+    return ["Learner", "Moves", *(each for env_id in envs for each in (env_id, "Seeds", "CPU min"))], rows
+
+
+def shipped_entries(track: str) -> list[Entry]:
+    return [Entry(file.parent) for file in sorted((SHIPPED / track).glob("*/entry.json"))]
+
+
+def load_entry(name: str | os.PathLike[str], track: str | None = None) -> Entry:
+    """The entry in a folder, or with `track`, the shipped entry of that learner. It runs none of the entry's code."""
+    if track is None:
+        if not os.path.isfile(Path(name, "entry.json")):  # noqa: PTH113 (Path.is_file raises for a long text)
+            raise InputError(f"{name} holds no entry. For a shipped one, give its track too.")
+        return Entry(Path(name))
+    shipped = [file.parent.name for file in sorted((SHIPPED / find_track(track).name).glob("*/entry.json"))]
+    return Entry(SHIPPED / track / check_choice(f"entry on {track}", name, shipped))

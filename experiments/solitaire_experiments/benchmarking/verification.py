@@ -1,0 +1,120 @@
+"""`verify`: does an entry keep to its track, and do its policies play as it says?"""
+
+import hashlib
+import os
+import random
+import secrets
+import sys
+import time
+from collections import defaultdict
+from contextlib import redirect_stdout
+from math import sqrt
+from pathlib import Path
+
+import numpy as np
+
+from solitaire_agents import Agent
+from solitaire_agents.description import describe
+from solitaire_agents.factory import build_agent
+from solitaire_core.errors import InputError
+from solitaire_core.jit import Array
+from solitaire_core.registry import find_variant
+from solitaire_experiments.benchmarking.entries import Entry, SeedRun, load_entry
+from solitaire_experiments.benchmarking.run import SCORING_CHUNK
+from solitaire_experiments.benchmarking.tracks import Track, find_track
+from solitaire_experiments.evaluation.deal_sets import DealSet, find_deals
+from solitaire_experiments.evaluation.games import PlaySettings, play_deals
+from solitaire_experiments.reports.progress import progress
+from solitaire_experiments.stats import percent, wilson
+
+_SECONDS_A_RUN = 5.0  # for the replay. It takes one chunk at least, and a quick policy replays them all.
+_LEAST_FRESH_DEALS = 4000
+_CHANGED_SHARE = 0.01  # Another CPU rounds differently, which changes a rare game.
+_DOUBT = 4.0  # standard errors. An honest entry of ten runs fails less than once in a thousand.
+
+
+def verify(folder: str | os.PathLike[str]) -> list[str]:
+    """Check an entry, and return a line on each run. If it does not hold, `InputError` gives the reason.
+
+    It loads the entry's policies, which are pickles: that runs their author's code.
+    """
+    entry = load_entry(folder)
+    track = find_track(entry.track)
+    _check_against_track(entry, track)
+    lines, fresh = [], defaultdict(list)
+    with progress("Verifying", len(entry.runs)) as advance, redirect_stdout(sys.stderr):
+        for run in entry.runs:
+            name, variant = f"Seed {run.seed} on {run.env}", find_variant(run.env, None, track.observation)
+            agent = build_agent(describe(str(entry.folder / "policies" / run.policy)), variant, 0)
+            if agent.variant.observation != track.observation or agent.caveat:
+                raise InputError(f"{name}: its policy is for another observation or other rules than the track's.")
+            replayed = _replay(name, agent, run, find_deals(track.deals).array())
+            first = 2**62 + secrets.randbits(62)
+            deals = DealSet("fresh", range(first, first + max(replayed, _LEAST_FRESH_DEALS)))
+            fresh[run.env].append(won := play_deals(agent, deals.array(), PlaySettings()).outcomes["won"])
+            _check_fresh(name, run.won[None], won)
+            rate = percent(won.mean(), wilson(int(won.sum()), len(won)))
+            lines.append(
+                f"{name}: {run.won.mean():.1%} claimed, {replayed:,} deals replayed, {rate} on {len(won):,} fresh ones."
+            )
+            advance(1)
+    for env_id, won in entry.wins().items():
+        _check_fresh(f"Over all seeds on {env_id}", won, np.concatenate(fresh[env_id]))
+    return lines
+
+
+def _check_against_track(entry: Entry, track: Track) -> None:
+    if not entry.runs:
+        raise InputError(f"{entry.folder} holds no finished run.")
+    if track.budget not in (None, entry.budget):
+        raise InputError(f"Its budget is {entry.budget:,} moves, and that of {track.name} is {track.budget:,}.")
+    _check_file(entry.folder / "source.txt", entry.about["source"].get("sha256"))
+    for run in entry.runs:
+        if max(run.steps, *(point["steps"] for point in run.curve)) > entry.budget:
+            raise InputError(f"Seed {run.seed} on {run.env} played more than the budget of {entry.budget:,} moves.")
+        if run.seed not in range(len(entry.runs_on(run.env))):
+            raise InputError(f"On {run.env} it has seed {run.seed} but lacks an earlier one. Seeds may not be picked.")
+        _check_file(entry.folder / "policies" / Path(run.policy).name, run.policy_digest)
+
+
+def _check_file(file: Path, digest: object) -> None:
+    if not file.is_file():
+        raise InputError(f"{file} is missing. The shipped entries have no policies, so run those again to check them.")
+    if hashlib.sha256(file.read_bytes()).hexdigest() != digest:
+        raise InputError(f"{file} is not the file that the entry was made with.")
+
+
+def _replay(name: str, agent: Agent, run: SeedRun, deals: Array) -> int:
+    """Play random chunks just as they were scored. Returns the number of deals."""
+
+    def play(start: int) -> Array:
+        places = np.arange(start, start + SCORING_CHUNK)
+        return play_deals(agent, deals[places], PlaySettings(), places).outcomes
+
+    starts, parts = list(range(0, len(deals), SCORING_CHUNK)), list[Array]()
+    random.SystemRandom().shuffle(starts)
+    again, deadline = play(starts[0]), time.monotonic() + _SECONDS_A_RUN
+    while len(parts) < len(starts) and (not parts or time.monotonic() < deadline):
+        parts.append(play(starts[len(parts)]))
+    found, places = np.concatenate(parts), np.add.outer(starts[: len(parts)], np.arange(SCORING_CHUNK)).ravel()
+    won, changed = run.won[places], run.scores[places] != found["scores"]
+    inflated, deflated = np.sum(won & ~found["won"]), np.sum(found["won"] & ~won)
+    # A policy with a generator of its own plays each time differently, so only its count of wins can be held to.
+    repeats = np.array_equal(again["scores"], parts[0]["scores"])
+    if inflated - deflated > _DOUBT * sqrt(inflated + deflated) or (
+        repeats and (changed.mean() > _CHANGED_SHARE or ((won != found["won"]) & ~changed).sum() > changed.sum())
+    ):
+        differ = np.sum(changed | (won != found["won"]))
+        raise InputError(f"{name}: its policy gives other results in {differ:,} of {len(won):,} replayed deals.")
+    return len(places)
+
+
+def _check_fresh(name: str, claimed: Array, fresh: Array) -> None:
+    """Seeds share the test deals, so those count only once."""
+    pooled = (claimed.mean() + fresh.mean()) / 2
+    error = sqrt(pooled * (1 - pooled) * (1 / claimed.shape[1] + 1 / len(fresh)))
+    if claimed.mean() - fresh.mean() > _DOUBT * error:
+        raise InputError(
+            f"{name}: it claims {claimed.mean():.1%}, but wins {fresh.mean():.1%} of {len(fresh):,} fresh deals. "
+            "It may have memorised test."
+        )

@@ -1,0 +1,157 @@
+"""Tracks, entries, their intervals, and `verify`."""
+
+import hashlib
+import json
+import shutil
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from helpers import ROOT, SCOUNDREL, refusal, run, succeeds
+from solitaire_core import InputError, load_game
+from solitaire_experiments import benchmark, load_entry, solve_deals, verify
+from solitaire_experiments.benchmarking.entries import SHIPPED, write_seed_run
+from solitaire_experiments.benchmarking.intervals import difference_interval, win_rate_interval
+
+pytestmark = pytest.mark.xdist_group("benchmark")
+ONLY = {"envs": ["Scoundrel-v0"], "seeds": 2}
+
+
+def learn(task):
+    bias = np.random.default_rng(task.seed).random(45)
+    return lambda observations, masks: np.where(masks, bias, -1).argmax(axis=1)
+
+
+@pytest.fixture(scope="module")
+def made(tmp_path_factory):
+    return benchmark(learn, "model-free-1M", out=tmp_path_factory.mktemp("entry"), **ONLY)
+
+
+@pytest.fixture
+def entry(made, here):
+    return load_entry(shutil.copytree(made.folder, here / "entry"))
+
+
+def simulated(generator, rate, seed_spread, hardness):
+    """Five seeds' wins. A seed's skill and a deal's hardness both shift the log-odds."""
+    odds = np.log(rate / (1 - rate)) + seed_spread * generator.normal(size=(5, 1)) + hardness
+    return (generator.logistic(size=odds.shape) < odds).astype(float)
+
+
+@pytest.mark.parametrize(("seed_spread", "deal_spread"), [(0, 0), (0, 3), (0.07, 3), (0.3, 1)])
+def test_intervals_cover_with_five_seeds(seed_spread, deal_spread):
+    generator, covered = np.random.default_rng(0), []
+    shifts = np.hypot(seed_spread, deal_spread) * generator.normal(size=10**6)
+    truths = [np.mean(1 / (1 + (1 - rate) / rate * np.exp(-shifts))) for rate in (0.7, 0.6)]
+    for _ in range(1000):
+        hardness = deal_spread * generator.normal(size=1000)
+        one, other = (simulated(generator, rate, seed_spread, hardness) for rate in (0.7, 0.6))
+        (low, high), (least, most) = win_rate_interval(one), difference_interval(one, other)
+        covered.append([low <= truths[0] <= high, least <= truths[0] - truths[1] <= most])
+    assert all(0.935 < share < 0.985 for share in np.mean(covered, axis=0))
+
+
+def test_an_entry_holds_its_runs_and_goes_on_from_them(entry):
+    assert (entry.partial, len(entry.win_rates["Scoundrel-v0"]), entry.runs[0].scores.shape) == (True, 2, (20_000,))
+    assert set(entry.curves()[0]) == {"env", "seed", "steps", "cpu_seconds", "win_rate"}
+    assert "def learn(task)" in (entry.folder / "source.txt").read_text()
+    kept, lost = sorted(entry.folder.glob("runs/*"))
+    stamp = kept.stat().st_mtime_ns
+    lost.unlink()
+    again = benchmark(learn, "model-free-1M", out=entry.folder, **ONLY)
+    assert (kept.stat().st_mtime_ns, again.runs[1].scores.tolist()) == (stamp, entry.runs[1].scores.tolist())
+    low, high = again.compare(entry)["Scoundrel-v0"].ci95
+    assert low < 0 < high
+    with pytest.raises(InputError, match="differs in track"):
+        benchmark(learn, "model-free-10M", out=entry.folder, **ONLY)
+
+
+def test_tables_and_plots_keep_a_learners_name_as_text(entry, here):
+    entry.learner = "my_50%&$"
+    assert "my\\_50\\%\\&\\$ (partial) & 1M" in entry.latex()
+    for name, start in {"a.png": b"\x89PNG", "a.svg": b"<?xml", "a.pdf": b"%PDF"}.items():
+        entry.plot(name)
+        assert (here / name).read_bytes().startswith(start)
+    with pytest.raises(InputError, match="kind of picture"):
+        entry.plot("a.gif")
+
+
+@pytest.mark.parametrize(
+    ("learner", "track", "more", "message"),
+    [
+        (learn, "model-free-2M", {}, "Unknown track"),
+        (learn, "open", {}, "fixes no budget"),
+        (learn, "model-free-1M", {"steps": 5}, "fixes the budget"),
+        (learn, "model-free-1M", {"envs": ["ScoundrelClassic-v0"]}, "Unknown id"),
+        ("td", "model-free-1M", {}, "enters the track open"),
+        (lambda task: task.game, "memory-10M", {}, "4 of 4 runs failed.*open also gives the game"),
+        (lambda task: "value", "model-free-1M", {}, "gives no game"),
+        (lambda task: lambda observations, masks, game: 0, "model-free-1M", {}, "gives no game"),
+    ],
+)
+def test_a_track_holds_a_learner_to_its_terms(here, learner, track, more, message):
+    with pytest.raises(InputError, match=message):
+        benchmark(learner, track, out="entry", seeds=2, **more)
+
+
+def test_verify_warns_of_pickles_and_passes_an_honest_entry(entry):
+    ran = run("verify", entry.folder)
+    assert (ran.code, "pickles" in ran.err, "holds, but it is partial" in ran.out) == (0, True, True)
+
+
+def test_verify_fails_on_edits(entry):
+    first, policy = entry.runs[0], next(entry.folder.glob("policies/*0.policy"))
+    for change, message in [
+        ({"won": first.won | (np.arange(20_000) % 500 == 0)}, "gives other results"),
+        ({"scores": first.scores + 1}, "gives other results"),
+        ({"steps": 1_000_001}, "more than the budget"),
+    ]:
+        write_seed_run(entry.folder, replace(first, **change))
+        assert message in refusal("verify", entry.folder)
+    with np.load(file := entry.folder / "runs" / "Scoundrel-v0-seed-0.npz") as arrays:
+        np.savez(file, **{**arrays, "won": ~first.won})
+    assert "have been edited" in refusal("verify", entry.folder)
+    write_seed_run(entry.folder, first)
+    for edited in (policy, entry.folder / "source.txt"):
+        edited.write_bytes(edited.read_bytes() + b" ")
+        assert f"{edited.name} is not the file" in refusal("verify", entry.folder)
+
+
+@pytest.mark.slow
+def test_verify_fails_on_a_policy_that_has_memorised_test(here):
+    def cheat(task):
+        """It keeps the solver's line for some test deals, and knows each by its first room."""
+        deals, book = range(1_000_000, 1_000_300), {}
+        for deal, solution in solve_deals(SCOUNDREL, deals, max_nodes=20_000).items():
+            games = load_game(SCOUNDREL).deal([deal])
+            for action in solution.actions:
+                book[games.observe()[0].tobytes()] = action
+                games.step([action])
+        return lambda seen, masks: [
+            book.get(row.tobytes(), mask.argmax()) for row, mask in zip(seen, masks, strict=True)
+        ]
+
+    benchmark(cheat, "open", steps=1, out="entry", envs=["Scoundrel-v0"], seeds=1)
+    with pytest.raises(InputError, match="may have memorised test"):
+        verify("entry")
+
+
+@pytest.mark.slow
+def test_the_command_spreads_runs_over_workers_and_shows_the_shipped_entries(here):
+    (here / "mine.py").write_text("def learn(task):\n    return lambda observations, masks: masks.argmax(axis=1)")
+    out = succeeds(
+        "benchmark", "./mine.py:learn", "--track", "model-free-1M", "--out", "entry", "--seeds", 1, "--workers", 2
+    )
+    assert all(name in out for name in ("mine (partial)", "pqn", "torch-ppo", "Stormy-v0"))
+    assert {"curves.png", "table.tex"} <= {file.name for file in (here / "entry").iterdir()}
+
+
+def test_the_shipped_entries_open_are_small_and_come_from_todays_baselines():
+    assert sum(file.stat().st_size for file in SHIPPED.rglob("*") if file.is_file()) < 3_000_000
+    for file in SHIPPED.glob("*/*/entry.json"):
+        entry = load_entry(file.parent.name, file.parents[1].name)
+        assert entry.runs and all(run.steps <= entry.budget for run in entry.runs)
+        baseline = ROOT / "agents" / "solitaire_agents" / "baselines" / f"{entry.learner.replace('-', '_')}.py"
+        if baseline.exists():
+            assert hashlib.sha256(baseline.read_bytes()).hexdigest() == json.loads(file.read_text())["source"]["sha256"]
