@@ -6,7 +6,7 @@ from typing import Any
 
 from scoundrel_env.render import health_words, reach_words, role_of, room_notes, value_of
 from scoundrel_env.state import BAREHANDED, DRINK, EQUIP, ROOM_SIZE, SKIP, WITH_WEAPON
-from solitaire_core.authoring import Button, View, card_html, cards_html, piece_attributes, pile_html
+from solitaire_core.authoring import Button, View, card_html, card_words, cards_html, piece_attributes, pile_html
 
 STYLE = Path(__file__).with_suffix(".css")
 CREDIT = "Scoundrel is by Zach Gage and Kurt Bieg (2011)."
@@ -32,7 +32,8 @@ RULES = """<p>Get through all 44 cards alive. A jack is 11, a queen 12, a king 1
 <li><b>Weapons</b> (diamonds) replace the one you hold. Once used, a weapon takes only monsters weaker than its last
 (in the classic game, or equal). So it can pay to fight a small monster barehanded.</li>
 <li><b>Potions</b> (hearts) heal by their value, but only the first in each room.</li></ul>
-<p>You may <b>skip</b> a full room, but never two in a row. Its cards go under the dungeon, and return in order.</p>"""
+<p>You may <b>skip</b> a full room, but never two in a row. Its cards go under the dungeon, and return in order.</p>
+<p>A win <b>scores</b> your health. A loss scores it less all the monsters that are left.</p>"""
 _MONSTER = {BAREHANDED: "Bare hands", WITH_WEAPON: "With weapon"}
 _MOVES = {"C": _MONSTER, "S": _MONSTER, "D": {EQUIP: "Take it"}, "H": {DRINK: "Drink it"}}
 
@@ -42,15 +43,47 @@ def difficulties(usual: Mapping[str, Any]) -> dict[str, dict[str, Any]]:
 
 
 def chores(before: View | None, after: View) -> Iterator[str]:
-    """What to do with real cards, since the last move or at the start."""
+    """What to do with real cards, since the last tap or at the start."""
     if before is None:
         yield "Take the jokers, the red faces and the red aces out of a deck, and shuffle the other 44."
-    elif after["just_skipped"]:
-        yield f"Put the skipped cards under the deck, to return in this order: {' '.join(before['room'])}."
+    elif after["just_skipped"] and not before["just_skipped"]:
+        order, last = " ".join(before["room"]), card_words(before["room"][-1])
+        yield f"Put {order} under the deck in that order, with the {last} at the very bottom."
+
+
+def chores_to_undo(later: View, earlier: View) -> Iterator[str]:
+    if later["just_skipped"] and not earlier["just_skipped"]:
+        yield "Take the skipped cards from under the deck."
+    if returned := [name for name in later["room"] if name in earlier["skipped"]]:
+        yield f"Put {' '.join(returned)} back on top of the deck."
+    if later["weapon"] != earlier["weapon"]:
+        yield f"Your weapon is {earlier['weapon']}D again." if earlier["weapon"] else "You have no weapon again."
+    if earlier["room"]:
+        yield f"The room is {' '.join(earlier['room'])}."
+
+
+def tips(view: View, options: Mapping[str, Any]) -> Iterator[str]:
+    suits = {name[-1] for name in view["room"]}
+    if view["over"]:
+        yield "A win scores your health. A loss scores it less all the monsters that were left."
+        return
+    yield "Get through all 44 cards alive. Play three cards of this room, in any order. The fourth stays for the next."
+    if view["just_skipped"]:
+        yield "A skipped room goes under the dungeon, and comes back in order. You may not skip two in a row."
+    if view["last_slain"]:
+        yield f"A used weapon is blunt: yours now {reach_words(view)}. So it can pay to fight a small one barehanded."
+    if view["potion_used"] and "H" in suits:
+        yield "Only the first potion in a room heals. One that you leave for the next room counts there."
+    if suits & {"C", "S"}:
+        yield "Black cards are monsters. Each costs its value in health, less your weapon's if you use it."
+    if len(view["room"]) == ROOM_SIZE and not view["just_skipped"]:
+        yield "Before you play a card of a room, you may skip it. Its cards return at the end."
+    if not view["cards_in_dungeon"]:
+        yield "This is the last room. Survive both cards to win, and your health is your score."
 
 
 def board(view: View, button: Button) -> str:
-    room = "".join(_in_room(view["room"], place, button) for place in range(ROOM_SIZE))
+    room = "".join(_in_room(view, place, button) for place in range(ROOM_SIZE))
     full = view["max_health"] or max(20, view["health"])
     skipped = f"<h3>Skipped, in the order they return</h3>{cards_html(view['skipped'])}" if view["skipped"] else ""
     return f"""<div class="board scoundrel">
@@ -58,18 +91,24 @@ def board(view: View, button: Button) -> str:
 <div class="panel" {piece_attributes("health", view["health"])}><h3>Health</h3><strong>{health_words(view)}</strong>
 <meter aria-hidden="true" max="{full}" value="{max(0, view["health"])}"></meter></div>
 <div class="panel beside" {piece_attributes("weapon", view["weapon"], view["last_slain"])}>{_weapon(view)}</div>
-<div class="panel beside target">{pile_html(view["cards_in_dungeon"], "small")}
-<div><h3>Dungeon</h3><p>{len(view["unseen"])} unseen</p></div>{button(SKIP, "Skip the room")}</div>
+<div class="panel beside">{pile_html(view["cards_in_dungeon"], "small")}
+<div><h3>Dungeon</h3><p>{len(view["unseen"])} unseen</p></div></div>
 </div>
-<h3>Room <small>{room_notes(view)}</small></h3><div class="room">{room}</div>{skipped}</div>"""
+<div class="room">{room}</div>
+<div class="skip">{button(SKIP, "Skip the room") or f'<p class="note">{room_notes(view)}</p>'}</div>
+<div class="tail">{skipped}</div></div>"""
 
 
-def _in_room(room: list[str], place: int, button: Button) -> str:
+def _in_room(view: View, place: int, button: Button) -> str:
+    room = view["room"]
     if place >= len(room):
         return '<div class="slot"><span class="card empty"></span></div>'
     name, role = room[place], role_of(room[place])
     buttons = "".join(button(first + value_of(name) - 2, label) for first, label in _MOVES[name[-1]].items())
-    if buttons and role in map(role_of, room[:place]):  # An action names a value, and takes the first such card.
+    twin = next((other for other in room[:place] if role_of(other) == role), None)
+    if buttons and twin and view.get("at_table"):  # An action takes the first such card, so the two change names.
+        buttons = buttons.replace("<button ", f'<button data-twins="{twin} {name}" ')
+    elif buttons and twin:
         buttons = "<p>Its twin goes first</p>"
     return f'<div class="slot target">{card_html(name)}<p class="role">{role}</p>{buttons}</div>'
 

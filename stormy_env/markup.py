@@ -15,7 +15,7 @@ from solitaire_core.authoring import (
     pile_html,
     suit_html,
 )
-from stormy_env.render import card_in_hand, dark_mood, phase_words, sheet_rows, team_tokens
+from stormy_env.render import card_in_hand, dark_mood, sheet_rows, team_tokens
 from stormy_env.state import DISCARD, GIVE, GO_NEXT, KEEP, MIDNIGHT, NAMES, TRADE_MAJOR, TRADE_MINOR
 
 STYLE = Path(__file__).with_suffix(".css")
@@ -32,11 +32,15 @@ RULES = """<p>To win, your team needs more <b>battle tokens</b> than the Dark wh
 <p>Each round, cards are drawn until every character has one, or the second joker comes. An ace counts 1.</p><ul>
 <li><b>Give</b> a card to someone who has its suit. They gain that much knowledge.</li>
 <li><b>Discard</b> it, and the Dark gains that many battle tokens.</li>
-<li>After the round, <b>trade</b> three knowledge, of both suits, for a battle token. It nearly always pays.</li></ul>
+<li>After the round, <b>trade</b> three knowledge, of both suits, for a battle token. That frees slots, but
+knowledge that you keep can make a better trade later.</li></ul>
 <p>Knowledge that finds no free slot <b>overflows</b>: it is lost, and each point moves its owner an hour toward the
 Dark. One who lands on a friend is bumped on.</p>
 <p>With enough tokens the Dark wakes, and comes an hour nearer each round. In a <b>battle</b> the side with fewer
-tokens dies, and the other loses that many. After a kill the Dark moves on at once.</p>"""
+tokens dies, and the other loses that many. After a kill the Dark moves on at once. In a <b>tie</b> both fall,
+unless the rule options say that the Dark wins it.</p>
+<p>The <b>score</b> is the team's tokens less the Dark's, at the end.</p>"""
+REPEATED = (TRADE_MAJOR, TRADE_MINOR)
 
 
 def difficulties(usual: Mapping[str, Any]) -> dict[str, dict[str, Any]]:
@@ -44,29 +48,64 @@ def difficulties(usual: Mapping[str, Any]) -> dict[str, dict[str, Any]]:
 
 
 def chores(before: View | None, after: View) -> Iterator[str]:
-    """What to do with real cards and pawns, since the last move or at the start."""
+    """What to do with real cards and pawns, since the last tap or at the start."""
     if before is None:
         yield "Shuffle 34 cards: the ace to 4 of each suit from two decks, and two jokers."
         yield "Put the four characters' pawns at hour 1, and the Dark's at hour 12."
         return
-    pawns = [[*view["characters"], view["dark"]] for view in (before, after)]
-    for name, then, now in zip((*NAMES, "the Dark"), *pawns, strict=True):
-        if then and not now:
-            yield f"Take {name}'s pawn off the clock."
-        elif then and then["hour"] != now["hour"]:
-            yield f"Move {name}'s pawn from hour {then['hour']} to hour {now['hour']}."
+    yield from _pawn_chores(before, after)
     if after["round"] != before["round"]:
         yield "Gather all 34 cards, and shuffle them."
+
+
+def chores_to_undo(later: View, earlier: View) -> Iterator[str]:
+    yield from _pawn_chores(later, earlier)
+    if later["round"] != earlier["round"] and earlier["phase"] in ("place", "draw"):
+        held = [f"{name} {card}" for name, card in zip(NAMES, earlier["held"], strict=True) if card]
+        out = [*held, *filter(None, [earlier["card"]]), *earlier["discards"]]
+        yield f"Take out of the deck again: {', '.join(out)}."
+
+
+def _pawn_chores(before: View, after: View) -> Iterator[str]:
+    pawns = [[*view["characters"], view["dark"]] for view in (before, after)]
+    moves = []
+    for name, then, now in zip((*NAMES, "the Dark"), *pawns, strict=True):
+        if then and not now:
+            moves.append(f"{name} off the clock")
+        elif now and not then:
+            moves.append(f"{name} back on at {now['hour']}")
+        elif then and then["hour"] != now["hour"]:
+            moves.append(f"{name} from {then['hour']} to {now['hour']}")
+    if moves:
+        yield f"Move the pawn{'s' if len(moves) > 1 else ''}: {', '.join(moves)}."
+
+
+def tips(view: View, options: Mapping[str, Any]) -> Iterator[str]:
+    if view["over"]:
+        yield "The score is your team's battle tokens less the Dark's. To win, a survivor must have one left."
+        return
+    yield "Give each card to someone with its suit, who gains that much knowledge, or discard it to feed the Dark."
+    if view["phase"] == "trade":
+        yield "Three knowledge, of both suits, buy a battle token. To win, the team needs more of those than the Dark."
+    if view["phase"] == "order" or any(each and each["hour"] > 1 for each in view["characters"]):
+        yield "Knowledge with no free slot overflows: each point moves its owner an hour toward the Dark."
+    if any(view["held"]) and view["phase"] == "place":
+        yield "Each character takes one card a round. The round ends when all have one, or at the second joker."
+    if view["dark"]["awake"]:
+        yield "The Dark now comes an hour nearer each round. In a battle, the side with fewer tokens falls."
+        tie = "the Dark wins it" if options["ties"] == "dark_wins" else "both fall"
+        yield f"The winner of a battle loses as many tokens as the loser had. In a tie, {tie}."
 
 
 def board(view: View, button: Button) -> str:
     drawn = card_html(view["card"], "small") if view["card"] else '<span class="card small empty"></span>'
     gain = f"Discards: {view['dark_will_gain']} for the Dark" if view["dark_will_gain"] else "Discards"
     discards = cards_html(view["discards"]) if view["phase"] in ("place", "draw") else ""
-    return f"""<div class="board stormy"><h3>Round {view["round"]}: {phase_words(view)}</h3>
+    return f"""<div class="board stormy"><h3>Round {view["round"]}</h3>
 <div class="night">{_clock(view)}</div>
-<div class="draw"><div class="panel beside">{pile_html(len(view["unseen"]), "small")}{drawn}</div>
-<div class="panel target"><h3>{gain}</h3>{button(DISCARD, "Discard")}{discards}</div></div>
+<div class="draw"><div class="beside">{pile_html(len(view["unseen"]), "small")}{drawn}</div>
+<div class="discard target">{button(DISCARD, "Discard")}</div>
+<div class="discards"><h3>{gain}</h3>{discards}</div></div>
 <div class="sheets">{"".join(_sheet(view, who, button) for who in range(len(NAMES)))}</div></div>"""
 
 

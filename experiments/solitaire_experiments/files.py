@@ -70,11 +70,9 @@ def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     return dict(pairs)
 
 
-def write_json(
-    path: Path, kind: str, version: int, content: dict[str, Any], indent: int | None = 2, durable: bool = True
-) -> None:
+def write_json(path: Path, kind: str, version: int, content: dict[str, Any], indent: int | None = 2) -> None:
     whole = {"format": f"solitaire-gym-{kind}", "version": version, **content}
-    write_atomically(path, json.dumps(whole, indent=indent) + "\n", durable)
+    write_atomically(path, json.dumps(whole, indent=indent) + "\n")
 
 
 def write_atomically(path: Path, content: bytes | str, durable: bool = True) -> None:
@@ -88,7 +86,7 @@ def write_atomically(path: Path, content: bytes | str, durable: bool = True) -> 
         path.parent.mkdir(parents=True, exist_ok=True)
         try:
             with draft.open("wb") as file:
-                file.write(content.encode() if isinstance(content, str) else content)
+                file.write(content.encode(errors="backslashreplace") if isinstance(content, str) else content)
                 if durable:
                     file.flush()
                     os.fsync(file.fileno())

@@ -1,6 +1,7 @@
 """A game record: the rules, the cards, and the actions. That is a whole game."""
 
 import difflib
+import json
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -15,7 +16,7 @@ from solitaire_core.jit import Array
 from solitaire_core.positions.states import States, deal_states, forfeit, state_array
 from solitaire_core.registry import Variant, read_variant
 from solitaire_core.text.cards import read_cards
-from solitaire_experiments.files import parse_json, read_text, write_json
+from solitaire_experiments.files import parse_json, read_text, write_atomically
 
 RECORD_VERSION = 2
 MAX_ACTIONS = 10_000
@@ -145,6 +146,10 @@ def _check_forfeit(record: GameRecord, number: int, position: States) -> None:
 
 
 def write_record(path: Path, record: GameRecord, durable: bool = True) -> None:
+    write_atomically(path, record_bytes(record), durable)
+
+
+def record_bytes(record: GameRecord) -> bytes:
     # As text, a deal number survives readers that keep JSON numbers as doubles. Small ones are safe as they are.
     deal = record.deal if record.deal is None or record.deal < 2**53 else str(record.deal)
     content = record.variant.stored()
@@ -157,7 +162,9 @@ def write_record(path: Path, record: GameRecord, durable: bool = True) -> None:
         content["forfeit"] = True
     # Version 2 added only "cards", so every other record stays readable by the first release.
     version = RECORD_VERSION if "cards" in content else 1
-    write_json(path, "record", version, {**content, "player": record.player, **record.notes}, None, durable)
+    whole = {"format": "solitaire-gym-record", "version": version, **content, "player": record.player, **record.notes}
+    # Escaped, accented text would grow threefold. Half a surrogate pair has no other form, and gets JSON's own escape.
+    return (json.dumps(whole, ensure_ascii=False) + "\n").encode(errors="backslashreplace")
 
 
 def read_record(path: Path, replays: bool = True) -> GameRecord:

@@ -1,7 +1,7 @@
 """A game's table in the browser: its `markup_module`, and cards as HTML. The page's style sheet has their classes."""
 
 import importlib
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass, field, fields
 from functools import cache
 from html import escape
@@ -29,7 +29,13 @@ class Markup:
     difficulties: Callable[[Mapping[str, Any]], dict[str, dict[str, Any]]] = lambda _: {}
     """From the id's own options, the changes for `easy` and `hard`."""
     chores: Callable[[View | None, View], Iterable[str]] = lambda *_: ()
-    """What to do with real cards, since the last move or at the start."""
+    """What to do with real cards, since the player's last tap or at the start."""
+    chores_to_undo: Callable[[View, View], Iterable[str]] = lambda *_: ()
+    """What to put back, to go from one view to an earlier one."""
+    tips: Callable[[View, Mapping[str, Any]], Iterable[str]] = lambda *_: ()
+    """From a view and the rule options, the rules that matter now. A player is shown each once."""
+    REPEATED: Collection[int] = ()
+    """The actions for which a quick second tap is meant."""
 
 
 @cache

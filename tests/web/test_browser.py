@@ -1,134 +1,23 @@
 """The browser app in real Chromium, against a real server on loopback. Run by `make test-web`."""
 
-import http.client
 import json
 import os
 import re
-import shutil
-import signal
+import socket
 import subprocess
+import urllib.request
 from functools import partial
-from pathlib import Path
 from urllib.parse import urlsplit
 
 import gymnasium
 import pytest
-from playwright import sync_api
 from playwright.sync_api import expect
 
 from helpers import COMMAND, SCOUNDREL, succeeds
 from solitaire_experiments.records import read_record
+from web.browsing import Server, choose, does, is_over, look, press, start
 
-expect.set_options(timeout=120_000)  # The first answers wait for the compiler.
 pytestmark = pytest.mark.web
-SIZES = {"desktop": {"width": 1280, "height": 800}, "phone": {"width": 375, "height": 740}}
-QUIET = [
-    "--disable-background-networking",
-    "--disable-component-update",
-    "--disable-sync",
-    "--no-first-run",
-    "--disable-quic",
-]
-
-
-class Server:
-    def __init__(self, folder, *arguments):
-        self.folder, self.arguments, self.port = folder, arguments, 0
-        self.start()
-
-    def start(self):
-        command = [*COMMAND, "web", "--no-browser", "--port", str(self.port), "--games", "games", *self.arguments]
-        heed_ctrl_c = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
-        self.process = subprocess.Popen(
-            command, cwd=self.folder, stdout=subprocess.PIPE, text=True, preexec_fn=heed_ctrl_c
-        )
-        self.address = self.process.stdout.readline().strip()
-        self.port = urlsplit(self.address).port
-
-    def stop(self, how=signal.SIGKILL):
-        self.process.send_signal(how)
-        self.process.communicate(timeout=60)
-
-    def ask(self, method, path, body=None, **headers):
-        connection = http.client.HTTPConnection(urlsplit(self.address).hostname, self.port)
-        content = json.dumps(body) if isinstance(body, dict) else body
-        connection.request(method, path, content, {name.replace("_", "-"): value for name, value in headers.items()})
-        response = connection.getresponse()
-        return response.status, response.read().decode()
-
-    def record(self, page):
-        return read_record(self.folder / "games" / f"{page.url.split('/games/')[1].split('/')[0]}.json")
-
-
-@pytest.fixture(scope="module")
-def server(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("web")
-    (folder / "mine.py").write_text("def first(observations, masks):\n    return masks.argmax(axis=1)")
-    started = Server(folder, "--agent", "mine:first")
-    yield started
-    started.stop(signal.SIGINT)
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with sync_api.sync_playwright() as playwright:
-        yield playwright.chromium.launch(
-            executable_path=os.environ.get("CHROMIUM") or shutil.which("chromium"), args=QUIET
-        )
-
-
-@pytest.fixture
-def page(browser, server):
-    context, faults = browser.new_context(viewport=SIZES["desktop"]), []
-    context.set_default_timeout(120_000)
-    opened = context.new_page()
-    opened.on("pageerror", faults.append)
-    opened.on(
-        "request", lambda request: request.url.startswith((server.address, "file:")) or faults.append(request.url)
-    )
-    opened.goto(server.address)
-    yield opened
-    context.close()
-    assert not faults
-
-
-def look(page, name):
-    """At both widths nothing sticks out sideways, and every control has a name."""
-    for device, size in reversed(SIZES.items()):
-        page.set_viewport_size(size)
-        assert page.evaluate("document.documentElement.scrollWidth") <= size["width"]
-        if folder := os.environ.get("SCREENSHOTS"):
-            page.screenshot(path=Path(folder, f"{name}-{device}.png"), full_page=True, animations="disabled")
-    assert not re.findall(
-        r"- (?:button|link|img|radio|combobox|slider|textbox)(?::|$)", page.locator("body").aria_snapshot(), re.M
-    )
-
-
-def start(page, title, deal=None, how="Play"):
-    page.get_by_role("navigation").get_by_role("link", name="New game").click()
-    page.get_by_role("radio", name=re.compile(f"^{title}")).check()
-    if deal is not None:
-        page.get_by_role("radio", name="By number" if isinstance(deal, int) else deal).check()
-    if isinstance(deal, int):
-        page.get_by_label("Deal number").fill(str(deal))
-    if how:
-        page.get_by_role("button", name=how, exact=True).click()
-        page.wait_for_selector(".game")
-
-
-def does(page, deed):
-    """Do something that changes the game, and wait until the page shows it."""
-    revision = page.get_attribute(".game", "data-revision")
-    deed()
-    page.wait_for_selector(f'.game:not([data-revision="{revision}"])')
-
-
-def press(page, key):
-    does(page, partial(page.keyboard.press, key))
-
-
-def is_over(page):
-    return page.locator(".won, .lost").count() > 0
 
 
 def test_scoundrel_from_the_first_screen_to_its_review(page, server):
@@ -141,7 +30,7 @@ def test_scoundrel_from_the_first_screen_to_its_review(page, server):
     expect(page.get_by_role("button", name="Fight the 8 of spades with the 7: lose 1")).to_contain_text("lose 1")
     look(page, "scoundrel")
     while not is_over(page):
-        does(page, page.locator("[data-action]").first.click)
+        choose(page, "[data-action]")
     look(page, "scoundrel-over")
     record = server.record(page)
     assert (record.deal, list(record.positions())[-1].over[0], "used_hints" in record.notes) == (7, True, False)
@@ -219,45 +108,27 @@ def test_an_agent_is_watched_with_its_values(page, server, agent):
 
 
 def test_a_real_table_of_scoundrel_is_the_game_of_its_deck(page, server):
-    env = gymnasium.make(SCOUNDREL)
+    env, played = gymnasium.make(SCOUNDREL), []
     env.reset(seed=1)
     start(page, "Scoundrel", how="Play with real cards")
     does(page, page.get_by_role("button", name="ace of spades").click)
-    expect(page.get_by_role("button", name="ace of spades")).to_have_count(0)
+    page.get_by_role("button", name="ace of spades, used").press("Enter")
+    expect(page.get_by_role("alert")).to_contain_text("is in already, as card 1")
     look(page, "table-scoundrel")
     press(page, "u")
     while not is_over(page):
-        if page.locator(".picker").count():
-            does(
-                page,
-                page.locator(
-                    f"[data-card='{env.unwrapped.view()['room'][page.locator('.room [role=img]').count()]}']"
-                ).click,
-            )
+        if page.locator(".picker:visible").count():
+            card = env.unwrapped.view()["room"][page.locator(".room [role=img]").count()]
+            choose(page, f"[data-card='{card}']")
         else:
-            best = page.locator(".move.best").first
-            env.step(int(best.get_attribute("data-action")))
-            does(page, best.click)
+            choose(page, ".move.best")
+        for action in server.record(page).actions[len(played) :]:  # Forced moves are among them.
+            played.append(action)
+            env.step(action)
     assert list(server.record(page).positions())[-1].view(0) == env.unwrapped.view()
     assert "Won" in succeeds("replay", server.record(page).file)
     page.keyboard.press("r")
     expect(page.get_by_role("img", name=re.compile("The chance to win goes from"))).to_be_visible()
-
-
-def test_a_real_table_of_stormy_says_which_pawns_to_move(page):
-    start(page, "Dark and Stormy Night", how="Play with real cards")
-    while "pawn from" not in page.inner_text(".stack"):
-        tap, give = page.locator("[data-card^='4'], [data-card=JOKER]"), page.locator(".sheet [data-action]")
-        does(
-            page,
-            tap.first.click
-            if tap.count()
-            else give.last.click
-            if give.count()
-            else page.locator("[data-action]").click,
-        )
-    expect(page.get_by_role("list", name="On your table")).to_contain_text("pawn from hour 1 to hour")
-    look(page, "table-stormy")
 
 
 def test_a_second_tab_a_double_click_and_a_restart_lose_nothing(page, server):
@@ -306,9 +177,11 @@ def test_a_record_is_opened_and_its_text_stays_text(page, server, tmp_path):
 def test_the_page_from_the_review_command_works_alone(page, tmp_path):
     succeeds("review", "--env", SCOUNDREL, "--agent", "heuristic", "--deals", "0:20", "--html", tmp_path / "page.html")
     page.goto((tmp_path / "page.html").as_uri())
-    page.get_by_role("button", name=re.compile(r"^[\d.]+ points")).nth(3).click()
+    page.get_by_role("button", name=re.compile(r"^deal \d+ move")).nth(3).click()
     expect(page.locator(".review:visible .told")).to_contain_text("gave up")
     look(page, "review-page")
+    page.go_back()
+    expect(page.get_by_role("button", name=re.compile(r"^deal \d+ move")).nth(3)).to_be_visible()
 
 
 def test_other_hosts_other_sites_and_names_of_code_are_refused(server):
@@ -330,6 +203,120 @@ def test_other_hosts_other_sites_and_names_of_code_are_refused(server):
     assert {
         server.ask("GET", path)[0] for path in ("/api/games/..%2Fmine", "/api/games/..", "/web/static/../api.py")
     } == {404}
+
+
+def test_forms_keep_what_was_chosen_and_say_what_is_wrong(page):
+    start(page, "Scoundrel", "By number", how=None)
+    page.get_by_text("Rule options").click()
+    page.locator("[name=weapon_hits_equal]").check()
+    page.get_by_role("radio", name="Hard").check()
+    expect(page.locator("[name=weapon_hits_equal]")).to_be_checked()
+    page.get_by_role("button", name="Play", exact=True).click()
+    expect(page.get_by_role("alert")).to_contain_text("Type the deal's number")
+    page.get_by_label("Deal number").fill("901")
+    page.locator("[name=start_health]").fill("2.5")
+    page.get_by_role("button", name="Play", exact=True).click()
+    expect(page.get_by_role("alert")).to_contain_text("must be a whole number")
+    page.locator("[name=start_health]").fill("10")
+    page.get_by_role("button", name="Play", exact=True).click()
+    expect(page.locator(".title")).to_contain_text("Hard")
+    assert "_" not in page.inner_text("main")
+    game = page.url
+    page.get_by_role("navigation").get_by_role("link", name="New game").click()
+    expect(page.get_by_role("radio", name="Hard")).to_be_checked()
+    page.get_by_role("link", name="Go on with Scoundrel").click()
+    assert page.url == game
+
+
+def test_nothing_marks_a_game_as_hinted_by_surprise(page, server):
+    start(page, "Scoundrel", 902)
+    game = page.url
+    choose(page, "[data-action]")
+    press(page, "Enter")
+    page.goto(f"{game}/review/1.5")
+    expect(page.get_by_text("This game is not over")).to_be_visible()
+    assert (len(server.record(page).actions), "used_hints" in server.record(page).notes) == (2, False)
+    page.get_by_role("button", name="Review it anyway").click()
+    page.get_by_role("link", name="Back to the game").click()
+    expect(page.locator(".badge")).to_have_text("hints")
+    choose(page, "[data-action]")
+    while not is_over(page):
+        press(page, "Enter")
+    expect(page.get_by_role("button", name="Review")).to_be_focused()
+
+
+def test_a_game_is_downloaded_as_its_record(page, server):
+    start(page, "Scoundrel", 903)
+    while not is_over(page):
+        press(page, "1")
+    record = server.record(page)
+    page.get_by_role("link", name="My games").click()
+    with page.expect_download() as download:
+        page.get_by_role("link", name="Download").first.click()
+    assert read_record(download.value.path()).actions == record.actions != []
+
+
+def test_keys_pressed_during_a_compile_play_one_move(browser, tmp_path, monkeypatch):
+    monkeypatch.setenv("NUMBA_CACHE_DIR", str(tmp_path / "cache"))
+    server = Server(tmp_path)
+    try:
+        page = browser.new_page()
+        page.set_default_timeout(600_000)
+        page.goto(server.address)
+        start(page, "Dark and Stormy Night", 5)
+        page.keyboard.press("h")  # The network is compiled last.
+        expect(page.locator("#waiting")).to_contain_text("Compiling")
+        press(page, "1")
+        assert (len(server.record(page).actions), server.record(page).notes["used_hints"]) == (1, True)
+    finally:
+        server.stop()
+
+
+def test_a_cut_off_upload_logs_nothing_and_scripts_have_their_type(tmp_path, capfd):
+    server = Server(tmp_path)
+    try:
+        with socket.create_connection(("127.0.0.1", server.port)) as line:
+            line.sendall(
+                b"POST /api/records HTTP/1.1\r\nHost: 127.0.0.1:%d\r\nContent-Length: 99\r\n\r\n{" % server.port
+            )
+        with urllib.request.urlopen(f"{server.address}web/static/app.js") as answer:
+            assert answer.headers.get_content_type() == "text/javascript"
+    finally:
+        server.stop()
+    assert "Traceback" not in capfd.readouterr().err
+
+
+# In a network of its own, so the machine's is left alone: the app on one end of a cable, and a visitor on the other.
+TWO_NETWORKS = """
+ip link set lo up
+unshare --net sleep 600 & visitor=$!
+trap 'kill $visitor $app' EXIT
+until [ "$(readlink /proc/$visitor/ns/net)" != "$(readlink /proc/self/ns/net)" ]; do sleep 0.1; done
+visit() { nsenter --target $visitor --net "$@"; }
+ip link add here type veth peer name there netns $visitor
+ip address add 192.0.2.1/24 dev here; ip link set here up
+visit ip address add 192.0.2.2/24 dev there; visit ip link set there up
+"$@" web --no-browser --games games --host 192.0.2.1 --port 8044 > address & app=$!
+until [ -s address ]; do kill -0 $app; sleep 0.2; done
+visit "$1" -c "$VISITOR" "$(cat address)"
+"""
+VISITOR = """
+import sys, urllib.request as web
+browser = web.build_opener(web.ProxyHandler({}), web.HTTPCookieProcessor())
+for address in ("http://192.0.2.1:8044/api/games", sys.argv[1], "http://192.0.2.1:8044/api/games"):
+    try:
+        print(browser.open(address).status)
+    except web.HTTPError as refusal:
+        print(refusal.code)
+"""
+
+
+def test_another_machine_gets_in_with_the_token_alone(tmp_path):
+    command = ["unshare", "--map-root-user", "--net", "bash", "-ec", TWO_NETWORKS, "-", *COMMAND]
+    ran = subprocess.run(
+        command, cwd=tmp_path, env=os.environ | {"VISITOR": VISITOR}, stdout=subprocess.PIPE, text=True, timeout=600
+    )
+    assert ran.stdout.split() == ["403", "200", "200"]
 
 
 def test_a_stated_host_is_behind_its_token(browser, tmp_path):

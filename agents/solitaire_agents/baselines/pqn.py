@@ -152,16 +152,17 @@ def learn(
     batch_size: int | None = None,
     epochs: int | None = None,
     num_envs: int | None = None,
+    learning_rate: float | None = None,
+    weight_decay: float | None = None,
     rollout_steps: int = 8,
     widths: tuple[int, ...] = (256, 96),
-    learning_rate: float = 4.5e-3,
-    weight_decay: float = 0.07,
     q_lambda: float = 0.45,
     exploration: float = 0.12,
 ) -> QNetwork:
-    """A small budget gets fewer games at once, smaller batches and more epochs."""
-    usual = (512, 2, 256) if task.budget < 3_000_000 else (1024, 1, 1024)
+    """A small budget gets fewer games at once, smaller batches, more epochs and longer strides."""
+    usual = (512, 2, 256, 6e-3, 0.03) if task.budget < 3_000_000 else (1024, 1, 1024, 4.5e-3, 0.07)
     batch_size, epochs, num_envs = batch_size or usual[0], epochs or usual[1], num_envs or usual[2]
+    learning_rate, weight_decay = learning_rate or usual[3], usual[4] if weight_decay is None else weight_decay
     torch.manual_seed(task.seed)
     torch.set_num_threads(1)
     envs: Any = task.make_envs(num_envs, reward="shaped", autoreset_mode="SameStep")

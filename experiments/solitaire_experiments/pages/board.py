@@ -28,9 +28,11 @@ def board(
     is_live: bool = False,
     with_moves: bool = True,
     played_mark: str = "played",
+    at_table: bool = False,
 ) -> str:
     """With `values`, each move shows its chance to win. Only a live board's moves can be pressed."""
     game, view = variant_of(position).game, position.view(0)
+    repeated = markup_of(game).REPEATED
     moves, keys = legal_moves(game, state_array(position)) if with_moves else {}, dict[int, int]()
 
     def button(action: int, label: str) -> str:
@@ -49,9 +51,10 @@ def board(
         attributes = (
             f'class="move {" ".join(marks)}" data-action="{action}" data-key="{key}" aria-label="{escape(words)}"'
         )
+        attributes += f' data-move="{escape(moves[action])}"' + (" data-repeats" if action in repeated else "")
         return f'<button {attributes} aria-keyshortcuts="{key}"><kbd>{key}</kbd>{parts}</button>'
 
     if draw := markup_of(game).board:
-        return draw(view, button)
+        return draw(view | {"at_table": True} if at_table else view, button)
     buttons = "".join(button(action, escape(words.partition(": ")[0])) for action, words in moves.items())
     return f'<div class="board plain"><pre>{escape(renderer_of(game).text(view))}</pre>{buttons}</div>'

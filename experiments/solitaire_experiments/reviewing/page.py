@@ -2,8 +2,10 @@
 
 import base64
 import hashlib
+from collections.abc import Sequence
 from html import escape
 
+from solitaire_core.game import verdict_words
 from solitaire_experiments.narration import describe_move, tell_step
 from solitaire_experiments.pages.board import STATIC, board, style_sheet
 from solitaire_experiments.records import replay
@@ -38,12 +40,13 @@ def _frames(game: GameReview) -> str:
     frames, steps = [], list(replay([game.record]))
     for place, step in enumerate(steps[1:]):
         move, *events = tell_step(game.record, step)
-        lines = [f"<b>Move {place + 1}, at {game.chances[place]:.1%}.</b> {escape(move)}", escape(" ".join(events))]
+        lines = [f"<b>Move {place + 1}, at {game.chances[place]:.1%}.</b> {escape(move)}"]
         if game.kinds[place] and game.given_up[place] >= 0.0005:
             best = escape(describe_move(step.before, int(game.best_actions[place])))
             opening = "Blunder" if place + 1 in game.blunders else "Mistake"
             lines.append(f"<b>{opening}, which gave up {100 * game.given_up[place]:.1f} points:</b>")
             lines[-1] += f" {escape(str(game.kinds[place]))}. Best: {best}."
+        lines.append(escape(" ".join(events)))
         if abs(game.luck[place]) >= 0.0005:
             lines.append(f"Luck of the cards that followed: {100 * game.luck[place]:+.1f} points.")
         if abs(game.revisions[place]) >= 0.005:
@@ -56,22 +59,28 @@ def _frames(game: GameReview) -> str:
     )
 
 
-def game_section(game: GameReview, title: str, place: int = 0, controls: str = "") -> str:
+def game_section(game: GameReview, title: str, place: int = 0, controls: str = "", notes: Sequence[str] = ()) -> str:
     """The markup that `review.js` brings to life."""
     mistakes = "".join(
         f'<li><button class="link" data-frame="{move}">Move {move + 1}</button>'
         f" gave up {100 * game.given_up[move]:.1f}: {escape(str(game.kinds[move]))}</li>"
         for move in costliest(game, 5)
     )
-    notes = [whose_estimates(game.judge), game.caveat, game.hindsight and f"Hindsight. {game.hindsight['words']}"]
-    return f"""<section class="review" data-game="{place}"><h2>{escape(title)}</h2><p>{escape(verdict(game))}</p>
+    shown = [
+        *(notes or [whose_estimates(game.judge), game.caveat or ""]),
+        f"Hindsight. {game.hindsight['words']}" if game.hindsight else "",
+    ]
+    result = verdict_words({"won": game.won, "score": game.score}) if game.over else "Not over"
+    return f"""<section class="review" data-game="{place}">
+<div class="title"><b class="result">{result}</b><h2>{escape(title)}</h2></div>
 <div class="columns"><div class="table"></div><aside>{_graph(game)}
 <div class="stepper"><button data-step="-1" aria-label="Previous move">◀\ufe0e</button>
 <input type="range" min="0" max="{len(game.actions)}" value="0" aria-label="Position in the game">
 <button data-step="1" aria-label="Next move">▶\ufe0e</button></div>
-{controls}<div class="told" aria-live="polite"></div></aside>
-<div class="findings">{f"<h3>Costliest moves</h3><ul>{mistakes}</ul>" if mistakes else ""}
-{"".join(f'<p class="note">{escape(note)}</p>' for note in notes if note)}</div></div>{_frames(game)}</section>"""
+<div class="told" aria-live="polite"></div><div class="ways">{controls}</div></aside>
+<div class="findings"><p>{escape(verdict(game))}</p>
+{f"<h3>Costliest moves</h3><ul>{mistakes}</ul>" if mistakes else ""}
+{"".join(f'<p class="note">{escape(note)}</p>' for note in shown if note)}</div></div>{_frames(game)}</section>"""
 
 
 def _mistakes_table(review: Findings) -> str:

@@ -9,12 +9,14 @@ from solitaire_core import InputError
 from solitaire_core.errors import check_choice
 from solitaire_core.registry import find_variant
 from solitaire_experiments.files import decode
-from solitaire_experiments.records import GameRecord, parse_record
-from solitaire_experiments.web import screens
+from solitaire_experiments.records import parse_record
+from solitaire_experiments.web import screens, table
 from solitaire_experiments.web.app_game import AppGame
 from solitaire_experiments.web.new_games import new_game, offer, play_on
 from solitaire_experiments.web.players import Players
-from solitaire_experiments.web.store import Store
+from solitaire_experiments.web.store import Store, new_id
+
+_DEEDS = {"watch": ("advance", "undo"), "play": ("move", "undo", "hint"), "table": ("move", "undo", "tap", "correct")}
 
 
 class Stale(InputError):
@@ -36,44 +38,70 @@ class Api:
         return [offer(find_variant(env_id, None, "full"), self._players) for env_id in self.ids]
 
     def games(self) -> Any:
-        return screens.list_screen(self._store.records())
+        return screens.list_screen(self._store.records(), self._store.attempts)
 
     def start(self, body: bytes) -> Any:
-        game = new_game(_asked(body), self.ids, self._players)
-        record = game.record
-        others = (other for _, other in self._store.records() if isinstance(other, GameRecord))
-        game.about["replayed"] = record.deal is not None and any(
-            (other.deal, other.variant.game.name) == (record.deal, record.variant.game.name) for other in others
-        )
-        screens.game_screen(game, self._players)  # An agent that cannot play it is refused before it is saved.
-        return {"id": self._store.add(game)}
+        game, game_id = new_game(_asked(body), self.ids, self._players), new_id()
+        if game.about["mode"] == "watch":  # An agent that cannot play it is refused before it is saved.
+            self._players.next_move(game_id, game)
+        self._store.add(game_id, game)
+        return {"id": game_id}
 
     def upload(self, body: bytes) -> Any:
         record = parse_record(decode(body, Path("The file")), Path("The file"))
         record.notes["web"] = {"mode": "opened"}
-        return {"id": self._store.add(AppGame(record))}
+        self._store.add(game_id := new_id(), AppGame(record))
+        return {"id": game_id}
 
     def show(self, game_id: str) -> Any:
-        return screens.game_screen(self._store.load(game_id), self._players)
+        with self._store.change(game_id) as game:
+            screen = self._screen(game_id, game)
+        return screen
 
     def act(self, game_id: str, body: bytes) -> Any:
         asked = _asked(body)
         with self._store.change(game_id) as game:
             if asked.get("revision") != game.revision:
-                raise Stale("The game had moved on, in another tab or by a double click. Here it is as it stands.")
-            by_mode = {"watch": ("advance", "undo"), "play": ("move", "undo", "hint"), "table": ("move", "undo", "tap")}
-            deed = check_choice("request", asked.get("do"), by_mode.get(game.about["mode"], ()))
-            if deed == "move":
-                game.move(asked.get("action"))
-            elif deed == "advance" and not game.is_over:
-                game.move(self._players.next_move(game)[0], may_forfeit=True)
-            elif deed == "tap":
-                game.tap(asked.get("card"))
-            elif deed == "undo":
-                game.undo()
-            elif not game.is_over:
-                game.record.notes["used_hints"] = True
-        return screens.game_screen(game, self._players, with_hint=deed == "hint")
+                raise Stale("The game had moved on in another tab. Here it is as it stands.")
+            deed = check_choice("request", asked.get("do"), _DEEDS.get(game.about["mode"], ()))
+            chores = self._do(deed, asked, game_id, game)
+            screen = self._screen(game_id, game, with_hint=deed == "hint")
+        return screen if chores is None else screen | {"chores": chores}
+
+    def _do(self, deed: str, asked: dict[str, Any], game_id: str, game: AppGame) -> list[str] | None:
+        """Returns what to tell a player at a real table, in place of the usual chores."""
+        chores = None
+        if deed == "undo":
+            chores = screens.chores_to_undo(game)
+            game.undo()
+            return chores
+        if deed == "move":
+            if "twins" in asked and game.about["mode"] == "table":
+                table.swap_twins(game, asked["twins"])
+            game.move(asked.get("action"))
+        elif deed == "tap":
+            table.tap(game, asked.get("card"))
+        elif deed == "correct":
+            chores = [table.correct(game, asked.get("place"), asked.get("card"))]
+        elif deed == "advance" and not game.is_over:
+            game.move(self._players.next_move(game_id, game), may_forfeit=True)
+        elif deed == "hint" and not game.is_over:
+            game.record.notes["used_hints"] = True
+        game.play_forced_moves()
+        return chores
+
+    def _screen(self, game_id: str, game: AppGame, with_hint: bool = False) -> dict[str, Any]:
+        coming, problem = None, ""
+        if game.about["mode"] == "watch" and not game.is_over:
+            try:
+                coming = self._players.next_move(game_id, game)
+            except InputError as error:
+                problem = str(error)
+        is_aided = self._store.attempts.is_aided(game_id, game.record)
+        return screens.game_screen(game, self._players, with_hint, coming, is_aided) | {"problem": problem}
+
+    def cards(self, game_id: str) -> Any:
+        return screens.fixing_screen(self._store.load(game_id))
 
     def review(self, game_id: str, body: bytes) -> Any:
         if (game := self._store.load(game_id)).about["mode"] == "play" and not game.is_over:
@@ -82,12 +110,15 @@ class Api:
         return screens.review_screen(game)
 
     def play_on(self, game_id: str, body: bytes) -> Any:
-        return {"id": self._store.add(play_on(self._store.load(game_id), _asked(body).get("moves")))}
+        game = play_on(self._store.load(game_id), _asked(body).get("moves"))
+        game.play_forced_moves()
+        self._store.add(new := new_id(), game)
+        return {"id": new}
 
     def record(self, game_id: str) -> Any:
         if (game := self._store.load(game_id)).about.get("secret") and not game.is_over:
             raise InputError("The record names the deal, so it is kept until the game is over.")
-        return json.loads((self._store.folder / f"{game_id}.json").read_bytes())
+        return self._store.file(game_id).read_bytes()
 
     def delete(self, game_id: str) -> Any:
         self._store.delete(game_id)

@@ -18,6 +18,7 @@ from solitaire_experiments.pages.board import board
 from solitaire_experiments.records import GameRecord
 from solitaire_experiments.web.app_game import AppGame
 from solitaire_experiments.web.players import Players
+from solitaire_experiments.web.wording import in_players_words, titles_of
 
 _PREVIEW_DEAL = 7
 _TRIES, _NODES_A_TRY = 40, 500_000
@@ -50,12 +51,12 @@ def offer(variant: Variant, players: Players) -> dict[str, Any]:
     }
 
 
-def titles_of(variant: Variant) -> tuple[str, str]:
-    return markup_of(variant.game).TITLES.get(variant.env_id, (variant.env_id, ""))
-
-
 def new_game(asked: Mapping[str, Any], ids: list[str], players: Players) -> AppGame:
-    variant = find_variant(check_choice("game", asked.get("env"), ids), asked.get("options"), "full")
+    usual = find_variant(check_choice("game", asked.get("env"), ids))
+    try:
+        variant = find_variant(usual.env_id, asked.get("options"), "full")
+    except InputError as error:
+        raise InputError(in_players_words(usual, str(error))) from None
     mode = check_choice("mode", asked.get("mode"), ("play", "watch", "table"))
     if mode == "table":
         if variant.game.chance is None:
@@ -81,18 +82,21 @@ def _choose_deal(asked: object, variant: Variant) -> tuple[int, str | None]:
                 return deal, "a deal that the solver, which sees every card, can win"
         raise InputError(f"None of {_TRIES} deals could be won under these options.")
     text = str(asked).strip()
+    if not text:
+        raise InputError("Type the deal's number, such as 7, or choose another kind of deal.")
     return check_deal(int(text) if text.isascii() and text.isdigit() and len(text) <= 20 else text), None
 
 
 def play_on(game: AppGame, moves: object) -> AppGame:
     """A copy of a game as it stood after some moves, for the player to go on with."""
     record, played = game.record, check_whole("moves", moves, 0, len(game.record.moves))
+    if game.is_over and played == len(record.moves):
+        raise InputError("The game is over there. Step back to a move to play on from.")
     cards = record.cards and record.cards[: sum(len(turn.cards or ()) for turn in game.turns[: played + 1])]
     about = {"mode": "play" if cards is None else "table", "secret": None if game.is_over else game.about.get("secret")}
-    notes = {"web": about | {"replayed": True}}
-    forfeit = record.forfeit and played == len(record.actions)
+    notes = {"web": about | {"replayed": True, "taken_over": bool(record.player or game.about.get("taken_over"))}}
     return AppGame(
         GameRecord(
-            record.variant, record.deal, record.deck, record.actions[:played], None, forfeit, notes, copy.copy(cards)
+            record.variant, record.deal, record.deck, record.actions[:played], None, False, notes, copy.copy(cards)
         )
     )

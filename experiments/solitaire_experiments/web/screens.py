@@ -1,15 +1,17 @@
 """What the page is told of a game. All of it is public: no unseen card, and no deal number that is still secret."""
 
-from collections.abc import Iterable
+from collections import defaultdict
+from collections.abc import Collection, Mapping
 from html import escape
 from typing import Any
 
 import numpy as np
 
 from solitaire_core import InputError
+from solitaire_core.deals import derive
 from solitaire_core.drawing.markup import card_html, markup_of
 from solitaire_core.game import verdict_words
-from solitaire_core.text.cards import card_words
+from solitaire_core.positions.loading import LoadedGame
 from solitaire_core.text.narrator import narrator_of
 from solitaire_experiments.pages.board import board
 from solitaire_experiments.records import GameRecord
@@ -17,110 +19,133 @@ from solitaire_experiments.reviewing.page import game_section
 from solitaire_experiments.reviewing.run import review_records
 from solitaire_experiments.stats import percent, wilson
 from solitaire_experiments.web.app_game import AppGame
-from solitaire_experiments.web.new_games import titles_of
+from solitaire_experiments.web.attempts import Attempts
 from solitaire_experiments.web.players import Players
+from solitaire_experiments.web.table import cards_to_fix, is_playing_card, words_for
+from solitaire_experiments.web.wording import changes_words, rules_words, titles_of
 
 _MOVES_TOLD = 5
 _MARKS = {"used_hints": "hints", "used_undo": "undo"}
 
 
-def heading(record: GameRecord, is_over: bool) -> dict[str, Any]:
+def heading(record: GameRecord, is_over: bool, is_aided: bool = False) -> dict[str, Any]:
     about, variant = record.notes["web"], record.variant
     number = (
         "a real table" if record.cards is not None else "a given deck" if record.deal is None else f"deal {record.deal}"
     )
     secret = about.get("secret")
     parts = [number] if not secret else [str(secret), number] if is_over else [str(secret)]
-    parts += [f"{name}={value}" for name, value in variant.changes.items()]
+    parts = [*changes_words(variant), *parts]
     if record.player:
         parts.append(f"played by {record.player}")
     marks = [mark for key, mark in _MARKS.items() if record.notes.get(key)]
     if about.get("replayed"):
         marks.append("seen before")
+    if is_aided and not marks and about["mode"] == "play" and "solver" not in str(secret):
+        marks.append("seen in another game")
     return {"title": titles_of(variant)[0], "about": ", ".join(parts), "mode": about.get("mode"), "marks": marks}
 
 
-def game_screen(game: AppGame, players: Players, with_hint: bool = False) -> dict[str, Any]:
+def game_screen(
+    game: AppGame, players: Players, with_hint: bool = False, coming: int | None = None, is_aided: bool = False
+) -> dict[str, Any]:
     record, position, cards, mode = game.record, game.position, game.possible_cards, game.about["mode"]
-    is_to_move, rules = not game.is_over and not cards, record.variant.game
-    values = rater = coming = None
-    if is_to_move and mode == "watch":
-        coming, values, rater = players.next_move(game)
-    elif is_to_move and (with_hint or mode == "table") and (rater := players.judge(record.variant)):
-        values = rater.action_values(rater.observe(position)[0])[0]
-    narrator, played = narrator_of(rules), len(record.moves)
+    markup, narrator, view = markup_of(record.variant.game), narrator_of(record.variant.game), position.view(0)
+    played, values, rater = len(record.moves), None, None
+    if not game.is_over and not cards and (with_hint or mode in ("table", "watch")) and (rater := players.rater(game)):
+        values = rater.action_values(rater.observe(position)[0], derive(0, [0], played))[0]
     if game.is_over:
         question = verdict_words({"won": position.won[0], "score": position.scores[0]})
-    elif cards:
-        question = "Turn the next card of your deck, and tap it here."
     else:
-        question = narrator.question(position.view(0))
-    notes = [f"Chances to win are estimates by {rater.name}.", rater.caveat] if rater else []
-    return heading(record, game.is_over) | {
+        question = "Turn the next card, and tap it here." if cards else narrator.question(view)
+    earlier = game.before_last_tap() if mode == "table" and game.can_undo else None
+    has_chores = mode == "table" and not game.is_over
+    return heading(record, game.is_over, is_aided) | {
         "revision": game.revision,
-        "board": board(position, values, coming, is_live=mode in ("play", "table"), played_mark="next"),
+        "board": board(
+            position, values, coming, mode in ("play", "table"), played_mark="next", at_table=mode == "table"
+        ),
         "question": question,
         "over": game.is_over,
         "won": bool(position.won[0]),
-        "note": " ".join(filter(None, notes)),
+        "note": " ".join(_whose_estimates(rater.caveat)) if rater else "",
         "log": [game.told(number) for number in range(played, max(0, played - _MOVES_TOLD), -1)],
         "moves": played,
-        "cards": _card_picker(game, cards),
-        "chores": _chores(game),
+        "newMoves": played - len(earlier.record.moves) if earlier else min(1, played),
+        "cards": _card_picker(game, cards) if cards else "",
+        "chores": list(markup.chores(earlier.position.view(0) if earlier else None, view)) if has_chores else [],
+        "tips": list(markup.tips(view, record.variant.options)) if mode != "watch" and not cards else [],
         "canUndo": game.can_undo and mode != "opened",
         "canReview": players.judge(record.variant) is not None,
-        "rules": markup_of(rules).RULES or f"<pre>{escape(narrator.RULES)}</pre>",
+        "rules": markup.RULES or f"<pre>{escape(narrator.RULES)}</pre>",
     }
 
 
-def _card_picker(game: AppGame, possible: list[str]) -> str:
-    """A row for each suit. Cards that cannot come leave a gap, so that the rest keep their places."""
-    chance, rows = game.record.variant.game.chance, dict[str, str]()
-    if chance is None or not possible:
-        return ""
-    for name in chance.card_names:
-        is_standard = name[-1] in "CSDH" or name == "JOKER"
-        face, words = (card_html(name, "tiny"), card_words(name)) if is_standard else (escape(name), escape(name))
-        button = f'<button data-card="{escape(name)}" aria-label="{words}">{face}</button>'
-        suit = name[-1] if is_standard else ""
-        rows[suit] = rows.get(suit, "") + (button if name in possible else "<span></span>")
-    return "".join(f"<div>{row}</div>" for row in rows.values())
+def _whose_estimates(caveat: str | None) -> list[str]:
+    note = "Chances to win are a network's estimates, from what the player could know."
+    return [note, "It learned under other rules than these, so they are rough."] if caveat else [note]
 
 
-def _chores(game: AppGame) -> list[str]:
-    """What to do with the real pieces."""
+def _face(name: str) -> str:
+    return card_html(name, "tiny") if is_playing_card(name) else escape(name)
+
+
+def _card_picker(game: AppGame, possible: Collection[str]) -> str:
+    """Cards that cannot come keep their places, and say where they are when tapped."""
+    buttons = []
+    for name in LoadedGame(game.record.variant).card_names:
+        words, kind = (words_for(name), "") if name in possible else (f"{words_for(name)}, used", ' class="used"')
+        buttons.append(f'<button data-card="{escape(name)}"{kind} aria-label="{escape(words)}">{_face(name)}</button>')
+    return "".join(buttons)
+
+
+def fixing_screen(game: AppGame) -> dict[str, str]:
     if game.record.cards is None:
-        return []
-    before = game.turns[-2].position.view(0) if game.record.actions else None
-    return list(markup_of(game.record.variant.game).chores(before, game.position.view(0)))
+        raise InputError("Only a game at a real table has cards to fix.")
+    entered = (
+        f'<button data-place="{place}" aria-label="Card {number}, {escape(words_for(name))}">'
+        f"{_face(name)}<small>{number}</small></button>"
+        for place, number, name in cards_to_fix(game)
+    )
+    return {"entered": "".join(entered), "all": _card_picker(game, LoadedGame(game.record.variant).card_names)}
+
+
+def chores_to_undo(game: AppGame) -> list[str] | None:
+    if game.about["mode"] != "table" or not game.can_undo:
+        return None
+    earlier, cards = game.before_last_tap(), game.record.cards or []
+    if earlier.possible_cards:
+        taken = f"the {words_for(cards[len(earlier.record.cards or ())])}"
+    else:
+        taken = game.told(len(earlier.record.actions) + 1)[0].partition(":")[0].rstrip(".")
+    views = game.position.view(0), earlier.position.view(0)
+    return [f"Taken back: {taken}.", *markup_of(game.record.variant.game).chores_to_undo(*views)]
 
 
 def review_screen(game: AppGame) -> dict[str, Any]:
     head, (found,) = heading(game.record, game.is_over), review_records([game.record]).games
-    controls = '<button class="primary" data-do="play-on">Play on from here</button>'
-    return head | {"html": game_section(found, f"{head['title']}: {head['about']}", 0, controls)}
+    back = f'<a data-do="back">{"See the result" if game.is_over else "Back to the game"}</a>'
+    controls = f'<button class="primary" data-do="play-on">Play on from here</button>{back}'
+    html = game_section(found, f"{head['title']}: {head['about']}", 0, controls, _whose_estimates(found.caveat))
+    return head | {"html": html, "over": game.is_over, "moves": len(game.record.moves)}
 
 
-def list_screen(records: Iterable[tuple[str, GameRecord | InputError]]) -> dict[str, Any]:
-    games, results = [], dict[str, tuple[list[bool], list[bool]]]()
-    for game_id, record in records:
+def list_screen(records: Mapping[str, GameRecord | InputError], attempts: Attempts) -> dict[str, Any]:
+    games: list[dict[str, Any]] = []
+    finished, unaided = defaultdict[str, list[bool]](list), attempts.unaided()
+    for game_id, record in records.items():
         if isinstance(record, InputError):
             games.append({"id": game_id, "title": "A damaged file", "about": str(record), "marks": [], "status": ""})
             continue
-        about = record.notes["web"]
-        result, head = about["result"], heading(record, about["result"].get("over"))
-        status = verdict_words(result) if result.get("over") else f"Move {len(record.actions) + 1}"
-        games.append(
-            head | {"id": game_id, "status": status, "over": result.get("over"), "started": about.get("started")}
-        )
-        if result.get("over") and head["mode"] in ("play", "table"):
-            rules = ", ".join([head["title"], *(f"{name}={value}" for name, value in record.variant.changes.items())])
-            unaided, everything = results.setdefault(rules, ([], []))
-            # A deal picked by the solver is a kind of help, too.
-            if not head["marks"] and "solver" not in str(about.get("secret")):
-                unaided.append(result["won"])
-            everything.append(result["won"])
-    return {"games": games, "results": [[rules, *map(_tally, sides)] for rules, sides in sorted(results.items())]}
+        about, result = record.notes["web"], record.notes["web"]["result"]
+        head = heading(record, result["over"], attempts.is_aided(game_id, record))
+        status = verdict_words(result) if result["over"] else f"Move {len(record.actions) + 1}"
+        started = about["started"] if isinstance(about.get("started"), str) else None
+        games.append(head | {"id": game_id, "status": status, "over": result["over"], "started": started})
+        if result["over"] and head["mode"] in ("play", "table") and not about.get("taken_over"):
+            finished[rules_words(record.variant)].append(result["won"])
+    rows = [[rules, _tally(unaided.get(rules, [])), _tally(finished[rules])] for rules in sorted({*finished, *unaided})]
+    return {"games": games, "results": rows}
 
 
 def _tally(wins: list[bool]) -> str:

@@ -1,5 +1,6 @@
 """The HTTP side of the app: its routes, its limits, and the server that runs it."""
 
+import json
 import os
 import secrets
 import socket
@@ -14,10 +15,9 @@ from numba.core import event
 from starlette.applications import Starlette
 from starlette.concurrency import run_in_threadpool
 from starlette.middleware import Middleware
-from starlette.requests import Request
-from starlette.responses import FileResponse, JSONResponse, Response
-from starlette.routing import Mount, Route
-from starlette.staticfiles import StaticFiles
+from starlette.requests import ClientDisconnect, Request
+from starlette.responses import FileResponse, Response
+from starlette.routing import Route
 
 from solitaire_core import InputError
 from solitaire_core.registry import find_variant
@@ -32,6 +32,8 @@ from solitaire_experiments.web.store import NoSuchGame
 
 STATIC = Path(__file__).parent / "static"
 USUAL_PORT = 8044
+# Stated, since Windows' registry may call a script plain text.
+_TYPES = {".js": "text/javascript", ".css": "text/css", ".svg": "image/svg+xml"}
 _STATUS = {Stale: 409, NoSuchGame: 404}
 
 
@@ -45,25 +47,38 @@ class _Compiling(event.Listener):  # type: ignore[misc]
         self.depth -= 1
 
 
+def _json(content: Any, status: int = 200) -> Response:
+    """In ASCII, since a user's text may hold half a surrogate pair."""
+    return Response(
+        content if isinstance(content, bytes) else json.dumps(content), status, media_type="application/json"
+    )
+
+
+def _static(path: str, file: Path) -> Route:
+    return Route(path, lambda _: FileResponse(file, media_type=_TYPES[file.suffix]))
+
+
 def make_app(api: Api, host: str, token: str | None) -> Starlette:
-    one_at_a_time, compiling = threading.Lock(), _Compiling()
+    compiling = _Compiling()
     event.register("numba:compile", compiling)
 
     def answer(method: Callable[..., Any], *arguments: Any) -> Response:
         try:
-            with one_at_a_time:
-                return JSONResponse(method(*arguments))
+            return _json(method(*arguments))
         except InputError as error:
             message = str(error).replace(f"{api.folder}{os.sep}", "")
-            return JSONResponse({"error": message}, _STATUS.get(type(error), 400))
+            return _json({"error": message}, _STATUS.get(type(error), 400))
 
     def endpoint(method: Callable[..., Any]) -> Callable[[Request], Awaitable[Response]]:
         async def respond(request: Request) -> Response:
             body = bytearray()
-            async for part in request.stream():
-                body += part
-                if len(body) > MAX_BYTES:
-                    return JSONResponse({"error": f"That is larger than the limit of {MAX_BYTES >> 20} MiB."}, 413)
+            try:
+                async for part in request.stream():
+                    body += part
+                    if len(body) > MAX_BYTES:
+                        return _json({"error": f"That is larger than the limit of {MAX_BYTES >> 20} MiB."}, 413)
+            except ClientDisconnect:
+                return _json({"error": "The request was cut off."}, 400)
             arguments = list(request.path_params.values())
             if request.method == "POST":
                 arguments.append(bytes(body))
@@ -81,20 +96,21 @@ def make_app(api: Api, host: str, token: str | None) -> Starlette:
         "DELETE /games/{id}": api.delete,
         "POST /games/{id}/review": api.review,
         "POST /games/{id}/play-on": api.play_on,
+        "GET /games/{id}/cards": api.cards,
         "GET /games/{id}/record": api.record,
     }
     style = style_sheet(find_variant(env_id).game for env_id in api.ids)
     routes = [
-        Route("/", lambda _: FileResponse(STATIC / "index.html")),
+        Route("/", lambda _: FileResponse(STATIC / "index.html", media_type="text/html")),
         Route("/table.css", lambda _: Response(style, media_type="text/css")),
-        Route("/api/status", lambda _: JSONResponse({"compiling": compiling.depth > 0})),
+        Route("/api/status", lambda _: _json({"compiling": compiling.depth > 0})),
         *(
             Route(f"/api{call.split()[1]}", endpoint(method), methods=call.split()[:1])
             for call, method in calls.items()
         ),
         # The addresses mirror the source's folders, so that one module's import of another holds in both.
-        Mount("/web/static", StaticFiles(directory=STATIC)),
-        Mount("/pages/static", StaticFiles(directory=SHARED)),
+        *(_static(f"/web/static/{file.name}", file) for file in STATIC.iterdir() if file.suffix in _TYPES),
+        _static("/pages/static/review.js", SHARED / "review.js"),
     ]
     return Starlette(routes=routes, middleware=[Middleware(Guard, host, token)])
 

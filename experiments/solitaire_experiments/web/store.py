@@ -1,7 +1,9 @@
 """The folder of saved games. Each is a record, named by an id that the server made up."""
 
+import os
 import re
 import secrets
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import UTC, datetime
@@ -10,10 +12,13 @@ from pathlib import Path
 from typing import Any
 
 from solitaire_core import InputError
-from solitaire_experiments.records import GameRecord, read_record, write_record
-from solitaire_experiments.web.app_game import AppGame
+from solitaire_experiments.files import exists, write_atomically
+from solitaire_experiments.records import MAX_BYTES, GameRecord, read_record, record_bytes
+from solitaire_experiments.web.app_game import AppGame, notes_of
+from solitaire_experiments.web.attempts import Attempts
 
 _ID = re.compile(r"[A-Za-z0-9_-]{1,80}")
+_RESULT = {"over": bool, "won": bool, "score": int, "moves": int}
 
 
 class NoSuchGame(InputError):
@@ -22,58 +27,81 @@ class NoSuchGame(InputError):
 
 class Store:
     def __init__(self, folder: Path) -> None:
-        self.folder = folder
+        self.folder, self.attempts = folder, Attempts(folder)
+        self._locks: dict[str, threading.Lock] = {}
 
-    def _file(self, game_id: str) -> Path:
+    def file(self, game_id: str) -> Path:
         file = self.folder / f"{game_id}.json"
-        if not _ID.fullmatch(game_id) or not file.is_file():
+        if not _ID.fullmatch(game_id) or not exists(file):
             raise NoSuchGame("There is no such game. It may have been deleted.")
         return file
 
     def load(self, game_id: str) -> AppGame:
-        return AppGame(read_record(self._file(game_id), replays=False))
+        return AppGame(read_record(self.file(game_id), replays=False))
 
     @contextmanager
     def change(self, game_id: str) -> Iterator[AppGame]:
-        """A change counts only once it is on the disk."""
-        game = self.load(game_id)
-        yield game
+        """A change counts only once it is on the disk. Other games need not wait for it."""
+        with self._locks.setdefault(self.file(game_id).stem, threading.Lock()):
+            game = self.load(game_id)
+            before = record_bytes(game.record)
+            yield game
+            if record_bytes(game.record) != before:
+                self.file(game_id)  # It may have been deleted meanwhile.
+                self._save(game_id, game)
+
+    def add(self, game_id: str, game: AppGame) -> None:
+        game.about["started"] = datetime.now(UTC).isoformat(timespec="seconds")
+        self.records()  # Games from elsewhere, or from before the attempts were kept, come first.
+        if self.attempts.is_known(game.record):
+            game.about["replayed"] = True
         self._save(game_id, game)
 
-    def add(self, game: AppGame) -> str:
-        game.about["started"] = datetime.now(UTC).isoformat(timespec="seconds")
-        self._save(game_id := secrets.token_hex(6), game)
-        return game_id
-
     def _save(self, game_id: str, game: AppGame) -> None:
-        game.about["result"] = result_of(game)
-        write_record(self.folder / f"{game_id}.json", game.record)
+        game.about["result"] = _result_of(game)
+        if len(content := record_bytes(game.record)) > MAX_BYTES:
+            raise InputError(f"Saved, that would be larger than the limit of {MAX_BYTES >> 20} MiB.")
+        write_atomically(self.folder / f"{game_id}.json", content)
+        self.attempts.note([(game_id, game.record)])
 
     def delete(self, game_id: str) -> None:
-        self._file(game_id).unlink()
+        self.records()
+        try:
+            self.file(game_id).unlink()
+        except OSError as error:
+            raise InputError(f"Cannot delete it: {error.strerror}.") from error
 
-    def records(self) -> Iterator[tuple[str, GameRecord | InputError]]:
+    def records(self) -> dict[str, GameRecord | InputError]:
         """Every game, the last played first. Its result is in its notes, so that few need replaying."""
-        stamps = {file.stem: file.stat().st_mtime_ns for file in self.folder.glob("*.json") if _ID.fullmatch(file.stem)}
-        for game_id in sorted(stamps, key=stamps.__getitem__, reverse=True):
-            try:
-                yield game_id, _listed(self._file(game_id), stamps[game_id])
-            except InputError as error:
-                yield game_id, error
+        found: list[tuple[int, str, GameRecord | InputError]] = []
+        for file in self.folder.glob("*.json"):
+            if _ID.fullmatch(file.stem):
+                try:
+                    found.append((stamp := file.stat().st_mtime_ns, file.stem, _listed(file, stamp)))
+                except (InputError, OSError) as error:
+                    found.append((0, file.stem, InputError(str(error).replace(f"{self.folder}{os.sep}", ""))))
+        sound = [(game_id, record) for _, game_id, record in found if isinstance(record, GameRecord)]
+        self.attempts.note(
+            sorted(sound, key=lambda each: (str(notes_of(each[1]).get("started")), "replayed" in notes_of(each[1])))
+        )
+        return {game_id: record for _, game_id, record in sorted(found, key=lambda each: -each[0])}
+
+
+def new_id() -> str:
+    return secrets.token_hex(6)
 
 
 @lru_cache(2**14)
 def _listed(file: Path, _stamp: int) -> GameRecord:
     record = read_record(file, replays=False)
-    about = record.notes.get("web")
-    result = about.get("result") if isinstance(about, dict) else None
+    result = notes_of(record).get("result")
     # The terminal may have played on in it, or it may have been copied here.
-    if not isinstance(result, dict) or result.get("moves") != len(record.actions):
-        game = AppGame(record)
-        game.about["result"] = result_of(game)
+    is_whole = isinstance(result, dict) and all(type(result.get(key)) is kind for key, kind in _RESULT.items())
+    if not is_whole or notes_of(record)["result"]["moves"] != len(record.moves):
+        notes_of(record)["result"] = _result_of(AppGame(record))
     return record
 
 
-def result_of(game: AppGame) -> dict[str, Any]:
+def _result_of(game: AppGame) -> dict[str, Any]:
     ending = {"over": game.is_over, "won": bool(game.position.won[0]), "score": int(game.position.scores[0])}
-    return {**ending, "moves": len(game.record.actions)}
+    return {**ending, "moves": len(game.record.moves)}

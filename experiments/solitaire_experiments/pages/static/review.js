@@ -18,7 +18,7 @@ export function find(root, selector) {
  */
 function showFrame(section, wanted) {
   const frames = section.querySelectorAll("template");
-  const frame = Math.max(0, Math.min(frames.length - 1, wanted || 0));
+  const frame = Math.max(0, Math.min(frames.length - 1, Math.trunc(wanted) || 0));
   const [table, told] = /** @type {DocumentFragment} */ (frames[frame].content.cloneNode(true)).children;
   find(section, ".table").replaceChildren(table);
   find(section, ".told").replaceChildren(told);
@@ -59,12 +59,20 @@ export function mountReviews(root, firstFrame = 0) {
     section.hidden = section !== sections[0];
     showFrame(section, firstFrame);
   }
-  for (const link of /** @type {NodeListOf<HTMLElement>} */ (root.querySelectorAll("[data-open]"))) {
+  const links = /** @type {NodeListOf<HTMLElement>} */ (root.querySelectorAll("[data-open]"));
+  /** @param {{open?: string, at?: string} | null} place */
+  const open = (place) => {
+    for (const section of sections) section.hidden = section.dataset.game !== (place?.open ?? sections[0].dataset.game);
+    const opened = find(root, ".review:not([hidden])");
+    showFrame(opened, Number(place?.at));
+    (place ? opened : root).scrollIntoView();
+  };
+  // Each case that is opened is a step in the history, so that Back returns to the table of mistakes.
+  if (links.length) window.addEventListener("popstate", (event) => open(event.state));
+  for (const link of links) {
     link.addEventListener("click", () => {
-      for (const section of sections) section.hidden = section.dataset.game !== link.dataset.open;
-      const opened = find(root, ".review:not([hidden])");
-      showFrame(opened, Number(link.dataset.at));
-      opened.scrollIntoView();
+      history.pushState({ ...link.dataset }, "");
+      open(link.dataset);
     });
   }
 }

@@ -51,7 +51,7 @@ function optionField({ name, label, choices, value }) {
     };
   }
   const type = { boolean: "checkbox", string: "text" }[/** @type {string} */ (typeof value)] ?? "number";
-  const input = element("input", { name, type, placeholder: "none" });
+  const input = element("input", { name, type, placeholder: "no limit" });
   const typed = () => (type === "text" ? input.value : input.value === "" ? null : input.valueAsNumber);
   return {
     label: element("label", {}, label, input),
@@ -63,19 +63,32 @@ function optionField({ name, label, choices, value }) {
 /** @param {Offer} offer */
 function settings(offer) {
   const fields = Object.fromEntries(offer.options.map((option) => [option.name, optionField(option)]));
-  /** @param {string} level */
+  const usual = offer.difficulties.normal;
+  const ofLevels = Object.keys(usual).filter((name) =>
+    Object.values(offer.difficulties).some((level) => level[name] !== usual[name]),
+  );
+  /** @param {string} level It sets only the options that a difficulty is made of. */
   const setLevel = (level) => {
-    for (const [name, field] of Object.entries(fields)) field.set(offer.difficulties[level][name]);
+    localStorage.setItem("difficulty", level);
+    for (const name of ofLevels) fields[name].set(offer.difficulties[level][name]);
   };
-  setLevel("normal");
+  for (const [name, field] of Object.entries(fields)) field.set(usual[name]);
+  const lastLevel = localStorage.getItem("difficulty") ?? "";
+  const firstLevel = lastLevel in offer.difficulties ? lastLevel : "normal";
+  setLevel(firstLevel);
   let deal = "random";
   const number = element("input", { inputMode: "numeric", ariaLabel: "Deal number", placeholder: "7", hidden: true });
   const agent = element("select", { ariaLabel: "Agent to watch" }, ...offer.agents.map((name) => new Option(name)));
-  const form = element("form", { className: "settings" });
+  const form = element("form", { className: "settings", noValidate: true });
 
   /** @param {string} mode */
   const start = (mode) => {
-    if (!form.reportValidity()) return showProblem("One of the rule options is not a whole number.");
+    const wrong = form.querySelector("input:invalid");
+    if (wrong) {
+      wrong.closest("details")?.setAttribute("open", "");
+      /** @type {HTMLElement} */ (wrong).focus();
+      return showProblem(`"${wrong.parentElement?.textContent}" must be a whole number.`);
+    }
     const options = Object.fromEntries(Object.entries(fields).map(([name, field]) => [name, field.get()]));
     return openNew("/games", {
       env: offer.id,
@@ -107,7 +120,7 @@ function settings(offer) {
     radios(
       "Difficulty",
       levels.map((level) => [level, level[0].toUpperCase() + level.slice(1)]),
-      "normal",
+      firstLevel,
       setLevel,
     ),
     dealChoice,
@@ -142,13 +155,23 @@ function settings(offer) {
 export async function homeScreen() {
   /** @type {Offer[]} */
   const offers = await ask("GET", "/setup");
+  /** @type {import("./list.js").Listed[]} */
+  const saved = (await ask("GET", "/games")).games;
+  const open = saved.find((game) => (game.mode === "play" || game.mode === "table") && !game.over);
+  const resume =
+    !!open &&
+    element(
+      "a",
+      { className: "resume", href: `#/games/${open.id}` },
+      `Go on with ${open.title}, ${open.status.toLowerCase()}`,
+    );
   const slot = element("div", {});
   /** @param {string} id */
   const choose = (id) => {
-    sessionStorage.setItem("game", id);
+    localStorage.setItem("game", id);
     slot.replaceChildren(...offers.filter((offer) => offer.id === id).map(settings));
   };
-  const first = offers.find((offer) => offer.id === sessionStorage.getItem("game")) ?? offers[0];
+  const first = offers.find((offer) => offer.id === localStorage.getItem("game")) ?? offers[0];
   const games = radios(
     "Game",
     offers.map(({ id, title, blurb }) => [id, element("b", {}, title), element("small", {}, blurb)]),
@@ -157,5 +180,5 @@ export async function homeScreen() {
   );
   games.className = "games";
   choose(first.id);
-  return element("div", {}, element("h2", {}, "New game"), games, slot);
+  return element("div", {}, resume, element("h2", {}, "New game"), games, slot);
 }

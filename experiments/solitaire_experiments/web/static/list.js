@@ -40,6 +40,7 @@ function entry(game, refresh) {
     "div",
     { className: "actions" },
     !!game.mode && !game.over && game.mode !== "opened" && element("a", { href: address }, "Resume"),
+    !!game.over && element("a", { href: address }, "Result"),
     !!game.mode && element("a", { href: `${address}/review` }, "Review"),
     !!game.over && element("a", { href: `/api/games/${game.id}/record`, download: `${game.id}.json` }, "Download"),
     button("Delete", remove, { className: "link", ariaLabel: `Delete ${game.title}, ${game.about}` }),
@@ -52,7 +53,7 @@ function resultsTable(results) {
   /** @type {(tag: "th" | "td", cells: string[]) => HTMLElement} */
   const row = (tag, cells) => element("tr", {}, ...cells.map((cell) => element(tag, {}, cell)));
   const note =
-    "Unaided games had no hints, no undo, no deal seen before and none picked by the solver. In brackets is the 95% interval.";
+    "Unaided counts each deal's first attempt, if it ended with no hint or undo, and the solver did not pick the deal. In brackets is the 95% interval.";
   return element(
     "section",
     {},
