@@ -12,6 +12,7 @@ os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
 
 import datasets
 import gymnasium
+import transformers
 import trl
 
 from solitaire_agents import make_agent
@@ -21,19 +22,23 @@ MODEL, ENV_ID = "HuggingFaceTB/SmolLM2-135M-Instruct", "scoundrel_env:Scoundrel-
 FIRST_DEAL = 2**40  # Far from the named sets.
 OPENING = "Move:"  # Put in the model's mouth, which keeps so small a one to the point.
 env = as_text(gymnasium.make(ENV_ID), judge=make_agent("value", ENV_ID))
+tokenizer = transformers.AutoTokenizer.from_pretrained(MODEL)
 
 
 def example(deal: int) -> dict[str, Any]:
-    chat = [{"role": "user", "content": env.reset(seed=deal)[0]}, {"role": "assistant", "content": OPENING}]
-    return {"prompt": chat, "deal": deal}
+    chat = [{"role": "user", "content": env.reset(seed=deal)[0]}]
+    return {
+        "prompt": tokenizer.apply_chat_template(chat, add_generation_prompt=True, tokenize=False) + OPENING,
+        "deal": deal,
+    }
 
 
-def judged(completions: list[Any], deal: list[int], **_: Any) -> list[float]:
+def judged(completions: list[str], deal: list[int], **_: Any) -> list[float]:
     """Minus the chance to win that each answer gives up, in the first room of its deal."""
     rewards = []
-    for (reply,), number in zip(completions, deal, strict=True):
+    for reply, number in zip(completions, deal, strict=True):
         env.reset(seed=number)
-        rewards.append(float(env.step(OPENING + reply["content"])[1]))
+        rewards.append(float(env.step(OPENING + reply)[1]))
     return rewards
 
 
@@ -46,7 +51,6 @@ def main(steps: str = "3") -> None:
             num_generations=4,
             per_device_train_batch_size=4,
             max_completion_length=2,
-            chat_template_kwargs={"continue_final_message": True, "add_generation_prompt": False},
             model_init_kwargs={"dtype": "float32"},
             use_cpu=True,
             bf16=False,

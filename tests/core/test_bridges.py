@@ -1,5 +1,6 @@
 """The bridges, against the real libraries. `make examples` installs those and runs these."""
 
+import copy
 import pickle
 from importlib.metadata import version
 
@@ -130,7 +131,11 @@ def test_rejax_trains_on_discrete_actions():
     jax, rejax, wrappers = map(pytest.importorskip, ("jax", "rejax", "gymnax.wrappers"))
     from solitaire_core.bridges.jax import make
 
-    env = wrappers.LegacyStepAPIWrapper(make(SCOUNDREL, reward="shaped")[0])
+    class ForRejax(wrappers.LegacyStepAPIWrapper):
+        def __deepcopy__(self, memo):  # gymnax's wrappers recurse when copied, around its own envs too.
+            return ForRejax(copy.deepcopy(self._env))
+
+    env = ForRejax(make(SCOUNDREL, reward="shaped")[0])
     learner = rejax.PPO.create(env=env, num_envs=8, num_steps=8, num_minibatches=2, total_timesteps=128, eval_freq=128)
     _, (lengths, _) = jax.jit(learner.train)(jax.random.PRNGKey(0))
     assert learner.discrete
