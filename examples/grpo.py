@@ -20,7 +20,7 @@ from solitaire_core.wrappers import as_text
 
 MODEL, ENV_ID = "HuggingFaceTB/SmolLM2-135M-Instruct", "scoundrel_env:Scoundrel-v0"
 FIRST_DEAL = 2**40  # Far from the named sets.
-OPENING = "Move:"  # Put in the model's mouth, which keeps so small a one to the point.
+OPENING = "I choose move number"  # Put in the model's mouth, which keeps so small a one to the point.
 env = as_text(gymnasium.make(ENV_ID), judge=make_agent("value", ENV_ID))
 tokenizer = transformers.AutoTokenizer.from_pretrained(MODEL)
 

@@ -32,7 +32,7 @@ class LanguageModel:
 def main(count: str = "4") -> None:
     agents = {
         "free": LanguageModel(),
-        "led": LanguageModel(opening="Move:", most_tokens=2),
+        "led": LanguageModel(opening="I choose move number", most_tokens=2),
         "random": "random",
     }
     with tempfile.TemporaryDirectory() as folder:
