@@ -147,3 +147,8 @@ def test_where_no_card_is_turned_an_action_is_worth_what_the_best_next_action_is
     goes_on = ~after.over & ~after.next_cards().any(axis=1)
     next_values = np.nanmax(agent.action_values(after[goes_on].observe()[0]), axis=1)
     np.testing.assert_allclose(agent.action_values(observations)[rows, actions][goes_on], next_values, atol=1e-6)
+
+
+def test_the_opening_queen_of_deal_58_is_rated_as_the_position_that_it_leads_to():
+    game, agent = load_game(SCOUNDREL).deal([58]), make_agent("value-v1", SCOUNDREL)
+    assert agent.action_values(game.observe()[0])[0, 10] == pytest.approx(0.804, abs=0.001)
