@@ -23,7 +23,7 @@ from solitaire_core.engine.arguments import (
 )
 from solitaire_core.engine.rows import deal_games, kernels_of, observe_games
 from solitaire_core.engine.seeding import DealSeeding
-from solitaire_core.errors import InputError, quote
+from solitaire_core.errors import BOOLEANS, InputError, quote
 from solitaire_core.game import MAX_ACTIONS, Game, View
 from solitaire_core.jit import Array, bind
 
@@ -151,7 +151,7 @@ class SolitaireEnv(DealSeeding, gymnasium.Env[Array, Any]):
             number = operator.index(action)
         except TypeError:
             number = -1
-        if (not 0 <= number < self._num_actions and action is not NO_MOVE) or type(action) is bool:
+        if (not 0 <= number < self._num_actions and action is not NO_MOVE) or type(action) in BOOLEANS:
             raise InputError(f"An action is an integer from 0 to {self._num_actions - 1}, not {quote(action)}.")
         if not self._playing:
             self._check_started("step")

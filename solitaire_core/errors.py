@@ -6,6 +6,8 @@ import operator
 from collections.abc import Collection
 from typing import Any
 
+import numpy as np
+
 
 class InputError(ValueError):
     """A mistake in what the caller gave. The message names the cause, and nothing was changed."""
@@ -34,10 +36,13 @@ def check_choice(kind: str, name: object, known: Collection[str]) -> str:
     return name
 
 
+BOOLEANS = bool, np.bool_  # NumPy 1 takes its own for an index.
+
+
 def check_whole(name: str, value: Any, low: int, high: int) -> int:
     """`value` as an int from `low` to `high`. Booleans and floats are refused, even 3.0."""
     try:
-        number = None if isinstance(value, bool) else operator.index(value)
+        number = None if isinstance(value, BOOLEANS) else operator.index(value)
     except TypeError:
         number = None
     if number is None or not low <= number <= high:

@@ -80,6 +80,16 @@ def bounded_interval(values: Any, low: float, high: float) -> tuple[float, float
     return min(high, mean - margin(mean - low)), max(low, mean + margin(high - mean))
 
 
+def adjusted_interval(values: Any) -> tuple[float, float]:
+    """The 95% interval of a win rate, from results less their luck.
+
+    Luck takes single games well past 0 and 1, so an unseen one may lie a whole win from the mean, on either side.
+    """
+    mean = float(np.mean(values))
+    low, high = np.clip(bounded_interval(values, mean - 1, mean + 1), 0, 1).tolist()
+    return (low, high) if len(values) > 1 else (0, 1)
+
+
 def with_margin(value: float, interval: Sequence[float], scale: int = 1) -> str:
     """The margin is the longer side's, so that it holds the whole interval."""
     return f"{scale * value:.1f} ±{scale * max(value - interval[0], interval[1] - value):.1f}"

@@ -1,12 +1,14 @@
 """Each interval covers what it says, by simulation."""
 
+from functools import partial
+
 import numpy as np
 import pytest
 
 from helpers import SCOUNDREL, STORMY
 from solitaire_experiments import evaluate
 from solitaire_experiments.reports.results import table_of
-from solitaire_experiments.stats import bounded_interval, paired_difference, wilson
+from solitaire_experiments.stats import adjusted_interval, bounded_interval, paired_difference, wilson
 
 pytestmark = pytest.mark.xdist_group("solver")
 GAMES = [10, 50, 200]
@@ -45,10 +47,10 @@ def test_a_paired_difference_covers(games, shares):
 @pytest.mark.filterwarnings("ignore::solitaire_agents.UntrainedRulesWarning")
 def test_adjusted_rates_and_scores_cover_on_real_games(env_id, agent, options):
     result, generator = evaluate(agent, env_id, range(1000), options, luck=True)[agent], np.random.default_rng(0)
-    for values, bounds in ((result.won - result.luck, (0, 1)), (result.scores, result.score_range)):
+    of_scores = partial(bounded_interval, low=result.score_range[0], high=result.score_range[1])
+    for values, interval in ((result.won - result.luck, adjusted_interval), (result.scores, of_scores)):
         for games in GAMES:
-            runs = generator.choice(values, (1000, games))
-            assert coverage([bounded_interval(run, *bounds) for run in runs], values.mean()) > 0.935
+            assert coverage(map(interval, generator.choice(values, (1000, games))), values.mean()) > 0.935
 
 
 def test_a_run_with_no_loss_leaves_room_for_rare_ones():

@@ -18,7 +18,7 @@ from solitaire_experiments.evaluation.games import Played
 from solitaire_experiments.reports import results as tables
 from solitaire_experiments.reports.results import ResultRow
 from solitaire_experiments.reports.spreadsheet import write_csv
-from solitaire_experiments.stats import bounded_interval, paired_difference, wilson
+from solitaire_experiments.stats import adjusted_interval, bounded_interval, paired_difference, wilson
 
 RESULTS_VERSION = 1
 QUANTILES = (0.05, 0.25, 0.5, 0.75, 0.95)
@@ -101,7 +101,7 @@ class AgentResult:
     @property
     def adjusted_ci95(self) -> tuple[float, float] | None:
         """Its 95% interval, which allows for rare games that the run may have missed."""
-        return None if self.luck is None else bounded_interval(self.won - self.luck, 0, 1)
+        return None if self.luck is None else adjusted_interval(self.won - self.luck)
 
     @property
     def mean_score(self) -> float:
