@@ -33,6 +33,8 @@ SCOUNDREL = Game(
     is_coherent=observation.is_coherent,
     usual_scores=(-state.ALL_MONSTERS, 50),
     stack_deck=state.stack_deck,
+    deck_shuffled_by=state.deck_shuffled_by,
+    later_options=tuple(state.HOUSE_RULES),
 )
 
 

@@ -4,8 +4,17 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from scoundrel_env.render import health_words, reach_words, role_of, room_notes, value_of
+from scoundrel_env.render import (
+    health_words,
+    reach_words,
+    role_of,
+    room_notes,
+    skipped_groups,
+    skipped_order_words,
+    value_of,
+)
 from scoundrel_env.state import BAREHANDED, DRINK, EQUIP, ROOM_SIZE, SKIP, WITH_WEAPON
+from scoundrel_env.view import house_rule, potion_is_spent
 from solitaire_core.authoring import Button, View, card_html, card_words, cards_html, piece_attributes, pile_html
 
 STYLE = Path(__file__).with_suffix(".css")
@@ -25,6 +34,9 @@ OPTIONS = {
     "max_health": ["Most health"],
     "start_health": ["Health at the start"],
     "play_last_room": ["The last two cards are played"],
+    "may_skip": ["Rooms may be skipped"],
+    "one_potion_a_room": ["Only a room's first potion heals"],
+    "skipped": ["Skipped cards are", "in_order", "shuffled", "shuffled_in"],
 }
 RULES = """<p>Get through all 44 cards alive. A jack is 11, a queen 12, a king 13 and an ace 14.</p>
 <p>A room shows four cards. Play three, in any order. The fourth stays for the next room.</p><ul>
@@ -37,6 +49,12 @@ RULES = """<p>Get through all 44 cards alive. A jack is 11, a queen 12, a king 1
 _MONSTER = {BAREHANDED: "Bare hands", WITH_WEAPON: "With weapon"}
 _MOVES = {"C": _MONSTER, "S": _MONSTER, "D": {EQUIP: "Take it"}, "H": {DRINK: "Drink it"}}
 
+_SKIPPED_ROOM = {
+    "in_order": "goes under the dungeon, and comes back in order",
+    "shuffled": "goes under the dungeon, shuffled",
+    "shuffled_in": "is shuffled into the dungeon",
+}
+
 
 def difficulties(usual: Mapping[str, Any]) -> dict[str, dict[str, Any]]:
     return {"easy": {"start_health": 30, "max_health": usual["max_health"] and 30}, "hard": {"start_health": 10}}
@@ -48,12 +66,21 @@ def chores(before: View | None, after: View) -> Iterator[str]:
         yield "Take the jokers, the red faces and the red aces out of a deck, and shuffle the other 44."
     elif after["just_skipped"] and not before["just_skipped"]:
         order, last = " ".join(before["room"]), card_words(before["room"][-1])
-        yield f"Put {order} under the deck in that order, with the {last} at the very bottom."
+        yield {
+            "in_order": f"Put {order} under the deck in that order, with the {last} at the very bottom.",
+            "shuffled": f"Shuffle {order} face down, and put them under the deck.",
+            "shuffled_in": f"Put {order} into the deck, and shuffle all of it.",
+        }[house_rule(after, "skipped")]
 
 
 def chores_to_undo(later: View, earlier: View) -> Iterator[str]:
     if later["just_skipped"] and not earlier["just_skipped"]:
-        yield "Take the skipped cards from under the deck."
+        is_inside = house_rule(later, "skipped") == "shuffled_in"
+        yield (
+            "Find the skipped cards in the deck, and shuffle the rest."
+            if is_inside
+            else "Take the skipped cards from under the deck."
+        )
     if returned := [name for name in later["room"] if name in earlier["skipped"]]:
         yield f"Put {' '.join(returned)} back on top of the deck."
     if later["weapon"] != earlier["weapon"]:
@@ -69,15 +96,15 @@ def tips(view: View, options: Mapping[str, Any]) -> Iterator[str]:
         return
     yield "Get through all 44 cards alive. Play three cards of this room, in any order. The fourth stays for the next."
     if view["just_skipped"]:
-        yield "A skipped room goes under the dungeon, and comes back in order. You may not skip two in a row."
+        yield f"A skipped room {_SKIPPED_ROOM[house_rule(view, 'skipped')]}. You may not skip two in a row."
     if view["last_slain"]:
         yield f"A used weapon is blunt: yours now {reach_words(view)}. So it can pay to fight a small one barehanded."
-    if view["potion_used"] and "H" in suits:
+    if potion_is_spent(view) and "H" in suits:
         yield "Only the first potion in a room heals. One that you leave for the next room counts there."
     if suits & {"C", "S"}:
         yield "Black cards are monsters. Each costs its value in health, less your weapon's if you use it."
-    if len(view["room"]) == ROOM_SIZE and not view["just_skipped"]:
-        yield "Before you play a card of a room, you may skip it. Its cards return at the end."
+    if len(view["room"]) == ROOM_SIZE and not view["just_skipped"] and house_rule(view, "may_skip"):
+        yield "Before you play a card of a room, you may skip it. Its cards return later."
     if not view["cards_in_dungeon"]:
         yield "This is the last room. Survive both cards to win, and your health is your score."
 
@@ -85,7 +112,10 @@ def tips(view: View, options: Mapping[str, Any]) -> Iterator[str]:
 def board(view: View, button: Button) -> str:
     room = "".join(_in_room(view, place, button) for place in range(ROOM_SIZE))
     full = view["max_health"] or max(20, view["health"])
-    skipped = f"<h3>Skipped, in the order they return</h3>{cards_html(view['skipped'])}" if view["skipped"] else ""
+    groups = "".join(map(cards_html, skipped_groups(view)))
+    skipped = (
+        f'<h3>Skipped, {skipped_order_words(view)}</h3><div class="groups">{groups}</div>' if view["skipped"] else ""
+    )
     return f"""<div class="board scoundrel">
 <div class="hero">
 <div class="panel" {piece_attributes("health", view["health"])}><h3>Health</h3><strong>{health_words(view)}</strong>

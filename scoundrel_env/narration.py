@@ -3,6 +3,7 @@
 from scoundrel_env.env import SCOUNDREL as GAME
 from scoundrel_env.render import text, value_of
 from scoundrel_env.state import DRINK, EQUIP, SKIP, WITH_WEAPON
+from scoundrel_env.view import house_rule, potion_is_spent
 from solitaire_core.authoring import Array, View, card_words, views_of_move
 
 RULES = """\
@@ -24,6 +25,25 @@ SYNONYMS = {
     r"\bpotion\b": "drink",
 }
 
+_HOUSE_RULES = {
+    ("may_skip", False): "No room may be skipped.",
+    ("one_potion_a_room", False): "Every potion heals, however many a room has.",
+    ("skipped", "shuffled"): "A skipped room's four cards are shuffled before they go under the dungeon.",
+    ("skipped", "shuffled_in"): "A skipped room is shuffled into the dungeon, so its cards may come straight back.",
+}
+_WHERE_SKIPPED = {
+    "in_order": "go under the dungeon",
+    "shuffled": "go under the dungeon, shuffled",
+    "shuffled_in": "are shuffled into the dungeon",
+}
+
+
+def house_rules(view: View) -> str:
+    changed = [
+        each for each in view.get("house_rules", {}).items() if each[0] != "skipped" or house_rule(view, "may_skip")
+    ]
+    return "\n".join(_HOUSE_RULES[each] for each in changed)
+
 
 def remembered(view: View) -> str:
     return f"The unseen cards, in no known order: {' '.join(view['unseen']) or 'none'}"
@@ -40,7 +60,7 @@ def glance(view: View) -> str:
 def describe(state: Array, action: int) -> str:
     before, after, _ = views_of_move(GAME, state, action)
     if action == SKIP:
-        return "Skip the room: its cards go under the dungeon"
+        return f"Skip the room: its cards {_WHERE_SKIPPED[house_rule(before, 'skipped')]}"
     (card,) = set(before["room"]) - set(after["room"])
     name, change = card_words(card), after["health"] - before["health"]
     if action < EQUIP:
@@ -48,7 +68,7 @@ def describe(state: Array, action: int) -> str:
         return f"Fight the {name} {means}: lose {-change or 'nothing'}" + (", and die" if after["health"] <= 0 else "")
     if action < DRINK:
         return f"Take the {name} as your weapon" + (f", dropping the {before['weapon']}" if before["weapon"] else "")
-    if before["potion_used"]:
+    if potion_is_spent(before):
         return f"Drink the {name}: no effect, as this room's second potion"
     return f"Drink the {name}: heal {change or 'nothing'}" + (" (health is capped)" if change < value_of(card) else "")
 

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from scoundrel_env.rules import cards_in_dungeon, unseen_card
+from scoundrel_env.rules import cards_in_dungeon, take_top_card
 from scoundrel_env.state import (
     ALL_MONSTERS,
     ALL_POTIONS,
@@ -21,6 +21,8 @@ from scoundrel_env.state import (
     NUM_KINDS,
     POTION,
     ROOM_SIZE,
+    SHUFFLED,
+    SHUFFLED_IN,
     SPADES,
     WEAPON,
     State,
@@ -70,6 +72,13 @@ _WITH_OPTIONS = Layout(
     Field("start_health", 1, "the rule option", high=100, unit=TOTAL_UNIT),
     Field("play_last_room", 1, "the rule option"),
 )
+_WITH_RULES = Layout(
+    *_WITH_OPTIONS.fields,
+    Field("may_skip", 1, "the rule option"),
+    Field("one_potion_a_room", 1, "the rule option"),
+    Field("skipped_shuffled", 1, "the rule option `skipped` is `shuffled`"),
+    Field("skipped_shuffled_in", 1, "the rule option `skipped` is `shuffled_in`"),
+)
 HIDDEN_ORDER = Field("hidden_order", DECK_SIZE - ROOM_SIZE, "the unseen cards, top first, as card codes", **_CODES)
 
 
@@ -110,15 +119,28 @@ def observe_with_options(state: State, seen: Record) -> None:
     seen.start_health = state.start_health / TOTAL_UNIT
 
 
-OTHER_OBSERVATIONS = {"with_options": (_WITH_OPTIONS, observe_with_options), "table": (_TABLE, observe_table)}
+@rule
+def observe_with_rules(state: State, seen: Record) -> None:
+    observe_with_options(state, seen)
+    seen.may_skip, seen.one_potion_a_room = state.may_skip, state.one_potion_a_room
+    seen.skipped_shuffled = state.kind_of_skip == SHUFFLED
+    seen.skipped_shuffled_in = state.kind_of_skip == SHUFFLED_IN
+
+
+OTHER_OBSERVATIONS = {
+    "with_options": (_WITH_OPTIONS, observe_with_options),
+    "with_rules": (_WITH_RULES, observe_with_rules),
+    "table": (_TABLE, observe_table),
+}
 
 
 @rule
 def observe_hidden_order(state: State, seen: Record) -> None:
     future = scratch_copy(state)
     seen.hidden_order[:] = 0
-    for place in range(min(len(seen.hidden_order), DECK_SIZE - state.drawn)):
-        seen.hidden_order[place] = unseen_card(future, state.drawn + place) / CARD_UNIT
+    hidden = cards_in_dungeon(state) if state.kind_of_skip == SHUFFLED else DECK_SIZE - state.drawn
+    for place in range(min(len(seen.hidden_order), hidden)):
+        seen.hidden_order[place] = take_top_card(future) / CARD_UNIT
 
 
 @rule
@@ -147,6 +169,8 @@ def rebuild(state: State, seen: Record) -> bool:
         count, more = _read_cards(seen.room[2:], state.tail[MAX_TAIL:])
         state.tail_size, in_tail = MAX_TAIL + count, in_tail | more
 
+    if state.kind_of_skip == SHUFFLED:
+        state.skips = -(-state.tail_size // ROOM_SIZE)
     known = state.in_room | in_tail
     state.unplayed = state.monsters_left = state.weapons_left = state.potions_left = 0
     state.drawn = DECK_SIZE
@@ -169,6 +193,8 @@ def rebuild(state: State, seen: Record) -> bool:
         and count_bits(state.unplayed) == dungeon + state.room_size
         and count_bits(state.unplayed & known) == state.room_size + state.tail_size
         and counts_fit(state.room_size, dungeon, state.tail_size, state.just_skipped, state.play_last_room)
+        and (state.tail_size == 0 or (state.may_skip and state.kind_of_skip != SHUFFLED_IN))
+        and (state.may_skip or not state.just_skipped)
     )
 
 

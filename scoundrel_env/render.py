@@ -3,6 +3,7 @@
 import textwrap
 
 from scoundrel_env.state import CARDS_BY_NAME
+from scoundrel_env.view import house_rule, potion_is_spent, skipped_rooms
 from solitaire_core.authoring import GOLD, INK, PALE, PAPER, Array, Canvas, View, verdict_words
 
 _ROLES = {"C": "monster", "S": "monster", "D": "weapon", "H": "potion"}
@@ -28,8 +29,17 @@ def health_words(view: View) -> str:
 
 
 def room_notes(view: View) -> str:
-    notes = {"a potion was drunk here": view["potion_used"], "just skipped, so no skip": view["just_skipped"]}
+    notes = {"a potion was drunk here": potion_is_spent(view), "just skipped, so no skip": view["just_skipped"]}
     return "" if view["over"] else ", ".join(note for note, holds in notes.items() if holds)
+
+
+def skipped_groups(view: View) -> list[list[str]]:
+    """The skipped cards as one group in their order, or as rooms whose own order is unknown."""
+    return skipped_rooms(view["skipped"]) if house_rule(view, "skipped") == "shuffled" else [view["skipped"]]
+
+
+def skipped_order_words(view: View) -> str:
+    return "by room, each shuffled" if house_rule(view, "skipped") == "shuffled" else "in the order they return"
 
 
 def text(view: View, remembers: bool = True) -> str:
@@ -47,7 +57,8 @@ def text(view: View, remembers: bool = True) -> str:
         f"Dungeon  {view['cards_in_dungeon']} left" + (f", {len(view['unseen'])} of them unseen" if remembers else "")
     )
     if view["skipped"] and remembers:
-        skipped = f"then, in order: {' '.join(view['skipped'])}"
+        order = skipped_order_words(view) if house_rule(view, "skipped") == "shuffled" else "in order"
+        skipped = f"then, {order}: {' | '.join(map(' '.join, skipped_groups(view)))}"
         lines += textwrap.wrap(skipped, 80, initial_indent=" " * 9, subsequent_indent=" " * 9)
     return "\n".join([*lines, verdict_words(view)] if view["over"] else lines)
 
@@ -70,15 +81,14 @@ def picture(view: View) -> Array:
             canvas.write(x + 62, 282, role_of(card), 17, anchor="mm")
 
     _draw_hero(canvas, view)
-    canvas.write(
-        24,
-        444,
-        "Skipped cards, in the order they return" if view["skipped"] else "No skipped cards",
-        15,
-        PALE,
-    )
-    for place, card in enumerate(view["skipped"]):
-        canvas.card(24 + 31.4 * place, 459, 29, card)
+    heading = f"Skipped cards, {skipped_order_words(view)}" if view["skipped"] else "No skipped cards"
+    canvas.write(24, 444, heading, 15, PALE)
+    groups = skipped_groups(view)
+    step, gap, place = 31.4 if len(groups) == 1 else 29.6, 9, 0
+    for number, group in enumerate(groups):
+        for card in group:
+            canvas.card(24 + step * place + gap * number, 459, 29, card)
+            place += 1
     return canvas.pixels()
 
 

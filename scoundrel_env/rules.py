@@ -15,12 +15,15 @@ from scoundrel_env.state import (
     DRINK,
     EQUIP,
     FRESH,
+    IN_ORDER,
     MONSTER_KINDS,
     MONSTERS_UP_TO,
     NEW_DECK,
     NO_CARD,
     NO_WEAPON,
     ROOM_SIZE,
+    SHUFFLED,
+    SHUFFLED_IN,
     SKIP,
     SPADES,
     STRONGEST,
@@ -30,7 +33,18 @@ from scoundrel_env.state import (
     WITH_WEAPON,
     State,
 )
-from solitaire_core.authoring import Array, begin_shuffle, finish, lowest_bit, remove_at, rule, shuffle_up, swap_up
+from solitaire_core.authoring import (
+    Array,
+    begin_shuffle,
+    finish,
+    lowest_bit,
+    remove_at,
+    routine,
+    rule,
+    scratch_copy,
+    shuffle_up,
+    swap_up,
+)
 
 
 @rule
@@ -40,7 +54,7 @@ def start(state: State) -> None:
         state.deck[place] = NEW_DECK[place]
     state.room[:] = state.tail[:] = NO_CARD
     state.unseen = state.unplayed = (1 << DECK_SIZE) - 1
-    state.in_room = state.drawn = state.room_size = state.tail_size = 0
+    state.in_room = state.drawn = state.room_size = state.tail_size = state.skips = 0
     state.health = state.start_health
     state.monsters_left, state.weapons_left, state.potions_left = ALL_MONSTERS, ALL_WEAPONS, ALL_POTIONS
     state.weapon, state.last_slain, state.last_potion = 0, NO_WEAPON, 0
@@ -65,7 +79,12 @@ def weapon_reach(state: State) -> int:
 
 @rule
 def may_skip(state: State) -> bool:
-    return state.room_size == ROOM_SIZE and not state.just_skipped
+    return state.may_skip and state.room_size == ROOM_SIZE and not state.just_skipped
+
+
+@rule
+def skips_keep_order(state: State) -> bool:
+    return state.kind_of_skip == IN_ORDER or not state.may_skip
 
 
 @rule
@@ -146,7 +165,7 @@ def equip(state: State, weapon: int) -> None:
 
 @rule
 def drink(state: State, potion: int) -> None:
-    if not state.potion_used:
+    if not (state.potion_used and state.one_potion_a_room):
         state.health = min(state.health + potion, state.max_health)
         state.potion_used, state.last_potion = True, potion
     state.potions_left -= potion
@@ -154,12 +173,45 @@ def drink(state: State, potion: int) -> None:
 
 @rule
 def skip_room(state: State) -> None:
-    bottom = state.tail_size
-    for place in range(ROOM_SIZE):
-        state.tail[bottom + place] = state.room[place]
-    state.tail_size = bottom + ROOM_SIZE
+    if state.kind_of_skip == IN_ORDER:
+        bottom = state.tail_size
+        for place in range(ROOM_SIZE):
+            state.tail[bottom + place] = state.room[place]
+        state.tail_size = bottom + ROOM_SIZE
+    else:
+        shuffle_room_away(state)
     state.room[:] = NO_CARD
     state.in_room = state.room_size = 0
+
+
+@routine
+def shuffle_room_away(state: State) -> None:
+    state.skips += 1
+    if state.kind_of_skip == SHUFFLED_IN:
+        state.unseen |= state.in_room
+        state.drawn -= ROOM_SIZE
+        state.deck[:] = NO_CARD
+        lay_out(state.unseen, state.deck, state.drawn)
+        state.stacked = False
+        begin_shuffle(state, state.skips)
+    else:
+        lay_out(state.in_room, state.tail, state.tail_size)
+        state.tail_size += ROOM_SIZE
+
+
+@rule
+def lay_out(cards: int, places: Array, first: int) -> None:
+    """Put a set of cards in the new deck's order, from the place `first` on."""
+    while cards:
+        places[first] = NEW_DECK[lowest_bit(cards)]
+        cards &= cards - 1
+        first += 1
+
+
+@rule
+def first_skipped_size(state: State) -> int:
+    """The cards that are left of the skipped room that comes up first."""
+    return (state.tail_size - 1) % ROOM_SIZE + 1
 
 
 @rule
@@ -182,8 +234,11 @@ def reveal(state: State) -> None:
 
 @rule
 def count_next(state: State, copies: Array) -> None:
-    """Any unseen card may come next. With none left, the first skipped card must."""
-    possible = state.unseen or CARD_BIT[state.tail[0]]
+    """Any unseen card may come next. With none left, the first skipped card must, or any that it was shuffled with."""
+    possible = state.unseen
+    if not possible:
+        for place in range(first_skipped_size(state) if state.kind_of_skip == SHUFFLED else 1):
+            possible |= as_set(state.tail[place])
     for index in range(DECK_SIZE):
         copies[index] = possible >> index & 1
 
@@ -191,7 +246,9 @@ def count_next(state: State, copies: Array) -> None:
 @rule
 def turn(state: State, index: int) -> None:
     if state.drawn == DECK_SIZE:
-        take_top_card(state)
+        if state.kind_of_skip == SHUFFLED:
+            draw_shuffled(state)  # The shuffle moves on, whichever card comes.
+        take_skipped(state, place_in_tail(state, NEW_DECK[index]))
     else:
         if not state.stacked:
             shuffle_up(state, state.deck, state.drawn)
@@ -217,10 +274,34 @@ def take_top_card(state: State) -> int:
     if state.drawn < DECK_SIZE:
         state.drawn += 1
         return unseen_card(state, state.drawn - 1)
-    card: int = state.tail[0]
-    remove_at(state.tail, 0)
+    if state.kind_of_skip == SHUFFLED:
+        return take_skipped(state, draw_shuffled(state))
+    return take_skipped(state, 0)
+
+
+@rule
+def take_skipped(state: State, place: int) -> int:
+    card: int = state.tail[place]
+    remove_at(state.tail, place)
     state.tail_size -= 1
     return card
+
+
+@routine
+def draw_shuffled(state: State) -> int:
+    """The place of the next card of the first skipped room. The n-th room to be skipped has the deal's n-th shuffle."""
+    size = first_skipped_size(state)
+    if size == ROOM_SIZE:
+        begin_shuffle(state, state.skips - (state.tail_size - 1) // ROOM_SIZE)
+    return place_in_tail(state, shuffle_up(state, scratch_copy(state).tail[:size], 0))
+
+
+@rule
+def place_in_tail(state: State, card: int) -> int:
+    place = 0
+    while state.tail[place] != card:
+        place += 1
+    return place
 
 
 @rule

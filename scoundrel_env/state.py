@@ -15,6 +15,7 @@ from solitaire_core.authoring import (
     Int16,
     Record,
     card_name,
+    check_choice,
     check_flag,
     check_whole,
     read_deck,
@@ -34,6 +35,8 @@ MAX_TAIL = 24  # By the sixth skip, the unseen cards have all but run out. A ski
 STRONGEST = 14
 NO_WEAPON, FRESH = 0, 15  # Values of `last_slain`: under every monster, and over every monster.
 NO_CAP = 1000
+KINDS_OF_SKIP = ("in_order", "shuffled", "shuffled_in")
+IN_ORDER, SHUFFLED, SHUFFLED_IN = range(3)
 
 # A card is twice its value, plus one for spades and hearts, and negative for a monster. Zero is no card.
 NO_CARD = 0
@@ -80,11 +83,13 @@ MAX_HEALTH = 100 + ALL_POTIONS
 
 
 class State(GameState):
-    unseen: Bits  # the cards never yet dealt, as a set of CARD_BIT
+    unseen: Bits  # the cards never yet dealt or shuffled back in, as a set of CARD_BIT
     in_room: Bits
     unplayed: Bits  # unseen, in the room or skipped
     room: Annotated[Array, np.int8, ROOM_SIZE]
-    tail: Annotated[Array, np.int8, MAX_TAIL + ROOM_SIZE]  # skipped cards, in the order in which they will come up
+    # The skipped cards, first to come up first. A shuffled room stands in the new deck's order, and is shuffled as
+    # it is drawn, so this never holds more than the player knows.
+    tail: Annotated[Array, np.int8, MAX_TAIL + ROOM_SIZE]
     deck: Annotated[Array, np.int8, DECK_SIZE]  # from `drawn` on, the unseen cards, shuffled as they are drawn
     health: Int16
     weapon: Int16
@@ -104,9 +109,20 @@ class State(GameState):
     start_health: Int8
     weapon_hits_equal: Flag
     play_last_room: Flag
+    may_skip: Flag
+    one_potion_a_room: Flag
+    kind_of_skip: Int8
+    skips: Int8  # those that shuffled
 
 
-DEFAULT_OPTIONS = {"weapon_hits_equal": False, "max_health": None, "start_health": 20, "play_last_room": True}
+HOUSE_RULES = {"skipped": "in_order", "may_skip": True, "one_potion_a_room": True}
+DEFAULT_OPTIONS = {
+    "weapon_hits_equal": False,
+    "max_health": None,
+    "start_health": 20,
+    "play_last_room": True,
+    **HOUSE_RULES,
+}
 
 
 def configure(state: Record, options: Mapping[str, Any]) -> None:
@@ -116,8 +132,13 @@ def configure(state: Record, options: Mapping[str, Any]) -> None:
     if start > cap:
         raise InputError(f"start_health ({start}) may not be above max_health ({cap}).")
     state["start_health"], state["max_health"] = start, cap
-    for name in ("weapon_hits_equal", "play_last_room"):
+    for name in ("weapon_hits_equal", "play_last_room", "may_skip", "one_potion_a_room"):
         state[name] = check_flag(name, options[name])
+    state["kind_of_skip"] = KINDS_OF_SKIP.index(check_choice("value of skipped", options["skipped"], KINDS_OF_SKIP))
+
+
+def deck_shuffled_by(state: Record) -> str | None:
+    return "skipped=shuffled_in" if state["kind_of_skip"] == SHUFFLED_IN else None
 
 
 def stack_deck(state: Record, deck: Any) -> None:

@@ -1,6 +1,7 @@
 """A Scoundrel position as plain values, and back."""
 
 from collections import Counter
+from typing import Any
 
 from scoundrel_env.observation import cards_are_due, counts_fit, most_health
 from scoundrel_env.state import (
@@ -9,6 +10,8 @@ from scoundrel_env.state import (
     CARDS_BY_NAME,
     DECK_SIZE,
     FRESH,
+    HOUSE_RULES,
+    KINDS_OF_SKIP,
     MONSTER,
     NEW_DECK,
     NO_CAP,
@@ -16,6 +19,8 @@ from scoundrel_env.state import (
     NO_WEAPON,
     POTION,
     ROOM_SIZE,
+    SHUFFLED,
+    SHUFFLED_IN,
     STRONGEST,
     WEAPON,
 )
@@ -24,6 +29,28 @@ from solitaire_core.authoring import Array, Record, View, ViewReader, require
 
 def _names(cards: Array) -> list[str]:
     return [CARD_NAMES[card] for card in cards.tolist() if card != NO_CARD]
+
+
+def house_rule(view: View, name: str) -> Any:
+    return view.get("house_rules", {}).get(name, HOUSE_RULES[name])
+
+
+def potion_is_spent(view: View) -> bool:
+    """Whether a further potion in this room would do nothing."""
+    return bool(view["potion_used"] and house_rule(view, "one_potion_a_room"))
+
+
+def skipped_rooms(skipped: list[Any]) -> list[list[Any]]:
+    """The first may have come up in part."""
+    return [skipped[max(0, stop - ROOM_SIZE) : stop] for stop in range(len(skipped), 0, -ROOM_SIZE)][::-1]
+
+
+def _house_rules(state: Record) -> View:
+    """Only those that are changed, so that the usual games' views are as they were released."""
+    rules = {name: bool(state[name]) for name in ("may_skip", "one_potion_a_room")}
+    in_force = {"skipped": KINDS_OF_SKIP[state["kind_of_skip"]], **rules}
+    changed = {name: value for name, value in in_force.items() if value != HOUSE_RULES[name]}
+    return {"house_rules": changed} if changed else {}
 
 
 def view(state: Record) -> View:
@@ -45,6 +72,7 @@ def view(state: Record) -> View:
         "over": bool(state["over"]),
         "won": bool(state["won"]),
         "score": int(state["score"]),
+        **_house_rules(state),
     }
 
 
@@ -71,13 +99,16 @@ def read_view(state: Record, seen: ViewReader) -> None:
     require(
         list(MONSTER[left]).count(slain) < 2 or not slain, f"last_slain is {slain}, but no such monster was fought."
     )
+    is_shuffled_in = state["kind_of_skip"] == SHUFFLED_IN
+    require(state["may_skip"] or not (skipped or just_skipped), "A room has been skipped, but may_skip is false.")
+    require(not skipped or not is_shuffled_in, "skipped has cards, but under shuffled_in they belong in unseen.")
     if not over:
         untouched = len(room) == (ROOM_SIZE if dungeon else 2)
         require(not potion_used or not untouched, "potion_used is true, but no card of this room has been played.")
         require(not potion_used or POTION[left].sum() < POTION.sum(), "potion_used is true, but every potion is left.")
         require(not just_skipped or due or len(room) == ROOM_SIZE, "just_skipped is true, but the room is not full.")
         require(
-            not just_skipped or len(skipped) >= min(ROOM_SIZE, dungeon),
+            not just_skipped or is_shuffled_in or len(skipped) >= min(ROOM_SIZE, dungeon),
             "just_skipped is true, but skipped lacks that room.",
         )
         require(
@@ -89,6 +120,10 @@ def read_view(state: Record, seen: ViewReader) -> None:
             f"No play leaves {len(room)} cards in room, {len(skipped)} skipped and {len(unseen)} unseen.",
         )
 
+    if state["kind_of_skip"] == SHUFFLED:
+        rooms = skipped_rooms(skipped)
+        skipped = [card for each in rooms for card in sorted(each, key=CARD_BIT.__getitem__)]
+        state["skips"] = len(rooms)
     state["room"][: len(room)], state["room_size"] = room, len(room)
     state["tail"][: len(skipped)], state["tail_size"] = skipped, len(skipped)
     state["drawn"] = DECK_SIZE - len(unseen)

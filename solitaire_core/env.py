@@ -38,7 +38,7 @@ NO_MOVE = _NoMove(MAX_ACTIONS)
 def _rule_option(name: str) -> property:
     def set_option(env: "SolitaireEnv", value: Any) -> None:
         options = {**env.game.default_options, **env.rule_options, name: plain_value(value)}
-        env.game.blank_states(options)
+        env.game.observed_as(env.observation).blank_states(options)
         env.rule_options = options
 
     return property(
@@ -50,6 +50,7 @@ class SolitaireEnv(DealSeeding, gymnasium.Env[Array, Any]):
     """A game's env is a subclass that sets `game`. docs/start/environments.md describes the arguments."""
 
     game: ClassVar[Game]
+    observation = "full"
     rule_options: Mapping[str, Any] = MappingProxyType({})  # for the next game
     metadata = {"render_modes": list(RENDER_MODES), "render_fps": 2}  # noqa: RUF012
 
@@ -135,7 +136,9 @@ class SolitaireEnv(DealSeeding, gymnasium.Env[Array, Any]):
             self._reset(self._states, False, self._observation, self._mask)
         else:
             states = self.game.blank_states(self.rule_options)
-            deal_games(self.game, states, deals, {} if setup is None else {0: setup})
+            deal_games(
+                self.game, states, deals, {} if setup is None else {0: setup._replace(is_seeded=seed is not None)}
+            )
             self._states[:] = states
             self._observation[:], self._mask[:] = observe_games(self._observed_game, states)
         self._has_stream |= not keeps_stream

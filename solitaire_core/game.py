@@ -153,6 +153,13 @@ class Game:
     """From any observation's named fields, which rows agree with themselves. Scaled or clipped ones should not."""
     usual_scores: tuple[int, int] = (0, 0)
     """The range that scores seldom leave. A mean score's interval allows for unseen ones at its ends."""
+    later_options: tuple[str, ...] = ()
+    """Options added since the game's release. Files and prompts name them only where they are changed.
+
+    The observation `with_options` has no place for them, and refuses a change.
+    """
+    deck_shuffled_by: Callable[[Record], str | None] = lambda _: None
+    """The option in a state, if any, by which play shuffles a user's deck. Such a deck needs a seed too."""
 
     def __post_init__(self) -> None:
         check_whole("num_actions", self.num_actions, 2, MAX_ACTIONS)
@@ -184,6 +191,10 @@ class Game:
         """The same game with one of its other observations."""
         return _observed_as(self, check_choice("observation", observation, ["full", *self.other_observations]))
 
+    def later_changes(self, options: Mapping[str, Any]) -> list[str]:
+        """Which of `later_options` are not at their defaults."""
+        return [name for name in self.later_options if name in options and options[name] != self.default_options[name]]
+
     def blank_states(self, options: Mapping[str, Any], count: int = 1) -> Array:
         """States that hold checked rule options and no game yet."""
         for name in options:
@@ -198,4 +209,10 @@ def _observed_as(game: Game, observation: str) -> Game:
     if observation == "full":
         return game
     layout, observe = game.other_observations[observation]
-    return replace(game, layout=layout, observe=observe)
+
+    def configure(state: Record, options: Mapping[str, Any]) -> None:
+        game.configure(state, options)
+        if observation == "with_options" and (changed := game.later_changes(options)):
+            raise InputError(f"The observation with_options cannot show {' or '.join(changed)}. with_rules does.")
+
+    return replace(game, layout=layout, observe=observe, configure=configure)

@@ -66,6 +66,16 @@ class Variant:
         return {name: value for name, value in self.options.items() if value != self.own_options[name]}
 
     @property
+    def stated_options(self) -> dict[str, Any]:
+        """The options as files give them, which for a released game is as they always did."""
+        unsaid = set(self.game.later_options) - {*self.game.later_changes(self.options), *self.changes}
+        return {name: value for name, value in self.options.items() if name not in unsaid}
+
+    @property
+    def deck_needs_seed(self) -> bool:
+        return self.game.deck_shuffled_by(self.blank_states()[0]) is not None
+
+    @property
     def installed_id(self) -> str:
         """This id, or if a user registered it, an installed id of the same game."""
         same = (each for each in installed_ids() if find_variant(each).game.has_rules_of(self.game))
@@ -78,7 +88,7 @@ class Variant:
         """The keys by which a file names this variant. With `based_on`, it opens where a user's id is unknown."""
         base = {} if self.installed_id == self.env_id else {"based_on": self.installed_id}
         observation = {} if self.observation == "full" else {"observation": self.observation}
-        return {"env": self.env_id, **base, "options": self.options, **observation}
+        return {"env": self.env_id, **base, "options": self.stated_options, **observation}
 
     def __hash__(self) -> int:
         return hash(self.env_id)
@@ -120,9 +130,8 @@ def find_variant(env_id: str, options: Mapping[str, Any] | None = None, observat
         key: spec.kwargs[key] for key in spec.kwargs if key not in ENV_ARGUMENTS
     }
     plain = {key: plain_value(value) for key, value in {**own, **(options or {})}.items()}
-    env_class.game.blank_states(plain)
     observation = observation or spec.kwargs.get("observation", "full")
-    env_class.game.observed_as(observation)
+    env_class.game.observed_as(observation).blank_states(plain)
     package = package or env_class.__module__.removesuffix(".env")
     return Variant(name, package, env_class, plain, own, spec.max_episode_steps or _USUAL_STEP_LIMIT, observation)
 

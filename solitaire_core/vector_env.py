@@ -120,7 +120,11 @@ class SolitaireVectorEnv(DealSeeding, VectorEnv[Array, Array, Array]):
     ) -> tuple[Array, dict[str, Any]]:
         deal, setup = check_reset_options(options, "reset_mask")
         chosen = self._check_reset_mask((options or {}).get("reset_mask"))
-        setups = {} if setup is None else dict.fromkeys(np.flatnonzero(chosen).tolist(), setup)
+        setups = {}
+        if setup is not None:
+            unseeded = {row for row, each in enumerate(seed) if each is None} if isinstance(seed, Sequence) else ()
+            for row in np.flatnonzero(chosen).tolist():
+                setups[row] = setup._replace(is_seeded=seed is not None and row not in unseeded)
         result = self.deal_rows(chosen, seed, deal, setups)
         if isinstance(seed, int | np.integer):
             self._seed_generator(int(seed))

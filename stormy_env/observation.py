@@ -142,7 +142,11 @@ def observe_with_options(state: State, seen: Record) -> None:
     seen.dark_wins_ties = state.dark_wins_ties
 
 
-OTHER_OBSERVATIONS = {"with_options": (_WITH_OPTIONS, observe_with_options), "table": (_TABLE, observe_table)}
+OTHER_OBSERVATIONS = {
+    "with_options": (_WITH_OPTIONS, observe_with_options),
+    "with_rules": (_WITH_OPTIONS, observe_with_options),
+    "table": (_TABLE, observe_table),
+}
 
 
 @rule

@@ -8,6 +8,8 @@ from importlib.metadata import entry_points
 from pathlib import Path
 from typing import Any, Protocol, TypeAlias, TypeVar
 
+import numpy as np
+
 from solitaire_agents.planning.choices import ListChoices, single_moves
 from solitaire_agents.planning.features import FeatureBank, Features, feature
 from solitaire_agents.symmetry import Symmetry
@@ -54,12 +56,23 @@ class Search:
     default_budget: int
 
 
+@rule
+def _as_rated(state: Record, choices: Any, count: int, best: int, evaluate: Any, critic: Any) -> int:
+    return best
+
+
 @dataclass(frozen=True)
 class NetworkVersion:
     """A row of a kit's table of networks. A released row never changes."""
 
     features: Features
     search: Search | None = None
+    draw_rules: Callable[[np.random.Generator], dict[str, Any]] | None = None
+    """For features that show the rules: options from a spread that covers all their values."""
+    averages_symmetry: bool = False
+    """In play, the network gives its mean over the turns of the kit's symmetry."""
+    sharpen: Callable[..., int] = _as_rated
+    """A rule that may improve on the network's best choice near the end, and gives the new best its true value."""
 
 
 @dataclass(frozen=True)
@@ -111,8 +124,8 @@ class Kit:
     """Plans of several actions, if single actions are too fine to choose between."""
     search: Search | None = None
     endgame: Endgame = field(default=Endgame(_never, _no_action, int))
-    mistakes: Callable[[dict[str, Array], Array, Array], Array] | None = None
-    """For `review`. From positions' fields, the actions played and all actions' values: each kind of mistake."""
+    mistakes: Callable[[dict[str, Any], Array, Array], Array] | None = None
+    """For `review`. From rule options and positions' fields, the actions played and all values: each mistake's kind."""
     statistics: Callable[[int], PlayStatistics] | None = None
     solver: Callable[[Array, int], Solution] | None = None
     networks: tuple[NetworkVersion, ...] = field(default=(), kw_only=True)

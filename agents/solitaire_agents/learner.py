@@ -21,6 +21,8 @@ class Recipe:
     settings: Settings
     learn: Callable[..., Any] | None = None
     """The learner, unless it is `td` or `ppo`."""
+    rule_sets: tuple[Variant, ...] = ()
+    """On a track, the variants that its games take in turn."""
 
     def as_json(self) -> dict[str, Any]:
         own = {"algo": self.algo, "steps": self.steps, "seed": self.seed, "settings": self.settings.as_json()}

@@ -31,12 +31,15 @@ def solve(
     """Can one who sees every card win this deal, or this deck, after playing `actions`?
 
     With `position`, a view, it starts from there. `deal` then orders the unseen cards, as `reset`'s seed does.
-    It is 0 by default, and another order may have another verdict.
+    It is 0 by default, and another order may have another verdict. Under `skipped="shuffled_in"`, a `deck` needs a
+    `deal` too, for its shuffles.
     """
     variant = find_variant(env_id, options)
     check_solvable(variant.game, variant.env_id)
     if position is not None and deck is None:
         deal, setups = 0 if deal is None else deal, {0: Setup("position", position)}
+    elif position is None and deck is not None and variant.deck_needs_seed:
+        setups = {0: Setup("deck", deck, is_seeded=deal is not None)}
     elif position is not None or (deal is None) == (deck is None):
         raise InputError("Give the solver a deal, a deck or a position.")
     else:

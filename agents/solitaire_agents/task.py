@@ -2,7 +2,7 @@
 
 import hashlib
 import itertools
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NoReturn
 
 import numpy as np
@@ -11,6 +11,7 @@ from solitaire_agents.kit import kit_of
 from solitaire_agents.symmetry import Symmetry
 from solitaire_core import InputError, LoadedGame
 from solitaire_core.deals import check_deal
+from solitaire_core.engine.arguments import MAX_BATCH
 from solitaire_core.engine.rows import Setup
 from solitaire_core.errors import check_whole
 from solitaire_core.game import View
@@ -34,10 +35,17 @@ class Task:
     """The moves that it may play. A step that would pass this is not played, and ends the run."""
 
     def __init__(
-        self, variant: Variant, seed: int, budget: int, gives_game: bool = True, on_report: Callable[[Any], object] = id
+        self,
+        variant: Variant,
+        seed: int,
+        budget: int,
+        gives_game: bool = True,
+        on_report: Callable[[Any], object] = id,
+        rule_sets: Sequence[Variant] = (),
     ) -> None:
         self.seed, self.budget, self._limit, self._steps, self._streams = seed, budget, budget, 0, itertools.count()
         self._variant, self._gives_game, self._on_report = variant, gives_game, on_report
+        self._rule_sets = itertools.cycle(rule_sets or [variant])
 
     @property
     def steps(self) -> int:
@@ -61,13 +69,16 @@ class Task:
     def make_envs(self, num_envs: int, **arguments: Any) -> SolitaireVectorEnv:
         """A native batch of the task's id, rules and observation, which never deals `dev` or `test`.
 
-        It takes the other arguments of `gymnasium.make_vec`.
+        It takes the other arguments of `gymnasium.make_vec`. On a track with several rule sets, each row has the next.
         """
         if fixed := {*self._variant.options, "observation", "show_hidden_order"} & arguments.keys():
             raise InputError(f"The task fixes {', '.join(sorted(fixed))}, so make_envs does not take it.")
         if arguments.pop("vectorization_mode", None) not in (None, "vector_entry_point"):
             raise InputError("A task's envs are always the native batch.")
         arguments.setdefault("max_episode_steps", self._variant.max_steps)
+        rows = [next(self._rule_sets).options for _ in range(check_whole("num_envs", num_envs, 1, MAX_BATCH))]
+        for name, value in rows[0].items():
+            arguments[name] = value if all(row[name] == value for row in rows) else [row[name] for row in rows]
         return _CountedEnvs(self, self._variant, self._streams, num_envs, arguments)
 
     def make_sb3_envs(self, num_envs: int, **arguments: Any) -> Any:
@@ -93,7 +104,7 @@ class _CountedEnvs(SolitaireVectorEnv):
     ) -> None:
         self.game = variant.env_class.game  # type: ignore[misc]
         self._task, self._streams, self._shows_all = task, streams, variant.shows_all
-        super().__init__(num_envs, observation=variant.observation, **variant.options, **arguments)
+        super().__init__(num_envs, observation=variant.observation, **arguments)
         self._ended = np.zeros(self.num_envs, np.bool_)
 
     def step(self, actions: Array) -> tuple[Array, Array, Array, Array, dict[str, Any]]:

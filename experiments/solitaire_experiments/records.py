@@ -62,11 +62,19 @@ class GameRecord:
         """The opening position, then the one after each action."""
         return (step.dealt for step in replay([self]))
 
+    @property
+    def setup(self) -> Setup | None:
+        """A given deck. Where the rules shuffle it in play, `deal` is the seed of that."""
+        return None if self.deck is None else Setup("deck", self.deck, is_seeded=self.deal is not None)
+
+    @property
+    def deal_words(self) -> str:
+        if self.deck is not None:
+            return "a given deck" if self.deal is None else f"a given deck, shuffled in play as deal {self.deal}"
+        return "a real table" if self.cards is not None else f"deal {self.deal}"
+
     def __str__(self) -> str:
-        cards = (
-            "a real table" if self.cards is not None else "a given deck" if self.deal is None else f"deal {self.deal}"
-        )
-        return f"{self.variant}, {cards}"
+        return f"{self.variant}, {self.deal_words}"
 
 
 class Step(NamedTuple):
@@ -83,7 +91,7 @@ class Step(NamedTuple):
 
 def replay(records: Sequence[GameRecord]) -> Iterator[Step]:
     """Play records of one variant side by side, refusing any move that breaks the rules."""
-    decks = {row: Setup("deck", record.deck) for row, record in enumerate(records) if record.deck is not None}
+    decks = {row: record.setup for row, record in enumerate(records) if record.setup}
     moves = [record.moves for record in records]
     lengths = np.array([len(each) for each in moves])
     games: Array = np.arange(len(records))
@@ -155,8 +163,10 @@ def record_bytes(record: GameRecord) -> bytes:
     content = record.variant.stored()
     if record.deck is not None:
         content["deck"] = read_cards(record.deck)
-    else:
-        content |= {"cards": record.cards} if deal is None else {"deal": deal}
+    if record.cards is not None:
+        content["cards"] = record.cards
+    if deal is not None:
+        content["deal"] = deal
     content["actions"] = record.actions
     if record.forfeit:
         content["forfeit"] = True
@@ -176,7 +186,7 @@ def parse_record(text: str, path: Path, replays: bool = True) -> GameRecord:
     content = parse_json(text, path, "record", RECORD_VERSION)
     try:
         record = _checked(content)
-        deal_states(record.variant, [0], {} if record.deck is None else {0: Setup("deck", record.deck)})
+        deal_states(record.variant, [0], {0: record.setup} if record.setup else {})
     except InputError as error:
         raise InputError(f"{path} is not a valid record. {error}") from error
     record.file = path
@@ -191,7 +201,8 @@ def _checked(content: dict[str, Any]) -> GameRecord:
             raise InputError(f'It has no "{key}".')
     variant = read_variant(content)
     deal, deck, cards, actions = map(content.get, ("deal", "deck", "cards", "actions"))
-    if sum(each is not None for each in (deal, deck, cards)) != 1:
+    is_seed = deck is not None and variant.deck_needs_seed
+    if sum(each is not None for each in (None if is_seed else deal, deck, cards)) != 1:
         raise InputError('It must have either a "deal", a "deck" or "cards".')
     if isinstance(deal, str) and deal.isdecimal() and len(deal) <= 20:
         deal = int(deal)

@@ -35,6 +35,7 @@ class Setup(NamedTuple):
 
     kind: str  # "deck" or "position"
     given: Any
+    is_seeded: bool = False
 
 
 @rule
@@ -159,8 +160,10 @@ def deal_games(game: Game, states: Array, deals: Array, setups: Mapping[int, Set
     """Start the given deals in `states`. The rows in `setups` take a user's deck or position instead."""
     kernels = kernels_of(game)
     kernels.start_rows(states, deals)
-    for row, (kind, given) in setups.items():
+    for row, (kind, given, is_seeded) in setups.items():
         if kind == "deck" and game.stack_deck:
+            if not is_seeded and (option := game.deck_shuffled_by(states[row])):
+                raise InputError(f"Under {option} the deck is shuffled in play, so give a seed or deal with it.")
             game.stack_deck(states[row], given)
         elif kind == "position" and game.read_view:
             try:

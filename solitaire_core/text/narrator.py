@@ -25,6 +25,8 @@ class Narrator:
     """For prompts under the `table` observation: the position without what the player must remember."""
     glance: Callable[[View], str] = lambda _: ""
     """For their list of earlier turns: what showed then, beyond the move's own words."""
+    house_rules: Callable[[View], str] = lambda _: ""
+    """Where this game departs from `RULES`."""
     RULES: str = ""
     SYNONYMS: Mapping[str, str] = field(default_factory=dict)
     """Patterns to replace in a move's words."""

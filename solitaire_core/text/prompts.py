@@ -30,7 +30,9 @@ class Prompter:
     """Writes one game's prompts. Under the `table` observation they list its earlier turns, and not what is left."""
 
     def __init__(self, game: Game, options: Mapping[str, Any], observation: str) -> None:
-        self._game, self._options, self._narrator = game, options, narrator_of(game)
+        self._game, self._narrator = game, narrator_of(game)
+        unsaid = set(game.later_options) - set(game.later_changes(options))
+        self._options = {name: value for name, value in options.items() if name not in unsaid}
         self._on_table, self._turns = self._narrator.on_table if observation == "table" else None, list[str]()
         if observation == "table" and self._on_table is None:
             raise InputError(f"{game.name}'s narration has no on_table, which prompts under that observation need.")
@@ -43,7 +45,7 @@ class Prompter:
 
     def write(self, state: Array, moves: Mapping[int, str], is_cut_short: bool = False) -> str:
         view, narrator = self._game.view(state[0]), self._narrator
-        sections = {"Rules": narrator.RULES}
+        sections = {"Rules": narrator.RULES, "House rules": narrator.house_rules(view)}
         sections["Rule options"] = ", ".join(f"{name}={value}" for name, value in self._options.items())
         if self._on_table:
             sections |= {"Earlier turns": "\n".join(self._turns), "The table": self._on_table(view)}

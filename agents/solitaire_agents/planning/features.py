@@ -7,7 +7,7 @@ import numpy as np
 
 from solitaire_core.jit import Record, rule
 
-MAX_ACTIVE = 192
+MAX_ACTIVE = 384
 INPUT_FIELDS = [
     ("value", np.float32, (MAX_ACTIVE,)),
     ("index", np.uint16, (MAX_ACTIVE,)),
@@ -31,7 +31,7 @@ class FeatureBank:
 
 @rule
 def feature(inputs: Record, index: int, value: float) -> None:
-    """Add an input to the list, unless it is zero. The list holds up to 191."""
+    """Add an input to the list, unless it is zero. The list holds up to 383."""
     inputs.index[np.uint64(inputs.count)] = index
     inputs.value[np.uint64(inputs.count)] = value
     inputs.count += value != 0

@@ -6,7 +6,7 @@ room is skipped. The network just says what to try first, for here it can be wro
 
 import numpy as np
 
-from scoundrel_env.rules import reveal
+from scoundrel_env.rules import reveal, skips_keep_order
 from scoundrel_env.state import DECK_SIZE, NEW_DECK, ROOM_SIZE, State
 from solitaire_agents.planning.choices import ANY_ACTION, Choices, at_depth, best_of
 from solitaire_agents.scoundrel.rooms import list_outcomes
@@ -17,6 +17,7 @@ from solitaire_core.intrinsics import count_bits, heed_ctrl_c, lowest_bit, scrat
 from solitaire_core.jit import routine, rule
 
 MOST_UNSEEN = 9  # Each further card takes about ten times as long.
+_MOST_UNSEEN_FOR_VALUE = 5
 _HAIR = 1e-9
 
 
@@ -45,13 +46,13 @@ def _ways_to_draw(unseen: int, drawn: int) -> int:
 
 @routine
 def safest_choice(
-    by_depth: Choices, depth: int, count: int, limit: float, rates_all: bool, evaluate: Evaluate, critic: Critic
+    choices: Choices, depth: int, count: int, limit: float, rates_all: bool, evaluate: Evaluate, critic: Critic
 ) -> int:
-    """The place of the best of the choices listed at `depth`. Its value becomes its true chance to win.
+    """The place of the best of the choices, which lie `depth` rooms down. Its value becomes its true chance to win.
 
     A choice is given up once it risks `limit`, or as much as the best so far; with `rates_all`, not at depth 0.
     """
-    choices, below = at_depth(by_depth, depth), at_depth(by_depth, depth + 1)
+    below = at_depth(critic.endgame_memory.last_rooms, depth)
     best, least, left = best_of(choices, (1 << count) - 1), limit, (1 << count) - 1
     prunes = depth > 0 or not rates_all
     while left and (least > _HAIR or not prunes):
@@ -75,10 +76,27 @@ def safest_choice(
                     listed = list_outcomes(state, ANY_ACTION, below)
                     evaluate(below, listed, critic.network, critic.work[0])
                     still_bearable = min(1.0, bearable - losses)
-                    reply = safest_choice(by_depth, depth + 1, listed, still_bearable, rates_all, evaluate, critic)
+                    reply = safest_choice(below, depth + 1, listed, still_bearable, rates_all, evaluate, critic)
                     losses += 1 - below.values[reply]
         choices.values[place] = 1 - losses / ways
         if losses / ways < least - 1000 * _HAIR:
             best, least = place, losses / ways
         heed_ctrl_c()
+    return best
+
+
+@rule
+def is_within_reach(state: State, most_unseen: int) -> bool:
+    """Under a skip that shuffles, the unseen cards are not all that is hidden."""
+    return skips_keep_order(state) and not all_known(state) and DECK_SIZE - state.drawn <= most_unseen
+
+
+@rule
+def sharpen(state: State, choices: Choices, count: int, best: int, evaluate: Evaluate, critic: Critic) -> int:
+    """As much of this search as `value` has time for."""
+    if is_within_reach(state, _MOST_UNSEEN_FOR_VALUE):
+        best = safest_choice(choices, 0, count, 1.0, False, evaluate, critic)
+        for place in range(count):
+            if place != best:  # It was given up part of the way, so no tie-break may bring it back.
+                choices.values[place] = -1
     return best

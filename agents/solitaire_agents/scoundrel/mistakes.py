@@ -1,12 +1,14 @@
 """Names the kind of a mistake in Scoundrel, for `review`."""
 
+from typing import Any
+
 import numpy as np
 
 from scoundrel_env.state import DRINK, EQUIP, SKIP, WITH_WEAPON
 from solitaire_core.jit import Array
 
 
-def name_mistakes(fields: dict[str, Array], played: Array, values: Array) -> Array:
+def name_mistakes(fields: dict[str, Any], played: Array, values: Array) -> Array:
     """Each kind says how the best action differs from the one played."""
     best = np.nanargmax(values, axis=1)
     (fought, armed, equipped, drank), (fights, arms, equips, drinks) = _roles(played), _roles(best)
@@ -19,7 +21,7 @@ def name_mistakes(fields: dict[str, Array], played: Array, values: Array) -> Arr
         "fought before taking a weapon": fought & equips,
         "fought a monster that it should have left for later": fought,
         "drank the wrong potion": drank & drinks,
-        "wasted a second potion": drank & (fields["potion_used"] > 0),
+        "wasted a second potion": drank & (fields["potion_used"] > 0) & fields["one_potion_a_room"],
         "drank a potion that it should have kept": drank,
         "took the wrong weapon": equipped & equips,
     }

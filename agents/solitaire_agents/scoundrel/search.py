@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from scoundrel_env.env import SCOUNDREL
-from scoundrel_env.rules import reveal
+from scoundrel_env.rules import reveal, skips_keep_order
 from scoundrel_env.state import DECK_SIZE, ROOM_SIZE, State
 from solitaire_agents.kit import Choose
 from solitaire_agents.planning.choices import (
@@ -24,7 +24,7 @@ from solitaire_agents.planning.choices import (
     one_action_left,
 )
 from solitaire_agents.planning.features import Features
-from solitaire_agents.scoundrel.last_rooms import MOST_UNSEEN, safest_choice
+from solitaire_agents.scoundrel.last_rooms import is_within_reach, safest_choice
 from solitaire_agents.scoundrel.rooms import list_outcomes
 from solitaire_agents.scoundrel.solver import all_known, winning_action
 from solitaire_agents.value.greedy import Critic, Evaluate, evaluator
@@ -38,7 +38,6 @@ _CONFIDENCE = 2.5
 _SETTLED = 0.002  # A choice that cannot gain more than this is not worth more deals.
 _PRIOR_DEALS = 16
 _EXACT_WITHIN = ROOM_SIZE + 1
-_MOST_DEPTH = MOST_UNSEEN // (ROOM_SIZE - 1) + 1
 
 
 class Effort(NamedTuple):
@@ -110,9 +109,12 @@ def _race(
         for one in range(count):
             if running >> one & 1:
                 after = scratch_copy(choices.afterstates[one])
-                after.stacked = True
-                for place in range(state.drawn, DECK_SIZE):
-                    after.deck[place] = order.deck[place]
+                if skips_keep_order(state):
+                    after.stacked = True
+                    for place in range(state.drawn, DECK_SIZE):
+                        after.deck[place] = order.deck[place]
+                else:  # The skips' own shuffles must differ from sample to sample too.
+                    after.deal = after.shuffle = mix(state.deal + np.uint64(sample))
                 tally.latest[one] = result = _value_of_deal(after, below, evaluate, critic)
                 tally.sums[one] += result
                 tally.deals[one] = sample
@@ -170,9 +172,9 @@ def search_by(features: Features, most_unseen: int) -> Choose:
             count = list_outcomes(state, allowed[row], choices)
             best = evaluate(choices, count, critic.network, critic.work[0])
             running = contenders(choices, count, best, _MARGIN)
-            if not all_known(state) and DECK_SIZE - state.drawn <= effort.solves_from:
+            if is_within_reach(state, effort.solves_from):
                 if effort.rates_all or not one_action_left(choices, (1 << count) - 1):
-                    best = safest_choice(by_depth, 0, count, 1.0, effort.rates_all, evaluate, critic)
+                    best = safest_choice(choices, 0, count, 1.0, effort.rates_all, evaluate, critic)
             elif not all_known(state) and not one_action_left(choices, running):
                 best = _race(state, by_depth, count, running, effort.budget, tally, evaluate, critic)
             actions[row] = first_action(choices.plans[best])
@@ -184,7 +186,7 @@ def search_by(features: Features, most_unseen: int) -> Choose:
         latest, sums, deals = np.zeros((3, MAX_CHOICES))
         tally = Tally(latest, sums, deals, np.zeros((MAX_CHOICES, MAX_CHOICES)))
         effort = Effort(budget, min((budget - 1).bit_length(), most_unseen), rates_all)
-        choose_rows(states, allowed, effort, new_choices(SCOUNDREL, _MOST_DEPTH), tally, critic, actions, values)
+        choose_rows(states, allowed, effort, new_choices(SCOUNDREL, 2), tally, critic, actions, values)
         return actions, values
 
     return choose

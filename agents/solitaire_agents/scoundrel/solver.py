@@ -1,6 +1,7 @@
 """The solver's search. IT SEES THE WHOLE DECK, unless every card left is known already.
 
-It goes depth first, a room at a time, and passes over a position only when it is sure to be lost:
+It also foresees the shuffle of each skip, which the deal fixes. It goes depth first, a room at a time, and passes over
+a position only when it is sure to be lost:
 - another way to play the same room beats it outright (`rooms.list_outcomes`);
 - the same cards lay in the same order before, and a player at least as strong lost from there;
 - health and all the potions left cannot cover the least damage that the monsters left must do.
@@ -13,8 +14,8 @@ from typing import Any, NamedTuple, cast
 import numpy as np
 
 from scoundrel_env.env import SCOUNDREL
-from scoundrel_env.rules import cards_in_dungeon, reveal, weapon_reach
-from scoundrel_env.state import CARD_BIT, DECK_SIZE, MAX_TAIL, MONSTER, ROOM_SIZE, WEAPON, State
+from scoundrel_env.rules import cards_in_dungeon, may_skip, reveal, skips_keep_order, weapon_reach
+from scoundrel_env.state import CARD_BIT, DECK_SIZE, MAX_TAIL, MONSTER, ROOM_SIZE, SHUFFLED_IN, WEAPON, State
 from solitaire_agents.kit import Endgame, Solution
 from solitaire_agents.planning.choices import (
     ANY_ACTION,
@@ -56,13 +57,13 @@ class Prover(NamedTuple):
     tried: Array  # at each depth, the choice being tried
     table: Array
     counters: Array  # one record of _COUNTERS
+    last_rooms: Choices  # by depth, for the expectimax that calls on this search
 
 
 def new_prover(table_bits: int) -> Prover:
     left, tried = np.zeros((2, MAX_DEPTH), np.int64)
-    return Prover(
-        new_choices(SCOUNDREL, MAX_DEPTH), left, tried, np.zeros(2**table_bits, ENTRY), np.zeros(1, _COUNTERS)
-    )
+    table, counters = np.zeros(2**table_bits, ENTRY), np.zeros(1, _COUNTERS)
+    return Prover(new_choices(SCOUNDREL, MAX_DEPTH), left, tried, table, counters, new_choices(SCOUNDREL, ROOM_SIZE))
 
 
 @rule
@@ -97,7 +98,10 @@ def _key(after: State, remembers: bool) -> tuple[Any, Any, Any, Any]:
         first |= np.uint64(np.uint8(after.tail[place])) << np.uint64(8 * place)
         second |= np.uint64(np.uint8(after.tail[8 + place])) << np.uint64(8 * place)
         third |= np.uint64(np.uint8(after.tail[16 + place])) << np.uint64(8 * place)
-    rest = after.drawn << 8 | after.room[0] & 255  # The room is empty just after a skip.
+    if after.kind_of_skip == SHUFFLED_IN:  # There is no tail. The deck holds just the cards of its last shuffle.
+        for card in after.deck:
+            first |= np.uint64(CARD_BIT[card])
+    rest = after.skips << 24 | after.drawn << 8 | after.room[0] & 255  # The room is empty just after a skip.
     if remembers and after.drawn < DECK_SIZE:
         rest |= (after.deck[after.drawn] & 255) << 16
     for place in range(MAX_TAIL, MAX_TAIL + ROOM_SIZE):
@@ -155,12 +159,15 @@ def _note_win(prover: Prover, depth: int) -> None:
 def _begin_search(state: State, prover: Prover, remembers: bool) -> None:
     """Entries with another stamp are as good as empty. One that remembers keeps its stamp, under the same rules."""
     counters = prover.counters[0]
-    if counters.search == 2**18:
+    if counters.search == 2**15 - 1:
         counters.search = 0
         for entry in prover.table:
             entry.search = 0
     counters.search += counters.is_unfinished or not counters.search or not remembers
-    counters.stamp = counters.search << 12 | state.max_health << 2 | state.weapon_hits_equal << 1 | state.play_last_room
+    rules = state.max_health << 2 | state.kind_of_skip
+    for flag in (state.weapon_hits_equal, state.play_last_room, state.may_skip, state.one_potion_a_room):
+        rules = rules << 1 | flag
+    counters.stamp = counters.search << 16 | rules
     counters.nodes, counters.is_unfinished = 0, True
 
 
@@ -227,8 +234,10 @@ def _prover_of_thread(table_bits: int) -> Prover:
 
 @rule
 def all_known(state: State) -> bool:
-    """With one card unseen, it is the one that is missing."""
-    return DECK_SIZE - state.drawn <= 1
+    """With one card unseen, it is the one that is missing. Where skips shuffle, none may be left to come or to make."""
+    if skips_keep_order(state):
+        return DECK_SIZE - state.drawn <= 1
+    return cards_in_dungeon(state) <= 1 and not may_skip(state)
 
 
 @rule

@@ -28,6 +28,7 @@ SHEETS = (MAJOR_SLOTS + 1) * (MINOR_SLOTS + 1)
 _NEEDS_CARD, _MAY_TRADE, _IS_DONE = range(3)
 _TRADES_FIRST = _IS_DONE  # Nobody is done in a foreseen position, so the inputs are free.
 _LEAD_RANGE, _WAKE_RANGE = 24, 30
+_FAR_STEPS = 16
 
 _bank = FeatureBank()
 DRAWN = _bank.reserve(NUM_FACES)
@@ -51,6 +52,9 @@ COMING_DISCARDS, FRONT_LEAD = (_bank.reserve() for _ in range(2))
 BUMPS = _bank.reserve(TEAM_SIZE * 2)
 ENDS_IN = _bank.reserve(2)
 ORDER_IS_OPEN = _bank.reserve()
+_SIZE_V1 = _bank.size
+DARK_WINS_TIES, FAR_TO_WAKE, FAR_AHEAD, FAR_BEHIND, MANY_DARK_TOKENS = (_bank.reserve() for _ in range(5))
+FAR_TO_WAKE_IS = _bank.reserve(_FAR_STEPS)
 _TAKEN = np.array([np.flatnonzero(gains) for gains in (MAJOR_GAIN + MINOR_GAIN).T])  # each character's eight cards
 
 
@@ -84,6 +88,20 @@ def own_features_v1(after: State, inputs: Record) -> None:
         _team_and_dark_features(view, traders, inputs)
         _placing_features(view, inputs)
         _battle_features(view, inputs)
+
+
+@rule
+def own_features_v2(after: State, inputs: Record) -> None:
+    """It adds the rule for ties, and the reaches of other rules, where the earlier inputs stop."""
+    own_features_v1(after, inputs)
+    dark_tokens = after.dark_tokens + after.discards
+    far = 0 if after.awake else max(0, after.wake_at - dark_tokens - 50)
+    feature(inputs, DARK_WINS_TIES, after.dark_wins_ties)
+    feature(inputs, FAR_TO_WAKE, far / 32)
+    feature(inputs, FAR_TO_WAKE_IS + far // 10, far > 0)
+    feature(inputs, FAR_AHEAD, max(0, min(128, lead(after)) - 32) / 16)
+    feature(inputs, FAR_BEHIND, max(0, min(128, -lead(after)) - 32) / 16)
+    feature(inputs, MANY_DARK_TOKENS, max(0, min(320, dark_tokens) - 128) / 64)
 
 
 @rule
@@ -175,4 +193,5 @@ def _battle_features(after: State, inputs: Record) -> None:
 
 
 FEATURES_V0 = Features(_SIZE_V0, own_features_v0, context_features, context_of)
-FEATURES_V1 = Features(_bank.size, own_features_v1, context_features, context_of)
+FEATURES_V1 = Features(_SIZE_V1, own_features_v1, context_features, context_of)
+FEATURES_V2 = Features(_bank.size, own_features_v2, context_features, context_of)

@@ -30,7 +30,7 @@ SYMMETRY = Symmetry(
     observation=_turn(LAYOUT.size, *_BY_SEAT, (LAYOUT.starts["in_deck"], _CARDS, 1)),
     actions=_turn(NUM_ACTIONS, (GIVE, _SEATS, 1), (GO_NEXT, _SEATS, 1)),
     features=_turn(
-        features.FEATURES_V1.size,
+        features.FEATURES_V2.size,
         (features.DRAWN, _CARDS, 1),
         (features.SHEET, _SEATS, 3 * features.SHEETS),
         (features.HOUR_IS, _SEATS, MIDNIGHT + 1),

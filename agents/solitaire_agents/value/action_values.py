@@ -5,16 +5,15 @@ from functools import cache
 
 import numpy as np
 
-from solitaire_agents.kit import Kit
+from solitaire_agents.kit import Kit, NetworkVersion
 from solitaire_agents.planning.choices import Choices, at_depth
-from solitaire_agents.planning.features import Features
-from solitaire_agents.value.greedy import Critic, evaluator, position_valuer
+from solitaire_agents.value.greedy import Critic, position_valuer, rater
 from solitaire_core.jit import Array, kernel
 
 
 @cache
-def position_values_kernel(kit: Kit, features: Features) -> Callable[..., None]:
-    position_value = position_valuer(kit, features)
+def position_values_kernel(kit: Kit, version: NetworkVersion) -> Callable[..., None]:
+    position_value = position_valuer(kit, version)
 
     def position_values(states: Array, by_depth: Choices, critic: Critic, values: Array) -> None:
         for row in range(len(states)):
@@ -24,8 +23,8 @@ def position_values_kernel(kit: Kit, features: Features) -> Callable[..., None]:
 
 
 @cache
-def action_values_kernel(kit: Kit, features: Features) -> Callable[..., None]:
-    list_plans, evaluate_choices = kit.all_plans or kit.list_choices, evaluator(features)
+def action_values_kernel(kit: Kit, version: NetworkVersion) -> Callable[..., None]:
+    list_plans, rate_choices = kit.all_plans or kit.list_choices, rater(version)
     all_known, winning_action = kit.endgame.all_known, kit.endgame.winning_action
 
     def action_values(states: Array, by_depth: Choices, critic: Critic, values: Array) -> None:
@@ -40,7 +39,7 @@ def action_values_kernel(kit: Kit, features: Features) -> Callable[..., None]:
                     values[row, action] = winning_action(state, 1 << action, critic.endgame_memory) >= 0
                 else:
                     plans = list_plans(state, 1 << action, own)
-                    values[row, action] = own.values[evaluate_choices(own, plans, critic.network, critic.work[0])]
+                    values[row, action] = own.values[rate_choices(state, own, plans, critic)]
 
     return kernel(action_values)
 

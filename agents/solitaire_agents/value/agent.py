@@ -9,12 +9,11 @@ import numpy as np
 
 from solitaire_agents.agent import Agent
 from solitaire_agents.description import Description
-from solitaire_agents.kit import Kit, Search, kit_of
+from solitaire_agents.kit import Kit, NetworkVersion, Search, kit_of
 from solitaire_agents.planning.choices import MAX_CHOICES, new_choices
-from solitaire_agents.planning.features import Features
 from solitaire_agents.planning.planner import Planner
 from solitaire_agents.value.action_values import action_values_kernel, position_values_kernel, summaries_kernel
-from solitaire_agents.value.greedy import greedy_kernel, new_critic
+from solitaire_agents.value.greedy import Critic, greedy_kernel, new_critic
 from solitaire_agents.value.weights_file import ValueModel
 from solitaire_core.deals import derive
 from solitaire_core.errors import check_whole
@@ -31,16 +30,23 @@ class ValueAgent(Planner):
     ) -> None:
         super().__init__(variant, seed, description, name)
         self.model = model
-        self.note_training(model.trained_for)
+        if not model.knows_all_rules:
+            self.note_training(model.trained_for)
 
     def describe(self) -> Description:
         weights = hashlib.sha256(b"".join(layer.tobytes() for layer in self.model.network))
         return replace(self.description, digest=self.description.digest or weights.hexdigest()[:16])
 
-    def _run(self, kernel_for: Callable[[Kit, Features], Callable[..., None]], out: Array, *given: Array) -> Array:
+    def _critic(self) -> Critic:
         kit = kit_of(self.variant.game)
-        critic = new_critic(kit, self.model.network, self.model.exact_endgame)
-        kernel_for(kit, self.model.row.features)(*given, new_choices(kit.game), critic, out)
+        turns = kit.symmetry.order if kit.symmetry and self.model.row.averages_symmetry else 1
+        return new_critic(kit, self.model.network, self.model.exact_endgame, turns)
+
+    def _run(
+        self, kernel_for: Callable[[Kit, NetworkVersion], Callable[..., None]], out: Array, *given: Array
+    ) -> Array:
+        kit = kit_of(self.variant.game)
+        kernel_for(kit, self.model.row)(*given, new_choices(kit.game), self._critic(), out)
         return out
 
     def _plan(self, states: Array, allowed: Array) -> Array:
@@ -73,8 +79,7 @@ class SearchAgent(ValueAgent):
         return kit_of(self.variant.game).need(self.model.row.search, "search")
 
     def _search(self, states: Array, allowed: Array, rates_all: bool) -> tuple[Array, Array]:
-        critic = new_critic(kit_of(self.variant.game), self.model.network, solves_endgame=True)
-        return self._method.choose(states, allowed, critic, self._budget, rates_all)
+        return self._method.choose(states, allowed, self._critic(), self._budget, rates_all)
 
     def _plan(self, states: Array, allowed: Array) -> Array:
         return self._search(states, allowed, rates_all=False)[0]

@@ -6,14 +6,14 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from solitaire_agents.kit import Kit
-from solitaire_agents.planning.choices import ANY_ACTION, Choices, at_depth, final_value, first_action
+from solitaire_agents.kit import Kit, NetworkVersion
+from solitaire_agents.planning.choices import ANY_ACTION, Choices, at_depth, final_value, first_action, one_action_left
 from solitaire_agents.planning.features import Features
 from solitaire_agents.value.network import Network, chance_from_sums, new_workspaces, sum_features
 from solitaire_core.deals import next_deal
 from solitaire_core.game import Game
 from solitaire_core.intrinsics import copy_record
-from solitaire_core.jit import Array, Record, kernel, routine
+from solitaire_core.jit import Array, Record, kernel, routine, rule
 
 # Where a game is as good as decided, the network rates all moves alike. This much guidance keeps play sensible.
 TIE_BREAK = 0.005
@@ -28,8 +28,10 @@ class Critic(NamedTuple):
     endgame_memory: Any
 
 
-def new_critic(kit: Kit, network: Network, solves_endgame: bool) -> Critic:
-    return Critic(network, new_workspaces(), solves_endgame, kit.endgame.memory())
+def new_critic(kit: Kit, network: Network, solves_endgame: bool, turns: int = 1) -> Critic:
+    work = new_workspaces()
+    work["further_turns"] = turns - 1
+    return Critic(network, work, solves_endgame, kit.endgame.memory())
 
 
 Evaluate: TypeAlias = Callable[[Choices, int, Network, Record], int]
@@ -65,8 +67,21 @@ def evaluator(features: Features) -> Evaluate:
 
 
 @cache
-def position_valuer(kit: Kit, features: Features) -> Callable[[Record, Choices, Critic], float]:
-    list_choices, evaluate_choices = kit.list_choices, evaluator(features)
+def rater(row: NetworkVersion) -> Callable[[Record, Choices, int, Critic], int]:
+    evaluate_choices, sharpen = evaluator(row.features), row.sharpen
+
+    @rule
+    def rate_choices(state: Record, choices: Choices, count: int, critic: Critic) -> int:
+        """The place of the best listed choice. Only its value is sure to be filled in well."""
+        best = evaluate_choices(choices, count, critic.network, critic.work[0])
+        return sharpen(state, choices, count, best, evaluate_choices, critic) if critic.solves_endgame else best
+
+    return rate_choices
+
+
+@cache
+def position_valuer(kit: Kit, row: NetworkVersion) -> Callable[[Record, Choices, Critic], float]:
+    list_choices, rate_choices = kit.list_choices, rater(row)
     all_known, winning_action = kit.endgame.all_known, kit.endgame.winning_action
 
     @routine
@@ -77,7 +92,7 @@ def position_valuer(kit: Kit, features: Features) -> Callable[[Record, Choices, 
         if critic.solves_endgame and all_known(state):
             return 1.0 * (winning_action(state, ANY_ACTION, critic.endgame_memory) >= 0)
         count = list_choices(state, ANY_ACTION, choices)
-        return choices.values[evaluate_choices(choices, count, critic.network, critic.work[0])]
+        return choices.values[rate_choices(state, choices, count, critic)]
 
     return position_value
 
@@ -98,8 +113,8 @@ def player_on(kit: Kit, features: Features) -> Callable[[Record, Choices, Critic
 
 
 @cache
-def greedy_kernel(kit: Kit, features: Features) -> Callable[..., None]:
-    list_choices, evaluate_choices, guided_choice = kit.list_choices, evaluator(features), chooser(kit.game)
+def greedy_kernel(kit: Kit, version: NetworkVersion) -> Callable[..., None]:
+    list_choices, rate_choices, guided_choice = kit.list_choices, rater(version), chooser(kit.game)
     all_known, winning_action = kit.endgame.all_known, kit.endgame.winning_action
 
     def greedy(states: Array, allowed: Array, by_depth: Choices, critic: Critic, actions: Array) -> None:
@@ -110,8 +125,8 @@ def greedy_kernel(kit: Kit, features: Features) -> Callable[..., None]:
                 actions[row] = winning_action(state, allowed[row], critic.endgame_memory)
             if actions[row] < 0:
                 count, best = list_choices(state, allowed[row], choices), 0
-                if count > 1:
-                    evaluate_choices(choices, count, critic.network, critic.work[0])
+                if not one_action_left(choices, (1 << count) - 1):
+                    rate_choices(state, choices, count, critic)
                     best = guided_choice(choices, count, TIE_BREAK)
                 actions[row] = first_action(choices.plans[best])
 

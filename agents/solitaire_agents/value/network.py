@@ -22,10 +22,12 @@ WIDTHS = range(WIDTH, MAX_WIDTH + 1, WIDTH)
 # "context" holds the first layer's sums for what several afterstates share.
 _WORKSPACE = np.dtype(
     [
-        *((name, np.float32, (MAX_WIDTH,)) for name in ("context", "first", "first_error")),
+        ("first", np.float32, (2 * MAX_WIDTH,)),  # twice over, so that any turn of it lies in one piece
+        *((name, np.float32, (MAX_WIDTH,)) for name in ("context", "first_error")),
         *((name, np.float32, (WIDTH,)) for name in ("second", "second_error", "third", "third_error")),
         *INPUT_FIELDS,
-        ("padding", np.int64, (6,)),  # to whole cache lines
+        ("further_turns", np.int64),  # of the game's symmetry, to average over
+        ("padding", np.int64, (5,)),  # to whole cache lines
     ],
     align=True,
 )
@@ -102,10 +104,15 @@ def _forward(inputs: Array, layer: Array, sums: Array) -> None:
 @routine
 def chance_from_sums(network: Network, work: Record) -> Any:
     """The chance to win, given the first layer's sums in `work.first`."""
-    _forward(work.first, network.second, work.second)
-    _forward(work.second, network.third, work.third)
-    log_odds = dot(rectify(load(work.third, 0)), load(network.last, 0)) + network.last[WIDTH, 0]
-    return 1 / (1 + np.exp(-np.float64(log_odds)))
+    width, turns, log_odds = network.first.shape[1], 1 + work.further_turns, 0.0
+    for column in range(0, width if turns > 1 else 0, WIDTH):
+        store(work.first, width + column, load(work.first, column))
+    # Turning the position only passes each share of the first layer's sums on to the next.
+    for turn in range(turns):
+        _forward(work.first[turn * width // turns :], network.second, work.second)
+        _forward(work.second, network.third, work.third)
+        log_odds += dot(rectify(load(work.third, 0)), load(network.last, 0)) + network.last[WIDTH, 0]
+    return 1 / (1 + np.exp(-log_odds / turns))
 
 
 @rule

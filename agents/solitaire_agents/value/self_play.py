@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from solitaire_agents.kit import Kit
+from solitaire_agents.kit import Kit, NetworkVersion
 from solitaire_agents.planning.choices import ACTION_BITS, ANY_ACTION, Choices, at_depth
 from solitaire_agents.planning.features import Features
 from solitaire_agents.value.greedy import Critic, chooser, evaluator, player_on, position_valuer
@@ -57,7 +57,11 @@ def _result(state: GameState, score_scale: float) -> Any:
 
 @cache
 def _expectation(kit: Kit, features: Features) -> Callable[..., float]:
-    position_value, play_on, reveal = position_valuer(kit, features), player_on(kit, features), kit.game.reveal
+    position_value, play_on, reveal = (
+        position_valuer(kit, NetworkVersion(features)),
+        player_on(kit, features),
+        kit.game.reveal,
+    )
     count_next, turn = (kit.game.chance.count_next, kit.game.chance.turn) if kit.game.chance else (_idle, _idle)
 
     @routine
@@ -120,7 +124,7 @@ def _spread_of(value: float) -> Any:
 def play_kernel(kit: Kit, features: Features) -> Callable[..., tuple[int, int, int, float]]:
     start, reveal, cards_due, list_choices = kit.game.start, kit.game.reveal, kit.game.cards_due, kit.list_choices
     evaluate_choices, guided_choice, all_known = evaluator(features), chooser(kit.game), kit.endgame.all_known
-    position_value, expected_value = position_valuer(kit, features), _expectation(kit, features)
+    position_value, expected_value = position_valuer(kit, NetworkVersion(features)), _expectation(kit, features)
 
     @rule
     def decide(choices: Choices, listed: int, key: Any, actor: Actor) -> tuple[int, float]:
@@ -176,13 +180,17 @@ def play_kernel(kit: Kit, features: Features) -> Callable[..., tuple[int, int, i
             out.targets[place] += later
             error = out.targets[place] - out.estimates[place]
 
-    def play(blank: Array, deal: Any, wanted: int, actor: Actor, out: Trajectories) -> tuple[int, int, int, float]:
-        """Play games until `wanted` positions have targets. Returns positions, moves, games and wins."""
+    def play(blanks: Array, deal: Any, wanted: int, actor: Actor, out: Trajectories) -> tuple[int, int, int, float]:
+        """Play games until `wanted` positions have targets. Returns positions, moves, games and wins.
+
+        Each game takes its rule options from one of the `blanks`.
+        """
         count = moves = games = 0
         wins = 0.0
         while count < wanted and games < wanted and moves < actor.style.budget:
-            state = scratch_copy(blank[0])
-            deal = state.deal = next_deal(deal)
+            deal = next_deal(deal)
+            state = scratch_copy(blanks[deal % np.uint64(len(blanks))])
+            state.deal = deal
             start(state)
             reveal(state)
             first, limit = count, moves + actor.style.max_steps

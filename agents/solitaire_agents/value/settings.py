@@ -48,11 +48,16 @@ class TDSettings(Settings):
     )
     width: int = setting(128, _width, "the first layer's units, a multiple of 64 up to 1,024", before=256)
     start_from: str | None = setting(None, _name, "a network to go on from, such as `value-v0` or a file", before=None)
+    across_rules: bool = setting(
+        False, check_flag, "draw each game's rule options from the spread that `value-v2` knows", before=False
+    )
 
     @classmethod
     def make(cls, variant: Variant, usual: Mapping[str, Any], changes: Mapping[str, Any]) -> Self:
         made, kit = super().make(variant, usual, changes), kit_of(variant.game)
         kit.need(kit.features, "features for a value network")
+        if made.across_rules:
+            kit.need(kit.network_versions[-1].draw_rules, "spread of rules to train across")
         if variant.observation != "full":
             raise InputError("td plans on afterstates, so it needs the full observation. ppo takes any.")
         if "positions_per_round" not in changes:

@@ -33,6 +33,7 @@ from solitaire_core.errors import InputError
 from solitaire_core.jit import Array
 
 _DEAL_STREAM = 0x7D
+_RULE_SETS = 2**14
 _WARM_UP_STEPS = 1_000_000
 _RIVAL_MARGIN = 0.015
 _POSITIONS_A_TASK, _MOST_TASKS = 1024, 16
@@ -56,6 +57,12 @@ class TDLearner:
         if start:
             grow(start, network, order)
         self._adopt(network, newest)
+        self._blanks = recipe.variant.blank_states()
+        if self._settings.across_rules and (draw_rules := self._kit.network_versions[newest].draw_rules):
+            generator = np.random.default_rng([recipe.seed, _RULE_SETS])
+            self._blanks = recipe.variant.blank_states(_RULE_SETS)
+            for row in range(_RULE_SETS):
+                self._blanks[row] = self._kit.game.blank_states(draw_rules(generator))[0]
         self._blas, self._threads = ThreadpoolController(), Threads(threads)
 
     def _adopt(self, network: Network, version: int) -> None:
@@ -152,7 +159,7 @@ class TDLearner:
         afterstates, rivals = np.empty((2, size, game.state.itemsize), np.uint8)
         out = Trajectories(afterstates, np.empty(size), np.empty(size), rivals, np.empty(size))
         actor = Actor(style, new_critic(self._kit, self._player, settings.exact_endgame), new_choices(game, 2), copies)
-        count, *tally = self._play(variant.blank_states(), key, wanted, actor, self._as_records(out))
+        count, *tally = self._play(self._blanks, key, wanted, actor, self._as_records(out))
         return *(array[:count] for array in out), tally
 
     def _gradient(self, played: Trajectories, rows: Array) -> list[Array]:

@@ -30,6 +30,11 @@ class ValueModel(NamedTuple):
     def row(self) -> NetworkVersion:
         return kit_of(self.trained_for.game).network_versions[self.network_version]
 
+    @property
+    def knows_all_rules(self) -> bool:
+        settings = self.made_by.get("settings")
+        return isinstance(settings, dict) and settings.get("across_rules") is True
+
 
 def _stored_arrays(network: Network) -> dict[str, Any]:
     """Views of each layer's weights and of its bias, by their names in the file."""
@@ -70,7 +75,7 @@ def shipped_versions(kit: Kit) -> dict[int, Path]:
 
 
 def shipped_model(variant: Variant, version: int | None = None) -> ValueModel:
-    """The kit's own network, by default the newest, for the id whose rules are nearest to these."""
+    """The kit's own network, by default the newest: the one for the id whose rules are nearest to these."""
     kit = kit_of(variant.game)
     folders = kit.need(shipped_versions(kit) or None, "trained value network")
     version = max(folders) if version is None else version

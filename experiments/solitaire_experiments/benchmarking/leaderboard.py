@@ -1,10 +1,11 @@
 """`solitaire-gym leaderboard`: the page and its charts, from the shipped entries and players' figures."""
 
+from collections import defaultdict
 from pathlib import Path
 
-from solitaire_experiments.benchmarking.entries import shipped_entries, table_of
-from solitaire_experiments.benchmarking.players import Board
-from solitaire_experiments.benchmarking.tracks import all_tracks
+from solitaire_experiments.benchmarking.entries import Entry, shipped_entries, table_of
+from solitaire_experiments.benchmarking.players import Board, Players, Reference
+from solitaire_experiments.benchmarking.tracks import Track, all_tracks
 from solitaire_experiments.files import write_atomically
 from solitaire_experiments.reports.markdown import markdown_table
 from solitaire_experiments.stats import percent
@@ -17,7 +18,8 @@ _LEARNERS = """\
 ## Learners
 
 Each figure is the mean over seeds on the first 20,000 deals of `test`, with a 95% interval that counts both seeds and
-deals. CPU minutes are one run's, on one core. A chart's bands run from the worst seed to the best, on `dev`.
+deals. CPU minutes are one run's, on one core; compare them only on the same CPU.
+A chart's bands run from the worst seed to the best, on `dev`.
 [The benchmark's guide](../guides/benchmark.md) has the method."""
 _PLAYERS = """\
 ## Players
@@ -31,24 +33,29 @@ MaskablePPO at 50M steps in the README of [zlyuan9/scoundrel-rl](https://github.
 deal set or interval."""
 
 
-def build_leaderboard(out: Path, boards: list[Board]) -> None:
-    page = [_LEARNERS]
+def build_leaderboard(out: Path, players: Players) -> None:
+    page, boards = [_LEARNERS], players.boards
     for track in all_tracks().values():
         if entries := shipped_entries(track.name):
             entries[0].plot(out / f"{track.name}.png")
-            table = markdown_table(*table_of(entries[0].labelled(None)))
-            cpus = " and ".join(sorted({run.cpu for entry in entries for run in entry.runs}))
-            page += [
-                f"### {track.name}",
-                f"{track.about} Run on {cpus}.",
-                table,
-                f"![Learning curves]({track.name}.png)",
-            ]
+            page += _track_section(track, entries, [each for each in players.references if each["track"] == track.name])
     _draw(out / "leaderboard.png", [board for board in boards if not board["changes"]] or boards)
     page += [_PLAYERS, "![Win rates of every player on each id](leaderboard.png)"]
     for board in boards:
         page += _section(board)
     write_atomically(out / "leaderboard.md", "\n\n".join(page) + "\n")
+
+
+def _track_section(track: Track, entries: list[Entry], references: list[Reference]) -> list[str]:
+    learners_by_cpu = defaultdict[str, list[str]](list)
+    for entry in entries:
+        learners_by_cpu[" and ".join(sorted({run.cpu for run in entry.runs}))].append(f"`{entry.learner}`")
+    cpus = " ".join(f"{', '.join(learners)} ran on {cpu}." for cpu, learners in learners_by_cpu.items())
+    head, rows = table_of(entries[0].labelled(None))
+    if references:
+        rates = {each["env"]: percent(each["win_rate"], each["ci95"]) for each in references}
+        rows.append([f"Reference: `{track.reference}`, which plans", *(rates.get(name, "") for name in head[1:])])
+    return [f"### {track.name}", track.about, markdown_table(head, rows), cpus, f"![Learning curves]({track.name}.png)"]
 
 
 def _section(board: Board) -> list[str]:

@@ -1,10 +1,16 @@
 """The figures of our finished players. Sweeps of some hours measure them, so they ship as players.json."""
 
 from base64 import b64decode
+from collections.abc import Iterator
 from pathlib import Path
-from typing import Any, TypedDict
+from typing import Any, NamedTuple, TypedDict
 
 from solitaire_core.errors import InputError
+from solitaire_core.registry import find_variant
+from solitaire_experiments.benchmarking.scoring import Scorer
+from solitaire_experiments.benchmarking.tracks import all_tracks
+from solitaire_experiments.evaluation.deal_sets import find_deals
+from solitaire_experiments.evaluation.run import evaluate_here
 from solitaire_experiments.files import read_json, write_json
 from solitaire_experiments.stats import paired_difference, wilson
 from solitaire_experiments.sweeping.plan import read_plan
@@ -26,11 +32,37 @@ class Board(TypedDict):
     """Of `search` over `value`, paired by deal."""
 
 
-def read_players() -> list[Board]:
-    return list(read_json(PLAYERS, "players", PLAYERS_VERSION)["boards"])
+class Reference(TypedDict):
+    """A track's reference player on one id, scored as an entry is."""
+
+    track: str
+    env: str
+    win_rate: float
+    ci95: tuple[float, float]
+    on_curve: float
+    """On the deals and rules of the learning curves."""
 
 
-def measure_players(sweeps: Path, runs: Path, workers: int | None, ray: str | None) -> list[Board]:
+class Players(NamedTuple):
+    boards: list[Board]
+    references: list[Reference]
+
+
+def read_players() -> Players:
+    content = read_json(PLAYERS, "players", PLAYERS_VERSION)
+    return Players(content["boards"], content["references"])
+
+
+def measure_references() -> Iterator[Reference]:
+    for track in all_tracks().values():
+        for env_id in track.envs if track.reference else ():
+            won, dev = Scorer(str(track.reference), track, env_id).play_all()["won"], find_deals("dev")
+            on_curve = evaluate_here(track.reference, find_variant(env_id), dev.part(0, track.curve_deals)).win_rate
+            interval = wilson(int(won.sum()), len(won))
+            yield Reference(track=track.name, env=env_id, win_rate=float(won.mean()), ci95=interval, on_curve=on_curve)
+
+
+def measure_players(sweeps: Path, runs: Path, workers: int | None, ray: str | None) -> Players:
     """Run whatever `runs` lacks of the sweep files, and leave a new players.json there."""
     files = [sweeps / f"{name}.toml" for name in _SWEEPS if name != "ppo" or (sweeps / "ppo.toml").exists()]
     boards, wins = dict[str, Board](), dict[tuple[str, str, str], int]()
@@ -54,5 +86,6 @@ def measure_players(sweeps: Path, runs: Path, workers: int | None, ray: str | No
                 ahead, behind = (won & ~other).bit_count(), (other & ~won).bit_count()
                 interval = paired_difference(ahead, behind, games)
                 board["gain"] = {"deals": deals, "difference": (ahead - behind) / games, "ci95": interval}
-    write_json(runs / PLAYERS.name, "players", PLAYERS_VERSION, {"boards": list(boards.values())}, indent=1)
-    return list(boards.values())
+    players = Players(list(boards.values()), list(measure_references()))
+    write_json(runs / PLAYERS.name, "players", PLAYERS_VERSION, players._asdict(), indent=1)
+    return players

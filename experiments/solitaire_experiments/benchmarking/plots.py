@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from matplotlib.figure import Figure
 
+from solitaire_experiments.benchmarking.players import read_players
 from solitaire_experiments.benchmarking.tracks import Track
 from solitaire_experiments.reports.charts import label, learning_axes, new_figure
 
@@ -30,6 +31,9 @@ def draw_curves(track: Track, curves: Mapping[str, list[dict[str, Any]]]) -> Fig
                 axes.fill_between(
                     marks, rates.min(axis=0), rates.max(axis=0), color=f"C{place}", alpha=0.2, linewidth=0
                 )
+        for each in read_players().references:
+            if (each["track"], each["env"]) == (track.name, env_id):
+                axes.axhline(each["on_curve"], color="black", linestyle="--", linewidth=1, label=track.reference)
         learning_axes(axes, f"{env_id}, {track.name}")
         axes.set_xlabel("Moves" if track.budget else "CPU seconds")
         axes.legend(loc="lower right")

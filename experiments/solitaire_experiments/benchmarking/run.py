@@ -7,32 +7,28 @@ import platform
 import re
 import tempfile
 from collections.abc import Callable, Iterable, Mapping
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 from threadpoolctl import threadpool_limits
 
-from solitaire_agents.description import describe
 from solitaire_agents.learner import Recipe
 from solitaire_core.errors import InputError, check_choice, check_whole
 from solitaire_core.registry import find_variant
 from solitaire_experiments.benchmarking.entries import ENTRY_VERSION, Entry, SeedRun, write_seed_run
+from solitaire_experiments.benchmarking.scoring import Scorer
 from solitaire_experiments.benchmarking.tracks import Track, find_track
-from solitaire_experiments.evaluation.deal_sets import find_deals
-from solitaire_experiments.evaluation.games import PlaySettings
-from solitaire_experiments.evaluation.run import play_all
 from solitaire_experiments.files import is_unused, sole_use_of, write_atomically, write_json
 from solitaire_experiments.parallel import open_pool
-from solitaire_experiments.parallel.packing import pack_agent
-from solitaire_experiments.parallel.pools import LocalPool, Pool
+from solitaire_experiments.parallel.pools import Pool
 from solitaire_experiments.reports.progress import no_progress, progress
 from solitaire_experiments.reports.terminal import tell
 from solitaire_experiments.training.folder import versions
 from solitaire_experiments.training.learners import make_recipe
 from solitaire_experiments.training.run import learner_class, run_recipe
 
-SCORING_CHUNK = 1000
 _MAX_SEEDS = 100
 
 
@@ -90,7 +86,8 @@ def _recipe(
     if not isinstance(settings, Mapping) or curve.keys() & settings.keys():
         raise InputError("settings is a dict of the learner's own. The track fixes evaluations and eval_deals.")
     variant = find_variant(env_id, None, track.observation)
-    return make_recipe(variant, learner, track.budget or steps, seed, {**settings, **curve})
+    recipe = make_recipe(variant, learner, track.budget or steps, seed, {**settings, **curve})
+    return replace(recipe, rule_sets=track.variants(env_id, track.training_rules))
 
 
 def _about(learner: Any, track: Track, steps: int | None, settings: Mapping[str, Any]) -> tuple[dict[str, Any], str]:
@@ -149,10 +146,7 @@ def _run_seed(track: Track, recipe: Recipe) -> tuple[SeedRun, bytes]:
     """It may be on another machine, so the policy goes back as bytes."""
     with no_progress(), threadpool_limits(1), tempfile.TemporaryDirectory() as folder:
         run = run_recipe(recipe, Path(folder), on_track=True, gives_game=track.gives_game)
-        packed, policy = pack_agent(describe(str(run.model)), recipe.algo, recipe.variant, 0), run.model.read_bytes()
-        result = play_all(
-            recipe.algo, packed, recipe.variant, find_deals(track.deals), PlaySettings(), LocalPool(1), SCORING_CHUNK
-        )
+        policy, outcomes = run.model.read_bytes(), Scorer(str(run.model), track, recipe.variant.env_id).play_all()
     env_id, seconds = recipe.variant.env_id, run.curve[-1]["cpu_seconds"] or 0.0
     name, digest = f"{env_id}-seed-{recipe.seed}{run.model.suffix}", hashlib.sha256(policy).hexdigest()
     return SeedRun(
@@ -165,8 +159,8 @@ def _run_seed(track: Track, recipe: Recipe) -> tuple[SeedRun, bytes]:
         digest,
         _cpu_name(),
         versions(),
-        result.won,
-        result.scores,
+        outcomes["won"],
+        outcomes["scores"],
     ), policy
 
 

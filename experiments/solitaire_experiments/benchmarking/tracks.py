@@ -1,11 +1,13 @@
 """The tracks, read from tracks.toml."""
 
 import tomllib
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
+from typing import Any
 
 from solitaire_core.errors import check_choice
+from solitaire_core.registry import Variant, find_variant
 
 
 @dataclass(frozen=True)
@@ -21,6 +23,14 @@ class Track:
     budget: int | None = None
     observation: str = "full"
     gives_game: bool = False
+    training_rules: dict[str, list[dict[str, Any]]] = field(default_factory=dict)
+    """By id, the rule sets that a learner's games take in turn. Without any, they have the id's own."""
+    scoring_rules: dict[str, list[dict[str, Any]]] = field(default_factory=dict)
+    reference: str | None = None
+    """One of our players, to be shown beside the entries."""
+
+    def variants(self, env_id: str, rules: dict[str, list[dict[str, Any]]]) -> tuple[Variant, ...]:
+        return tuple(find_variant(env_id, changes, self.observation) for changes in rules.get(env_id, [{}]))
 
 
 @cache

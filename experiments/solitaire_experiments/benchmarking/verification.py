@@ -13,17 +13,15 @@ from pathlib import Path
 
 import numpy as np
 
-from solitaire_agents import Agent
 from solitaire_agents.description import describe
 from solitaire_agents.factory import build_agent
 from solitaire_core.errors import InputError
 from solitaire_core.jit import Array
 from solitaire_core.registry import find_variant
 from solitaire_experiments.benchmarking.entries import Entry, SeedRun, load_entry
-from solitaire_experiments.benchmarking.run import SCORING_CHUNK
+from solitaire_experiments.benchmarking.scoring import CHUNK, Scorer
 from solitaire_experiments.benchmarking.tracks import Track, find_track
-from solitaire_experiments.evaluation.deal_sets import DealSet, find_deals
-from solitaire_experiments.evaluation.games import PlaySettings, play_deals
+from solitaire_experiments.evaluation.deal_sets import DealSet
 from solitaire_experiments.reports.progress import progress
 from solitaire_experiments.stats import percent, wilson
 
@@ -45,13 +43,13 @@ def verify(folder: str | os.PathLike[str]) -> list[str]:
     with progress("Verifying", len(entry.runs)) as advance, redirect_stdout(sys.stderr):
         for run in entry.runs:
             name, variant = f"Seed {run.seed} on {run.env}", find_variant(run.env, None, track.observation)
-            agent = build_agent(describe(str(entry.folder / "policies" / run.policy)), variant, 0)
+            agent = build_agent(describe(file := str(entry.folder / "policies" / run.policy)), variant, 0)
             if agent.variant.observation != track.observation or agent.caveat:
                 raise InputError(f"{name}: its policy is for another observation or other rules than the track's.")
-            replayed = _replay(name, agent, run, find_deals(track.deals).array())
+            replayed = _replay(name, scorer := Scorer(file, track, run.env), run)
             first = 2**62 + secrets.randbits(62)
             deals = DealSet("fresh", range(first, first + max(replayed, _LEAST_FRESH_DEALS)))
-            fresh[run.env].append(won := play_deals(agent, deals.array(), PlaySettings()).outcomes["won"])
+            fresh[run.env].append(won := scorer.wins_on(deals.array()))
             _check_fresh(name, run.won[None], won)
             rate = percent(won.mean(), wilson(int(won.sum()), len(won)))
             lines.append(
@@ -84,19 +82,14 @@ def _check_file(file: Path, digest: object) -> None:
         raise InputError(f"{file} is not the file that the entry was made with.")
 
 
-def _replay(name: str, agent: Agent, run: SeedRun, deals: Array) -> int:
+def _replay(name: str, scorer: Scorer, run: SeedRun) -> int:
     """Play random chunks just as they were scored. Returns the number of deals."""
-
-    def play(start: int) -> Array:
-        places = np.arange(start, start + SCORING_CHUNK)
-        return play_deals(agent, deals[places], PlaySettings(), places).outcomes
-
-    starts, parts = list(range(0, len(deals), SCORING_CHUNK)), list[Array]()
+    play, starts, parts = scorer.play_chunk, list(scorer.chunk_starts), list[Array]()
     random.SystemRandom().shuffle(starts)
     again, deadline = play(starts[0]), time.monotonic() + _SECONDS_A_RUN
     while len(parts) < len(starts) and (not parts or time.monotonic() < deadline):
         parts.append(play(starts[len(parts)]))
-    found, places = np.concatenate(parts), np.add.outer(starts[: len(parts)], np.arange(SCORING_CHUNK)).ravel()
+    found, places = np.concatenate(parts), np.add.outer(starts[: len(parts)], np.arange(CHUNK)).ravel()
     won, changed = run.won[places], run.scores[places] != found["scores"]
     inflated, deflated = np.sum(won & ~found["won"]), np.sum(found["won"] & ~won)
     # A policy with a generator of its own plays each time differently, so only its count of wins can be held to.

@@ -21,7 +21,9 @@ Settings = Annotated[list[str] | None, Option("--set", metavar="NAME=VALUE", hel
 Env = Annotated[str, Option(metavar="ID", help=_ENV_HELP)]
 OptionalEnv = Annotated[str | None, Option(metavar="ID", help=_ENV_HELP)]
 RuleOptions = Annotated[list[str] | None, Option("--option", metavar="NAME=VALUE", help="A rule option. Repeatable.")]
-Observation = Annotated[str | None, Option(metavar="NAME", help="What a policy sees: full, with_options or table.")]
+Observation = Annotated[
+    str | None, Option(metavar="NAME", help="What a policy sees: full, with_options, with_rules or table.")
+]
 Judge = Annotated[
     str | None, Option(metavar="NETWORK", help="The judging network, such as an .npz file. By default value's.")
 ]

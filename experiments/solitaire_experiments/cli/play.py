@@ -33,11 +33,14 @@ def play(
             raise InputError(f"{resume} holds its own game ({record}). Give --resume alone.")
     elif env is None:
         raise InputError("Give --env for a new game, or --resume for a saved one.")
-    elif deal is not None and deck is not None:
-        raise InputError("Give either --deal or --deck.")
     else:
-        number = None if deck is not None else secrets.randbelow(10**9) if deal is None else check_deal(deal, "--deal")
-        record = GameRecord(common.load_variant(env, option), number, common.read_deck_argument(deck), [])
+        variant, number = common.load_variant(env, option), None if deal is None else check_deal(deal, "--deal")
+        if deck is not None and not variant.deck_needs_seed:
+            if deal is not None:
+                raise InputError("Give either --deal or --deck.")
+        elif deal is None:
+            number = secrets.randbelow(10**9)
+        record = GameRecord(variant, number, common.read_deck_argument(deck), [])
     if save is not None and exists(save) and not (resume and save.samefile(resume)):
         raise InputError(f"{save} exists already. Go on with it by --resume, or choose another name.")
     TerminalGame(record, save or resume or unused_path(record)).play()

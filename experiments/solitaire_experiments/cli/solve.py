@@ -40,6 +40,8 @@ def solve(
     else:
         game = GameRecord(common.load_variant(env, option), None, common.read_deck_argument(deck), [])
         solver.check_solvable(game.variant.game, game.variant.env_id)
+        if deck is not None and game.variant.deck_needs_seed:
+            raise InputError("These rules shuffle a deck in play. Save it by `play --deck --deal`, and give --record.")
         if (deals is None) == (deck is None):
             raise InputError("Give either --deals or --deck.")
     if deals is None:

@@ -224,7 +224,7 @@ class Results(Mapping[str, AgentResult]):
                 "share_of_winnable": wins / winnable if winnable else None,
                 "caveat": result.caveat,
                 "env": self._variant.env_id,
-                "options": self._variant.options,
+                "options": self._variant.stated_options,
                 "deals": self._deals.name,
                 "observation": result.how.observation,
                 "seed": result.how.seed,

@@ -54,6 +54,10 @@ class TerminalGame:
         if record.cards is not None:
             raise InputError("That game is at a real table. Go on with it in the browser: solitaire-gym web")
         self._open = OpenGame(record)
+        house_rules = self._narrator.house_rules(self._position.view(0))
+        self._rules = self._narrator.RULES + (
+            f"\n\nBut by this game's house rules:\n{house_rules}" if house_rules else ""
+        )
 
     @property
     def _position(self) -> States:
@@ -70,7 +74,7 @@ class TerminalGame:
     def play(self) -> None:
         write_record(self._path, self._record)
         try:
-            print(f"{self._record}\n\n{self._narrator.RULES}")
+            print(f"{self._record}\n\n{self._rules}")
             self._print_table()
             while self._obey(self._ask()):
                 pass
@@ -102,7 +106,7 @@ class TerminalGame:
             if word == "save":
                 self._save_as(argument.strip().strip("\"'"))
             elif word == "help":
-                print(f"\n{self._narrator.RULES}\n\n{_COMMANDS}")
+                print(f"\n{self._rules}\n\n{_COMMANDS}")
             elif word == "hint" and moves:
                 self._record.notes["used_hints"] = True
                 self._list_moves(with_chances=True)

@@ -86,7 +86,9 @@ def _judge_step(step: Step, number: int, judge: ValueAgent) -> dict[str, Array]:
         values, is_legal = judge.action_values(observations), masks[np.arange(count), step.actions]
         name_mistakes = kit_of(game).mistakes
         if name_mistakes:
-            kinds[:] = name_mistakes(game.layout.named(observations), np.maximum(step.actions, 0), values)
+            kinds[:] = name_mistakes(
+                judge.variant.options | game.layout.named(observations), np.maximum(step.actions, 0), values
+            )
         else:
             names, best = game.names_of_actions, np.nanargmax(values, axis=1)
             kinds[:] = [

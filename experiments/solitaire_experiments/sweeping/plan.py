@@ -201,7 +201,7 @@ class _Grid:
         agent, seed, deals = point["agent"], check_deal(point["seed"], "seed"), self._find_deals(point["deals"])
         settings: dict[str, Any] = {
             "env": variant.env_id,
-            "options": variant.options,
+            "options": variant.stated_options,
             "agent": agent,
             "seed": seed,
             "deals": deals.name,

@@ -90,7 +90,7 @@ def run_recipe(
         if recipe.learn:
             with sole_use_of(folder), _torch_as_it_was():
                 return _FunctionRun(recipe, folder, gives_game).finish(recipe.learn)
-        task = Task(recipe.variant, recipe.seed, recipe.steps)
+        task = Task(recipe.variant, recipe.seed, recipe.steps, rule_sets=recipe.rule_sets)
         # The learner comes first, so that one which refuses the recipe leaves nothing behind.
         with closing(learner_class(recipe.algo)(recipe, task, folder, threads)) as learner, sole_use_of(folder):
             return _ResumableRun(
@@ -124,7 +124,7 @@ class _FunctionRun:
         self._recipe, self._folder, self._gives_game, self._policy = recipe, folder, gives_game, None
         self._curve, self._task = (
             Curve(recipe),
-            Task(recipe.variant, recipe.seed, recipe.steps, gives_game, self._report),
+            Task(recipe.variant, recipe.seed, recipe.steps, gives_game, self._report, recipe.rule_sets),
         )
 
     def finish(self, learn: Callable[..., Any]) -> Run:

@@ -30,10 +30,7 @@ _MARKS = {"used_hints": "hints", "used_undo": "undo"}
 
 def heading(record: GameRecord, is_over: bool, is_aided: bool = False) -> dict[str, Any]:
     about, variant = record.notes["web"], record.variant
-    number = (
-        "a real table" if record.cards is not None else "a given deck" if record.deal is None else f"deal {record.deal}"
-    )
-    secret = about.get("secret")
+    number, secret = record.deal_words, about.get("secret")
     parts = [number] if not secret else [str(secret), number] if is_over else [str(secret)]
     parts = [*changes_words(variant), *parts]
     if record.player:
@@ -77,7 +74,8 @@ def game_screen(
         "tips": list(markup.tips(view, record.variant.options)) if mode != "watch" and not cards else [],
         "canUndo": game.can_undo and mode != "opened",
         "canReview": players.judge(record.variant) is not None,
-        "rules": markup.RULES or f"<pre>{escape(narrator.RULES)}</pre>",
+        "rules": (markup.RULES or f"<pre>{escape(narrator.RULES)}</pre>")
+        + "".join(f"<p><b>House rule:</b> {escape(line)}</p>" for line in narrator.house_rules(view).splitlines()),
     }
 
 
