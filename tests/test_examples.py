@@ -9,7 +9,9 @@ from helpers import ROOT
 
 pytestmark = pytest.mark.libraries
 
-EXAMPLES = [file for file in sorted((ROOT / "examples").glob("*.py")) if "import ray" not in file.read_text()]
+# One needs Ray, and test_plug_ins.py plays the other's game.
+ELSEWHERE = ("rllib_masking.py", "changed_rule.py")
+EXAMPLES = [file for file in sorted((ROOT / "examples").glob("*.py")) if file.name not in ELSEWHERE]
 SHORTER = {"language_model.py": ["1"], "grpo.py": ["1"]}
 
 

@@ -161,3 +161,20 @@ def test_imports_run_one_way_and_only_a_kit_names_its_game():
         assert all(ranks.index(each.split(".")[0]) <= ranks.index(module.split(".")[0]) for each in imported), module
         for game in ("scoundrel", "stormy"):
             assert game in module or not any(game in each for each in imported), module
+
+
+@pytest.mark.slow
+def test_the_guides_changed_rule_gets_a_planner_of_its_own(here):
+    shutil.copy(ROOT / "examples" / "changed_rule.py", here)
+    code = """
+from helpers import succeeds
+env = "--env", "changed_rule:ScoundrelToll-v0"
+succeeds("train", *env, *"--algo td --steps 1500000 --set evaluations=1 --out run".split())
+print(succeeds("bench", *env, *"--agent run/model.npz --agent random --deals 0:500 --json".split()))
+from solitaire_core import load_game
+games = load_game(env[1]).deal([7])
+games.step([44])
+assert games.view(0)["health"] == 18
+"""
+    planner, random = json.loads(python(code, here))
+    assert planner["win_rate"] > 0.05 > random["win_rate"]

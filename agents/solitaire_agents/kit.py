@@ -17,7 +17,7 @@ from solitaire_core.errors import InputError
 from solitaire_core.game import Game
 from solitaire_core.jit import Array, Record, rule
 
-__all__ = ["FeatureBank", "Features", "Heuristic", "Kit", "Symmetry", "feature"]
+__all__ = ["FeatureBank", "Features", "Heuristic", "Kit", "Symmetry", "feature", "register_kit"]
 
 Part = TypeVar("Part")
 Choose: TypeAlias = Callable[[Array, Array, Any, int, bool], tuple[Array, Array]]
@@ -159,9 +159,21 @@ class Kit:
         return part
 
 
+_registered: list[Kit] = []
+
+
+def register_kit(kit: Kit) -> None:
+    """Serve the kit's game with it. This is for a game that is not installed, and so has no entry point."""
+    _registered.insert(0, kit)
+    kit_of.cache_clear()
+
+
 @cache
 def kit_of(game: Game) -> Kit:
-    """The kit for these very rules, among the game's entry points in `solitaire_gym.kits`, or a bare one."""
+    """The kit for these very rules: a registered one, an entry point in `solitaire_gym.kits`, or a bare one."""
+    for kit in _registered:
+        if kit.game.has_rules_of(game):
+            return kit
     points = entry_points(group="solitaire_gym.kits", name=game.name)
     for point in points:
         kit = point.load()

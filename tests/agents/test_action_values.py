@@ -80,7 +80,7 @@ def test_action_values_are_true_to_the_agent(env_id, name):
 def test_where_every_card_is_known_the_judges_values_are_the_solvers(options):
     games, game = well_played(SCOUNDREL, 25)[0], load_game(SCOUNDREL, **options)
     views = [view for view in map(games.view, range(len(games))) if len(view["unseen"]) <= 1 < view["cards_in_dungeon"]]
-    views = [{**view, **game.options, "health": min(view["health"], 20)} for view in views]
+    views = [{**view, **options, "health": min(view["health"], 20)} for view in views]
     views = [{key: view[key] for key in games.view(0)} for view in views]
     values = make_judge(find_variant(SCOUNDREL, options)).action_values(game.states(views).observe()[0])
     for row, action in np.argwhere(~np.isnan(values)):

@@ -13,6 +13,7 @@ from solitaire_core import InputError, load_game
 from solitaire_experiments import benchmark, load_entry, solve_deals, verify
 from solitaire_experiments.benchmarking.entries import SHIPPED, write_seed_run
 from solitaire_experiments.benchmarking.intervals import difference_interval, win_rate_interval
+from solitaire_experiments.benchmarking.tracks import find_track
 
 pytestmark = pytest.mark.xdist_group("benchmark")
 ONLY = {"envs": ["Scoundrel-v0"], "seeds": 2}
@@ -155,3 +156,21 @@ def test_the_shipped_entries_open_are_small_and_come_from_todays_baselines():
         baseline = ROOT / "agents" / "solitaire_agents" / "baselines" / f"{entry.learner.replace('-', '_')}.py"
         if baseline.exists():
             assert hashlib.sha256(baseline.read_bytes()).hexdigest() == json.loads(file.read_text())["source"]["sha256"]
+
+
+def test_a_learner_of_new_rules_trains_on_one_list_and_is_scored_on_another(here):
+    def note_rules(task):
+        envs = task.make_envs(32)
+        np.save(here / "trained.npy", envs.reset(seed=0)[0][:, 112:])
+        return lambda observations, masks: masks.argmax(axis=1)
+
+    entry, track = benchmark(note_rules, "new-rules-10M", out="entry", **ONLY), find_track("new-rules-10M")
+    scored = [load_game(SCOUNDREL, observation="with_rules", **each) for each in track.scoring_rules["Scoundrel-v0"]]
+    trained = {row.tobytes() for row in np.load("trained.npy")}
+    assert len(trained) == 16
+    assert not trained & {game.deal([0]).observe()[0][0, 112:].tobytes() for game in scored}
+    games = scored[3].deal(range(1_013_000, 1_014_000))
+    while not games.over.all():
+        games.step(games.observe()[1].argmax(axis=1))
+    assert np.array_equal(entry.runs[0].scores[13_000:14_000], games.scores)
+    verify("entry")

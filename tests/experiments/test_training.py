@@ -4,8 +4,9 @@ import shlex
 import numpy as np
 import pytest
 
-from helpers import SCOUNDREL, STORMY, python, refusal, succeeds
+from helpers import SCOUNDREL, STORMY, python, refusal, succeeds, well_played
 from solitaire_agents import make_agent
+from solitaire_agents.stormy.symmetry import SYMMETRY
 from solitaire_agents.value.td import TDLearner
 from solitaire_agents.value.weights_file import load_model
 from solitaire_core import load_game
@@ -118,13 +119,37 @@ def test_td_gives_the_same_weights_on_any_number_of_threads(here):
     assert curve_of(here / "on1") == curve_of(here / "on3")
 
 
-@pytest.mark.parametrize(("env_id", "start", "width"), [(SCOUNDREL, "value-v0", 128), (STORMY, "value-v1", 512)])
-def test_a_network_starts_as_the_one_that_it_grows_from(here, env_id, start, width):
+def grown_from(start, env_id, width, *more):
     settings = f"--set start_from={start} --set width={width} --set learning_rate=0"
-    succeeds(*TD, "--env", env_id, "--steps", 100, *settings.split(), "--out", "run")
-    observations = load_game(env_id).deal(range(20)).observe()[0]
-    grown, original = (make_agent(name, env_id).action_values(observations) for name in ("run/model.npz", start))
+    succeeds(*TD, "--env", env_id, "--steps", 100, *settings.split(), *more, "--out", "run")
+    return "run/model.npz"
+
+
+def test_a_network_starts_as_the_one_that_it_grows_from(here):
+    observations = load_game(SCOUNDREL).deal(range(20)).observe()[0]
+    names = grown_from("value-v0", SCOUNDREL, 128), "value-v0"
+    grown, original = (make_agent(name, SCOUNDREL).action_values(observations) for name in names)
     np.testing.assert_allclose(grown, original, atol=1e-5)
+
+
+def test_a_new_stormy_network_gives_the_mean_over_the_four_seatings(here):
+    observations = well_played(STORMY)[0][::7].observe()[0]
+    grown, original = (make_agent(name, STORMY) for name in (grown_from("value-v1", STORMY, 512), "value-v1"))
+    found, actions, log_odds = grown.action_values(observations), np.arange(12), []
+    for _ in range(SYMMETRY.order):
+        values = original.action_values(observations)[:, np.argsort(actions)].clip(1e-9, 1 - 1e-9)
+        log_odds.append(np.log(values / (1 - values)))
+        observations, actions = observations[:, SYMMETRY.observation], actions[SYMMETRY.actions]
+    assert np.nanmax(np.std(log_odds, axis=0)) > 0.01
+    errors = np.abs(found - 1 / (1 + np.exp(-np.mean(log_odds, axis=0))))
+    assert np.nanquantile(errors, 0.95) < 1e-5  # In a few positions the features break a tie by seat.
+    assert np.nanmax(errors) < 2e-3
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_network_trained_across_rules_plays_any_without_a_warning(here):
+    model = grown_from("value-v1", STORMY, 448, "--set", "across_rules=true")
+    assert make_agent(model, STORMY, options={"wake_at": 7, "ties": "dark_wins"}).caveat is None
 
 
 def test_a_round_of_td_makes_room_for_the_batch_that_is_asked_for(here):
