@@ -13,7 +13,7 @@ from solitaire_core.authoring import Record, SolitaireEnv, SolitaireVectorEnv, r
 from solitaire_experiments import evaluate, train
 
 SKIP, TOLL, HIGHEST_CODE = 44, 2, 29
-USUAL = gymnasium.make("scoundrel_env:Scoundrel-v0").unwrapped.game
+USUAL = gymnasium.make("scoundrel_env:Scoundrel-v0").get_wrapper_attr("game")
 usual_move = USUAL.move
 
 
@@ -58,9 +58,11 @@ def write_features(after: Record, inputs: Record) -> None:
 
 
 register_game("ScoundrelToll-v0", f"{__name__}:TollEnv", f"{__name__}:TollVectorEnv", max_episode_steps=500)
-register_kit(Kit(GAME, features=Features(bank.size, write_features)))
+# A beginner never wins, so it learns from the score at first. Scores differ little, so it explores gently.
+TD = {"score_scale": 60, "guided_steps": 1, "exploration": 0.02, "positions_per_round": 4096, "batch_size": 512}
+register_kit(Kit(GAME, features=Features(bank.size, write_features), training={"td": TD}))
 
 if __name__ == "__main__":
     with TemporaryDirectory() as folder:
-        run = train("td", "ScoundrelToll-v0", steps=2_000_000, out=folder, settings={"evaluations": 1})
+        run = train("td", "ScoundrelToll-v0", steps=5_000_000, out=folder, settings={"evaluations": 1})
         print(evaluate([run.model, "random"], "ScoundrelToll-v0", "1000000:1002000"))

@@ -169,7 +169,7 @@ def test_the_guides_changed_rule_gets_a_planner_of_its_own(here):
     code = """
 from helpers import succeeds
 env = "--env", "changed_rule:ScoundrelToll-v0"
-succeeds("train", *env, *"--algo td --steps 1500000 --set evaluations=1 --out run".split())
+succeeds("train", *env, *"--algo td --steps 2000000 --set evaluations=1 --out run".split())
 print(succeeds("bench", *env, *"--agent run/model.npz --agent random --deals 0:500 --json".split()))
 from solitaire_core import load_game
 games = load_game(env[1]).deal([7])

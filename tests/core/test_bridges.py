@@ -178,3 +178,12 @@ def test_openenvs_server_gives_reasons_names_itself_and_refuses_other_sites():
             reply = session.receive_json()["data"]
     assert (reply["done"], reply["observation"]["legal_moves"]) == (True, [])
     assert reply["observation"]["prompt"].endswith("cut short at its step limit.")
+
+
+@pytest.mark.parametrize("skipped", ["shuffled", "shuffled_in"])
+def test_openspiel_accepts_skips_that_shuffle(skipped):
+    pyspiel = pytest.importorskip("pyspiel")
+    from solitaire_core.bridges.openspiel import register
+
+    game = pyspiel.load_game(register(SCOUNDREL, skipped=skipped, start_health=100))
+    pyspiel.random_sim_test(game, num_sims=10, serialize=True, verbose=False)

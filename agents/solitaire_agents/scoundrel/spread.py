@@ -1,4 +1,4 @@
-"""The rule options that `value-v2` is trained across. docs/results/agents.md states them."""
+"""The rule options that TD draws under `across_rules`. docs/guides/training.md states them."""
 
 from typing import Any
 

@@ -49,7 +49,7 @@ class TDSettings(Settings):
     width: int = setting(128, _width, "the first layer's units, a multiple of 64 up to 1,024", before=256)
     start_from: str | None = setting(None, _name, "a network to go on from, such as `value-v0` or a file", before=None)
     across_rules: bool = setting(
-        False, check_flag, "draw each game's rule options from the spread that `value-v2` knows", before=False
+        False, check_flag, "draw each game's rule options from a spread over all of them", before=False
     )
 
     @classmethod
