@@ -125,3 +125,15 @@ def test_a_wrong_card_is_fixed_and_either_twin_is_fought(phone, server):
     choose(phone, "[data-card='9C']")
     expect(phone.get_by_role("list", name="On your table")).to_contain_text("All the later play stands")
     assert (server.record(phone).cards[0], len(server.record(phone).actions)) == ("9C", 1)
+
+
+def test_house_rules_are_set_and_shown(phone, server):
+    start(phone, "Scoundrel", 7, how=None)
+    phone.get_by_text("Rule options").click()
+    phone.get_by_label("Skipped cards are").select_option("shuffled")
+    phone.get_by_label("Only a room's first potion heals").uncheck()
+    phone.get_by_role("button", name="Play", exact=True).click()
+    choose(phone, ".move:has-text('Skip')")
+    expect(phone.get_by_text("Skipped, by room, each shuffled")).to_be_visible()
+    assert server.record(phone).variant.changes == {"skipped": "shuffled", "one_potion_a_room": False}
+    look(phone, "house-rules")
