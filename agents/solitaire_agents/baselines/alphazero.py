@@ -2,7 +2,7 @@
 
 One file to fork. It plans with the rules, and sees no unseen card: every simulation deals those afresh.
 
-    solitaire-gym benchmark ./alphazero.py:learn --track open --steps 5000000 --out runs/my-entry
+    solitaire-gym benchmark ./alphazero.py:learn --track open --steps 3500000 --out runs/my-entry
 """
 
 from collections.abc import Callable
@@ -13,6 +13,7 @@ import torch
 from torch import Tensor, nn
 
 from solitaire_agents import Task
+from solitaire_agents.kit import Symmetry
 from solitaire_core import LoadedGame, States
 
 Array = np.ndarray[Any, Any]
@@ -202,6 +203,16 @@ def self_play(
     return Examples._make(torch.from_numpy(np.concatenate(each)) for each in columns), seen, float(np.nanmedian(gaps))
 
 
+def turned(examples: Examples, symmetry: Symmetry) -> Examples:
+    """The same moves under one turn of the game's symmetry, which are as good to learn from."""
+    return examples._replace(
+        positions=examples.positions[:, symmetry.observation.tolist()],
+        afterstates=examples.afterstates[:, symmetry.observation.tolist()],
+        logits=examples.logits[:, symmetry.actions.tolist()],
+        actions=torch.tensor(symmetry.actions).argsort()[examples.actions],
+    )
+
+
 def loss_of(player: Player, batch: Examples, policy_weight: float, reward_weight: float) -> Tensor:
     outputs = player.layers(torch.cat([batch.positions, batch.afterstates]) - player.centre)
     logits, rewards = outputs[: len(batch.positions), 1:].chunk(2, 1)
@@ -221,7 +232,7 @@ def learn(
     num_envs: int = 512,
     rollout_steps: int = 8,
     batch_size: int = 512,
-    epochs: int = 2,
+    epochs: int | None = None,
     widths: tuple[int, ...] = (192, 96),
     simulations: int = 6,
     sharpness: float = 3.0,
@@ -232,6 +243,7 @@ def learn(
     guided_steps: int = 600_000,
 ) -> Player:
     """`sharpness` is what the usual gap between two actions' values is worth in logits."""
+    epochs = epochs or (4 if task.symmetry else 2)  # The turned copies give more to learn from.
     torch.manual_seed(task.seed)
     torch.set_num_threads(1)
     envs = task.make_envs(num_envs, reward="shaped", autoreset_mode="SameStep")
@@ -243,7 +255,12 @@ def learn(
         left, guidance = 1 - task.steps / task.budget, 300 * max(0, 1 - task.steps / guided_steps) ** 2
         examples, seen, gap = self_play(envs, player, seen, rollout_steps, guidance, td_lambda, generator)
         player.sharpness = sharpness / (gap + 1e-5)
-        for rows in torch.split(torch.cat([torch.randperm(len(examples.values)) for _ in range(epochs)]), batch_size):
+        copies = [examples]
+        while task.symmetry and len(copies) < task.symmetry.order:
+            copies.append(turned(copies[-1], task.symmetry))
+        examples = Examples._make(map(torch.cat, zip(*copies, strict=True)))
+        draws = torch.cat([torch.randperm(len(examples.values)) for _ in range(epochs)])
+        for rows in torch.split(draws[: epochs * num_envs * rollout_steps], batch_size):
             player.zero_grad()
             batch = Examples(*(each.index_select(0, rows) for each in examples))
             torch.autograd.backward(loss_of(player, batch, policy_weight, 1.0 if guidance else 0.0))
