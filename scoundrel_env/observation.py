@@ -83,12 +83,17 @@ HIDDEN_ORDER = Field("hidden_order", DECK_SIZE - ROOM_SIZE, "the unseen cards, t
 
 
 @rule
+def _scaled(number: int, unit: int) -> Any:
+    return np.float32(number) / np.float32(unit)  # By way of float64, the whole step is some 5% slower.
+
+
+@rule
 def _observe_hero_and_room(state: State, seen: Record) -> None:
-    seen.health = state.health / VALUE_UNIT
-    seen.weapon = state.weapon / VALUE_UNIT
-    seen.last_slain = state.last_slain / VALUE_UNIT
+    seen.health = _scaled(state.health, VALUE_UNIT)
+    seen.weapon = _scaled(state.weapon, VALUE_UNIT)
+    seen.last_slain = _scaled(state.last_slain, VALUE_UNIT)
     seen.potion_used, seen.just_skipped = state.potion_used, state.just_skipped
-    seen.room_size = state.room_size / 2
+    seen.room_size = _scaled(state.room_size, 2)
     write_counts(seen.room_counts, state.in_room >> SPADES, state.in_room & MONSTER_KINDS)  # clubs join spades
     write_scaled(seen.room, state.room, CARD_UNIT)
 
@@ -96,9 +101,9 @@ def _observe_hero_and_room(state: State, seen: Record) -> None:
 @rule
 def observe(state: State, seen: Record) -> None:
     _observe_hero_and_room(state, seen)
-    seen.monsters_left = state.monsters_left / MONSTERS_UNIT
-    seen.weapons_left = state.weapons_left / TOTAL_UNIT
-    seen.potions_left = state.potions_left / TOTAL_UNIT
+    seen.monsters_left = _scaled(state.monsters_left, MONSTERS_UNIT)
+    seen.weapons_left = _scaled(state.weapons_left, TOTAL_UNIT)
+    seen.potions_left = _scaled(state.potions_left, TOTAL_UNIT)
     write_scaled(seen.skipped, state.tail, CARD_UNIT)
     write_bits(seen.unplayed, state.unplayed)
     if state.tail_size > MAX_TAIL:  # Only in an afterstate, whose room has its last two places free.

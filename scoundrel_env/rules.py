@@ -79,7 +79,7 @@ def weapon_reach(state: State) -> int:
 
 @rule
 def may_skip(state: State) -> bool:
-    return state.may_skip and state.room_size == ROOM_SIZE and not state.just_skipped
+    return state.may_skip & (state.room_size == ROOM_SIZE) & (not state.just_skipped)
 
 
 @rule
@@ -222,12 +222,36 @@ def win(state: State) -> None:
 
 @rule
 def cards_due(state: State) -> bool:
-    needs_cards = state.room_size <= 1 or state.dealing
-    return needs_cards and cards_in_dungeon(state) > 0 and not state.over
+    # `and` and `or` would branch here and in `may_skip`, and the CPU cannot foresee those branches.
+    needs_cards = (state.room_size <= 1) | state.dealing
+    return needs_cards & (cards_in_dungeon(state) > 0) & (not state.over)
 
 
 @rule
 def reveal(state: State) -> None:
+    if not cards_due(state):
+        return
+    if state.dealing or state.drawn + ROOM_SIZE >= DECK_SIZE:
+        deal_one_by_one(state)
+    else:
+        deal_unseen_room(state)
+
+
+@rule
+def deal_unseen_room(state: State) -> None:
+    """The usual room, in one go. Card by card, the whole step is at least a tenth slower."""
+    kept, top, cards = state.room_size, state.drawn, 0
+    for place in range(ROOM_SIZE):
+        if place >= kept:
+            state.room[place] = card = unseen_card(state, top + place - kept)
+            cards |= as_set(card)
+    state.in_room |= cards
+    state.unseen &= ~cards
+    state.drawn, state.room_size, state.potion_used = top + ROOM_SIZE - kept, ROOM_SIZE, False
+
+
+@routine
+def deal_one_by_one(state: State) -> None:
     while cards_due(state):
         lay_in_room(state, take_top_card(state))
 

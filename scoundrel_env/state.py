@@ -94,12 +94,12 @@ class State(GameState):
     health: Int16
     weapon: Int16
     last_slain: Int16
-    potion_used: Int16
-    just_skipped: Int16
+    potion_used: Int8
+    just_skipped: Int8
     room_size: Int16
     monsters_left: Int16  # the total value of monsters not yet fought
-    weapons_left: Int16
-    potions_left: Int16
+    weapons_left: Int8
+    potions_left: Int8
     max_health: Int16
     tail_size: Int8
     drawn: Int8
