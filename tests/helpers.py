@@ -12,6 +12,7 @@ import numpy as np
 
 from solitaire_agents import make_agent
 from solitaire_core import ActionSampler, States, load_game
+from solitaire_core.positions.states import state_array
 from solitaire_experiments import cli
 
 ROOT = Path(__file__).parents[1]
@@ -124,3 +125,15 @@ def python(code, cwd=None, **variables):
     )
     assert done.returncode == 0, done.stderr
     return done.stdout
+
+
+def wins_by_any_play(games):
+    """Plays every legal action from every position, with no cleverness but merging identical states."""
+    while len(games) and not games.won.any():
+        games = games[~games.over]
+        rows, actions = np.nonzero(games.observe()[1])
+        games = games[rows]
+        games.step(actions)
+        states = state_array(games)
+        games = games[np.unique(states.view(f"V{states.itemsize}"), return_index=True)[1]]
+    return bool(games.won.any())

@@ -74,6 +74,10 @@ class NetworkVersion:
     sharpen: Callable[..., int] = _as_rated
     """A rule that may improve on the network's best choice near the end, and gives the new best its true value."""
 
+    @property
+    def searches_last_rooms(self) -> bool:
+        return self.sharpen is not _as_rated
+
 
 @dataclass(frozen=True)
 class Endgame:

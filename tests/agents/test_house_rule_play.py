@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from helpers import DECK, SCOUNDREL, refusal, succeeds
+from helpers import DECK, SCOUNDREL, refusal, succeeds, wins_by_any_play
 from solitaire_agents import make_agent
 from solitaire_agents.solver import solve
 from solitaire_core import InputError, load_game
@@ -30,17 +30,6 @@ def test_every_agent_plays_legally_and_the_solver_wins_whatever_they_do(change):
         wins = any([env.step(action)[4]["is_success"] for action in solution.actions])  # noqa: C419
         assert wins == (solution.verdict == "winnable") >= any(results[name].won[deal] for name in results)
     assert any(solution.actions for solution in lines)
-
-
-def wins_by_any_play(games):
-    """Every legal action from every position. Copies keep their deal, and so their shuffles."""
-    if not len(games) or games.won.any():
-        return bool(games.won.any())
-    games = games[~games.over]
-    rows, actions = np.nonzero(games.observe()[1])
-    games = games[rows]
-    games.step(actions)
-    return wins_by_any_play(games)
 
 
 @each_change

@@ -9,7 +9,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from helpers import CLASSIC, COMMAND, DATA, DECK, SCOUNDREL, STORMY, mid_game, refusal, succeeds
+from helpers import CLASSIC, COMMAND, DATA, DECK, SCOUNDREL, STORMY, mid_game, refusal, succeeds, wins_by_any_play
 from solitaire_agents.solver import solve, solve_env, solve_state
 from solitaire_core import InputError
 from solitaire_core.positions.states import deal_states, state_array
@@ -39,19 +39,6 @@ def test_verdicts_match_a_separate_solver_and_lines_win(env_id):
         assert solution.verdict == ("unwinnable" if deal in UNWINNABLE[env_id] else "winnable")
         env.reset(seed=deal)
         assert wins(env, solution.actions) if solution.verdict == "winnable" else not solution.actions
-
-
-def wins_by_any_play(games):
-    """Plays every legal action from every position, with no cleverness but merging identical states."""
-    while len(games):
-        rows, actions = np.nonzero(games.observe()[1])
-        games = games[rows]
-        games.step(actions)
-        if games.won.any():
-            return True
-        games = games[~games.over]
-        games = games[np.unique(games.observe()[0], axis=0, return_index=True)[1]]
-    return False
 
 
 @settings(max_examples=120)

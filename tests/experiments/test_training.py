@@ -1,5 +1,6 @@
 import json
 import shlex
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -9,7 +10,9 @@ from solitaire_agents import make_agent
 from solitaire_agents.stormy.symmetry import SYMMETRY
 from solitaire_agents.value.td import TDLearner
 from solitaire_agents.value.weights_file import load_model
-from solitaire_core import load_game
+from solitaire_core import States, load_game
+from solitaire_core.positions.states import state_array
+from solitaire_core.registry import find_variant
 
 pytestmark = pytest.mark.xdist_group("training")
 TD = shlex.split(
@@ -164,3 +167,18 @@ def test_one_draw_leaves_out_stormys_rivals(here):
     assert all(
         map(np.array_equal, *(load_model(here / run / "checkpoint.npz").network for run in ("implied", "stated")))
     )
+
+
+@pytest.mark.slow
+def test_search_targets_are_the_true_chances_in_the_last_rooms(here):
+    assert "has none" in refusal(*TD, "--set", "search_targets=true", "--out", "run")
+    with mock.patch.object(TDLearner, "_gradient", autospec=True, side_effect=TDLearner._gradient) as gradient:
+        grown_from("value-v1", SCOUNDREL, 384, "--set", "search_targets=true", "--steps", 20_000)
+    played = gradient.call_args.args[1]
+    rows = np.flatnonzero(np.isnan(played.estimates))
+    games = States(find_variant(SCOUNDREL), played.afterstates[rows - 1])
+    games.reveal()
+    is_next = state_array(games)["drawn"] == played.afterstates["drawn"][rows]  # No forced room lies between.
+    truth = np.nanmax(make_agent("search", SCOUNDREL).action_values(games[is_next].observe()[0]), axis=1)
+    assert ((truth > 0) & (truth < 1)).any()
+    np.testing.assert_allclose(played.targets[rows - 1][is_next], truth, atol=1e-6)

@@ -41,7 +41,7 @@ class Trajectories(NamedTuple):
     """The afterstates chosen, game after game."""
 
     afterstates: Array
-    estimates: Array  # the network's value of each
+    estimates: Array  # the network's value of each, or NaN where a search has settled the target before it
     targets: Array
     rivals: Array  # the afterstate of the next best choice
     leads: Array  # the target for how much better the chosen one is, or NaN where no rival came close
@@ -121,17 +121,18 @@ def _spread_of(value: float) -> Any:
 
 
 @cache
-def play_kernel(kit: Kit, features: Features) -> Callable[..., tuple[int, int, int, float]]:
+def play_kernel(kit: Kit, version: NetworkVersion) -> Callable[..., tuple[int, int, int, float]]:
+    features, sharpen = version.features, version.sharpen
     start, reveal, cards_due, list_choices = kit.game.start, kit.game.reveal, kit.game.cards_due, kit.list_choices
     evaluate_choices, guided_choice, all_known = evaluator(features), chooser(kit.game), kit.endgame.all_known
     position_value, expected_value = position_valuer(kit, NetworkVersion(features)), _expectation(kit, features)
 
     @rule
-    def decide(choices: Choices, listed: int, key: Any, actor: Actor) -> tuple[int, float]:
-        """The place of the choice taken, with some exploring, and the value of the best."""
-        best = choices.values[evaluate_choices(choices, listed, actor.critic.network, actor.critic.work[0])]
-        noise = actor.style.exploration * _spread_of(best)
-        return guided_choice(choices, listed, actor.style.guidance, noise, key), best
+    def decide(choices: Choices, listed: int, key: Any, actor: Actor) -> tuple[int, int]:
+        """The places of the choice taken, with some exploring, and of the best."""
+        top = evaluate_choices(choices, listed, actor.critic.network, actor.critic.work[0])
+        noise = actor.style.exploration * _spread_of(choices.values[top])
+        return guided_choice(choices, listed, actor.style.guidance, noise, key), top
 
     @rule
     def look_ahead(after: Record, key: Any, actor: Actor) -> float:
@@ -151,8 +152,8 @@ def play_kernel(kit: Kit, features: Features) -> Callable[..., tuple[int, int, i
         while not state.over and moves < limit and not (actor.critic.solves_endgame and all_known(state)):
             listed, key = list_choices(state, ANY_ACTION, choices), state.deal ^ np.uint64(1 + moves) << np.uint64(32)
             is_decision = listed > 1 or style.draws > 1
-            chosen, best = decide(choices, listed, key, actor) if is_decision else (0, 0.0)
-            after = choices.afterstates[chosen]
+            chosen, top = decide(choices, listed, key, actor) if is_decision else (0, 0)
+            after, best = choices.afterstates[chosen], choices.values[top]
             if is_decision and not after.over:
                 copy_record(out.afterstates[place], after)
                 out.estimates[place], out.leads[place] = choices.values[chosen], np.nan
@@ -163,7 +164,10 @@ def play_kernel(kit: Kit, features: Features) -> Callable[..., tuple[int, int, i
                     rival = _runner_up(choices, listed, chosen, style.rival_margin * _spread_of(best))
                     note_rival(choices, rival, key, actor, out, place)
                 elif place > first:
-                    out.targets[place - 1] = best
+                    top = sharpen(state, choices, listed, top, evaluate_choices, actor.critic)
+                    out.targets[place - 1] = choices.values[top]
+                    if choices.values[top] != best:  # That target is exact, so it takes in no later error.
+                        out.estimates[place] = np.nan
                 place += 1
             copy_record(state, after)
             reveal(state)
@@ -178,7 +182,7 @@ def play_kernel(kit: Kit, features: Features) -> Callable[..., tuple[int, int, i
             if style.draws == 1 or cards_due(out.afterstates[place]):
                 later = style.td_lambda * error
             out.targets[place] += later
-            error = out.targets[place] - out.estimates[place]
+            error = 0.0 if np.isnan(out.estimates[place]) else out.targets[place] - out.estimates[place]
 
     def play(blanks: Array, deal: Any, wanted: int, actor: Actor, out: Trajectories) -> tuple[int, int, int, float]:
         """Play games until `wanted` positions have targets. Returns positions, moves, games and wins.

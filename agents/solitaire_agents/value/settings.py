@@ -46,6 +46,12 @@ class TDSettings(Settings):
     exact_endgame: bool = setting(
         True, check_flag, "solve a game once every card left is known. Solved moves are not counted", before=False
     )
+    search_targets: bool = setting(
+        False,
+        check_flag,
+        "in Scoundrel's last rooms, take targets from the search that `value` makes there",
+        before=False,
+    )
     width: int = setting(128, _width, "the first layer's units, a multiple of 64 up to 1,024", before=256)
     start_from: str | None = setting(None, _name, "a network to go on from, such as `value-v0` or a file", before=None)
     across_rules: bool = setting(
@@ -66,6 +72,10 @@ class TDSettings(Settings):
             raise InputError(f"batch_size ({made.batch_size}) is more than a round gives ({made.positions_per_round}).")
         if made.draws > 1 and variant.game.chance is None:
             raise InputError(f"draws above 1 needs chance nodes, and {variant.game.name} has none.")
+        if made.search_targets and not kit.network_versions[-1].searches_last_rooms:
+            raise InputError(f"search_targets needs a search of the last rooms, and {variant.game.name} has none.")
+        if made.search_targets and made.draws > 1:
+            raise InputError("search_targets needs draws=1.")
         if made.draws == 1:
             if changes.get("rival_weight"):
                 raise InputError("rival_weight needs draws above 1, since a rival's target is a mean over next cards.")

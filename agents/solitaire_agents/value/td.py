@@ -15,7 +15,7 @@ from threadpoolctl import ThreadpoolController
 from solitaire_agents.agent import Agent
 from solitaire_agents.description import Description
 from solitaire_agents.factory import make_judge
-from solitaire_agents.kit import kit_of
+from solitaire_agents.kit import NetworkVersion, kit_of
 from solitaire_agents.learner import Recipe
 from solitaire_agents.planning.choices import new_choices
 from solitaire_agents.symmetry import shared_units
@@ -66,8 +66,9 @@ class TDLearner:
         self._blas, self._threads = ThreadpoolController(), Threads(threads)
 
     def _adopt(self, network: Network, version: int) -> None:
-        self._version, features = version, self._kit.network_versions[version].features
-        self._play, self._add_gradients = play_kernel(self._kit, features), gradient_kernel(features)
+        self._version, row = version, self._kit.network_versions[version]
+        self._play = play_kernel(self._kit, row if self._settings.search_targets else NetworkVersion(row.features))
+        self._add_gradients = gradient_kernel(row.features)
         self._network, (rows, width), order = network, network.first.shape, self._symmetry_order
         self._copies = shared_units(self._kit.symmetry, rows, width) if self._kit.symmetry else None
         if self._copies is not None:

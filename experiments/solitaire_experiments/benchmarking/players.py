@@ -18,7 +18,7 @@ from solitaire_experiments.sweeping.runner import fill_folder, read_results
 
 PLAYERS = Path(__file__).with_suffix(".json")
 PLAYERS_VERSION = 1
-_SWEEPS = ("baselines", "ppo", "search")
+_SWEEPS = ("baselines", "ppo", "search")  # We have no ppo.toml now, but a folder from an earlier release does.
 
 
 class Board(TypedDict):
