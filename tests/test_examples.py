@@ -12,7 +12,8 @@ pytestmark = pytest.mark.libraries
 # One needs Ray, and test_plug_ins.py plays the other's game.
 ELSEWHERE = ("rllib_masking.py", "changed_rule.py")
 EXAMPLES = [file for file in sorted((ROOT / "examples").glob("*.py")) if file.name not in ELSEWHERE]
-SHORTER = {"language_model.py": ["1"], "grpo.py": ["1"]}
+EXAMPLES.append(ROOT / "experiments" / "calibration.py")
+SHORTER = {"language_model.py": ["1"], "grpo.py": ["1"], "calibration.py": ["value", "100"]}
 
 
 @pytest.mark.parametrize("example", EXAMPLES, ids=lambda file: file.name)

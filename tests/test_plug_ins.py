@@ -64,7 +64,7 @@ def test_a_users_id_on_our_classes_works_wherever_ours_do(own_id, here):
     assert solve("Frail-v0", 3) == solve("Scoundrel-v0", 3, options={"start_health": 9})
     assert sample_states("Frail-v0", gymnasium.make("Frail-v0").reset(seed=0)[0][None]).view(0)["health"] == 9
     with pytest.warns(UntrainedRulesWarning, match="playing Frail-v0"):
-        make_agent("value", "Frail-v0")
+        make_agent("value-v1", "Frail-v0")
     del gymnasium.registry["Frail-v0"]
     assert "Health   9" in succeeds("replay", "games/heuristic/3.json")
 

@@ -5,11 +5,11 @@ import gymnasium
 import numpy as np
 import pytest
 
-from helpers import CLASSIC, DECK, OUR_IDS, SCOUNDREL, STORMY, assert_same, play_out, shipped_file
+from helpers import CLASSIC, DECK, OUR_IDS, ROOT, SCOUNDREL, STORMY, assert_same, play_out, shipped_file
 from solitaire_agents import UntrainedRulesWarning, make_agent
 from solitaire_agents.solver import solve_env
 from solitaire_agents.value.weights_file import load_model
-from solitaire_core import InputError, sample_states
+from solitaire_core import InputError, load_game, sample_states
 from solitaire_experiments import evaluate
 
 pytestmark = pytest.mark.xdist_group("solver")
@@ -60,6 +60,7 @@ def test_reordering_the_unseen_cards_never_changes_a_seeded_move(name):
         (CLASSIC, "heuristic", 0.52),
         (STORMY, "heuristic", 0.55),
         (SCOUNDREL, "value-v0", 0.86),
+        (SCOUNDREL, "value-v1", 0.9),
         (SCOUNDREL, "value", 0.9),
         (CLASSIC, "value", 0.9),
         (STORMY, "value-v0", 0.7),
@@ -105,7 +106,7 @@ def test_value_finishes_a_room_that_someone_else_began():
     assert chances[34] > chances[11] == 0
 
 
-@pytest.mark.parametrize("name", ["value", "search"])
+@pytest.mark.parametrize("name", ["value-v1", "search-v1"])
 def test_other_rules_than_it_was_trained_for_are_mentioned(name):
     with pytest.warns(UntrainedRulesWarning, match="trained for Stormy-v0, and is playing Stormy-v0 with wake_at=30"):
         make_agent(name, STORMY, options={"wake_at": 30})
@@ -113,9 +114,24 @@ def test_other_rules_than_it_was_trained_for_are_mentioned(name):
         make_agent(name, SCOUNDREL, options={"weapon_hits_equal": True, "max_health": 20})
 
 
-@pytest.mark.parametrize("env_id", OUR_IDS)
-def test_shipped_weights_are_small_and_say_what_made_them(env_id):
-    path = shipped_file(env_id)
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize(
+    ("env_id", "options"),
+    [
+        (CLASSIC, {"start_health": 10, "max_health": 10}),
+        (SCOUNDREL, {"skipped": "shuffled_in", "one_potion_a_room": False}),
+        (SCOUNDREL, {"may_skip": False}),
+        (STORMY, {"wake_at": 100, "dark_start_tokens": 9}),
+    ],
+)
+def test_the_newest_network_knows_its_chance_under_other_rules(env_id, options):
+    agent, openings = make_agent("value", env_id, options=options), load_game(env_id, **options).deal(range(1500))
+    says = np.nanmax(agent.action_values(openings.observe()[0]), axis=1).mean()
+    assert says == pytest.approx(evaluate("value", env_id, range(1500), options)["value"].win_rate, abs=0.04)
+
+
+@pytest.mark.parametrize("path", sorted((ROOT / "agents").rglob("*.npz")), ids=lambda path: "/".join(path.parts[-2:]))
+def test_shipped_weights_are_small_and_say_what_made_them(path):
     made_by = load_model(path).made_by
     assert path.stat().st_size < 2_000_000
     assert f"--algo td --env {path.stem} " in made_by["command"]

@@ -101,7 +101,7 @@ print(digest_of(act))
 def test_a_budget_in_a_name_is_the_one_recorded_and_any_collection_holds_agents():
     names = ["search(budget=2)", "search"]
     rows = evaluate((name for name in names), STORMY, range(1), budget=3).summary()
-    assert [(row["agent_id"], row["budget"]) for row in rows] == [("search-v1", 2), ("search-v1", 3)]
+    assert [(row["agent_id"], row["budget"]) for row in rows] == [("search-v2", 2), ("search-v2", 3)]
     assert evaluate(names[0], STORMY, range(1)).summary()[0]["budget"] == 2
     assert list(evaluate({"random", "heuristic"}, STORMY, range(1))) == ["heuristic", "random"]
 
@@ -110,7 +110,7 @@ def test_a_judge_that_searches_gives_a_searchs_figures():
     by_value, by_search = (
         evaluate("random", SCOUNDREL, range(2), luck=name)["random"] for name in ("value", "search(budget=8)")
     )
-    assert (by_value.judge, by_search.judge) == ("value-v1", "search-v1")
+    assert (by_value.judge, by_search.judge) == ("value-v2", "search-v2")
     assert np.abs(by_value.luck - by_search.luck).max() > 1e-4
 
 

@@ -128,7 +128,7 @@ def test_a_mistake_gets_a_short_message(policies, arguments, message):
 
 
 def test_untrained_rules_are_mentioned():
-    ran = run("bench", "--env", STORMY, "--agent", "value", "--deals", "0:2", "--option", "ties=dark_wins")
+    ran = run("bench", "--env", STORMY, "--agent", "value-v1", "--deals", "0:2", "--option", "ties=dark_wins")
     assert "was trained for Stormy-v0, and is playing Stormy-v0 with ties=dark_wins" in ran.err
 
 

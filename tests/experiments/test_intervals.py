@@ -44,7 +44,6 @@ def test_a_paired_difference_covers(games, shares):
         (STORMY, "heuristic", {}),
     ],
 )
-@pytest.mark.filterwarnings("ignore::solitaire_agents.UntrainedRulesWarning")
 def test_adjusted_rates_and_scores_cover_on_real_games(env_id, agent, options):
     result, generator = evaluate(agent, env_id, range(1000), options, luck=True)[agent], np.random.default_rng(0)
     of_scores = partial(bounded_interval, low=result.score_range[0], high=result.score_range[1])

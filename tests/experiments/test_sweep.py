@@ -141,7 +141,7 @@ def test_a_cell_from_older_weights_is_kept_and_says_so(here):
     cell.write_text(json.dumps(content))
     succeeds("sweep", "grid.toml", "--out", "out", "--workers", 1)
     assert json.loads(cell.read_text()) == content
-    assert "Played by value-v0, with other weights than today's value-v1" in (here / "out" / "report.md").read_text()
+    assert "Played by value-v0, with other weights than today's value-v2" in (here / "out" / "report.md").read_text()
 
 
 @pytest.mark.slow

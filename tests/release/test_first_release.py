@@ -23,7 +23,8 @@ def stored(here):
 
 def test_a_program_that_uses_every_public_name_finds_the_same(stored):
     found, expected = json.loads(python((HERE / "program.py").read_text(), stored)), (HERE / "program.json").read_text()
-    assert found == json.loads(expected)
+    # `search` means the newest network, which is trained for the rules that the first one warned of.
+    assert found == json.loads(expected) | {"warned": []}
 
 
 @pytest.mark.parametrize("name", ["scoundrel", "stormy"])

@@ -26,7 +26,7 @@ _PLAYERS = """\
 
 These see observations and masks only. The ceiling is the [solver](../guides/solver.md)'s, which sees every card.
 Intervals are Wilson 95%. Times are CPU time on one core; compare them only with each other. `test` has 100,000 deals,
-and `1000000:1050000` is its first half. `solitaire-gym leaderboard --sweeps experiments` measures them all again."""
+and `1000000:1020000` is its first fifth. `solitaire-gym leaderboard --sweeps experiments` measures them all again."""
 _CLAIM = """\
 The best public claim that we know of for Scoundrel is 69% under these rules. It is read off the training curve of
 MaskablePPO at 50M steps in the README of [zlyuan9/scoundrel-rl](https://github.com/zlyuan9/scoundrel-rl), so it has no

@@ -9,7 +9,7 @@ from solitaire_experiments.cli import common
 
 def benchmark(
     learner: Annotated[str, Argument(metavar="LEARNER", help=common.LEARNER_HELP)],
-    track: Annotated[str, Option(metavar="NAME", help="model-free-1M, model-free-10M, memory-10M or open.")],
+    track: Annotated[str, Option(metavar="NAME", help="One of the leaderboard's, such as model-free-1M or open.")],
     out: Annotated[Path, Option(metavar="DIR", help="The entry's folder. A second run does only what is missing.")],
     env: Annotated[list[str] | None, Option(metavar="ID", help="Only this id. Repeatable.")] = None,
     seeds: Annotated[int, Option(help="With fewer than the track's, the entry is partial.")] = 5,
