@@ -2,7 +2,7 @@
 
 One file to fork. It plans with the rules, and sees no unseen card: every simulation deals those afresh.
 
-    solitaire-gym benchmark ./alphazero.py:learn --track open --steps 3500000 --out runs/my-entry
+    solitaire-gym benchmark ./alphazero.py:learn --track open --steps 4000000 --out runs/my-entry
 """
 
 from collections.abc import Callable
@@ -39,12 +39,13 @@ def softmax(logits: Array) -> Array:
 class Search:
     """A tree for each game. Its nodes are decisions and afterstates, each found again by its position's key."""
 
-    def __init__(self, roots: States, evaluate: Evaluate, simulations: int, sharpness: float) -> None:
-        self.roots, self.evaluate, self.simulations, self.sharpness = roots, evaluate, simulations, sharpness
+    def __init__(self, roots: States, evaluate: Evaluate, simulations: int, sharpness: float, trust: float) -> None:
+        self.roots, self.evaluate, self.simulations = roots, evaluate, simulations
+        self.sharpness, self.trust = sharpness, trust
         shape, self.rows = (len(roots), 1 + simulations), np.arange(len(roots))
         edges = (*shape, roots[:0].observe()[1].shape[1])
         self.keys, self.values = np.zeros(shape, np.uint64), np.zeros(shape, np.float32)
-        self.logits, self.visits, self.totals = np.zeros((3, *edges), np.float32)
+        self.logits, self.visits, self.totals, self.undamped = np.zeros((4, *edges), np.float32)
         self.expand(roots, self.rows, 0)
 
     def expand(self, games: States, rows: Array, node: int) -> None:
@@ -83,7 +84,7 @@ class Search:
         games.reshuffle(keys)
         while len(rows):
             decides = self.logits[rows, nodes].max(axis=1) > ILLEGAL
-            path.append((rows[decides], nodes[decides], actions[decides]))
+            path.append(((rows[decides], nodes[decides], actions[decides]), (rows[~decides], nodes[~decides])))
             deciding = games[decides]
             deciding.move(actions[decides])
             games.reveal()
@@ -98,9 +99,21 @@ class Search:
             actions = np.where(self.logits[rows, nodes] > ILLEGAL, shortfall, -1).argmax(axis=1)
         if leaves:
             self.expand(States.join(each for each, _ in leaves), np.concatenate([each for _, each in leaves]), new_node)
-        for edge in path:
+        values = self.values[:, new_node].copy()
+        for edge, draw in reversed(path):  # `trust` weighs what one draw led to against its afterstate's own value.
+            values[draw[0]] = self.values[draw] + self.trust * (values[draw[0]] - self.values[draw])
             self.visits[edge] += 1
-            self.totals[edge] += self.values[edge[0], new_node]
+            self.totals[edge] += values[edge[0]]
+            self.undamped[edge] += self.values[edge[0], new_node]
+
+    def rivals(self, actions: Array) -> tuple[Array, Array]:
+        """The best other actions tried, or else the same ones, and the lead of `actions` on the same cards."""
+        visits = self.visits[:, 0]
+        others = (visits > 0) & (np.arange(visits.shape[1]) != actions[:, None])
+        ranks = np.where(others, self.improved(self.rows, 0)[0] + 1e3 * visits, -np.inf)
+        rivals = np.where(others.any(axis=1), ranks.argmax(axis=1), actions)
+        means = self.undamped[:, 0] / np.maximum(visits, 1)
+        return rivals, means[self.rows, actions] - means[self.rows, rivals]
 
 
 class Player(nn.Module):
@@ -108,7 +121,7 @@ class Player(nn.Module):
 
     def __init__(self, game: LoadedGame, widths: list[int], simulations: int) -> None:
         super().__init__()
-        self.game, self.simulations, self.sharpness = game, simulations, 30.0
+        self.game, self.simulations, self.sharpness, self.trust = game, simulations, 30.0, 1.0
         self.centre = torch.from_numpy(game.deal(range(2**62, 2**62 + 99)).observe()[0]).mean(0)
         layers: list[nn.Module] = []
         for inputs, outputs in zip([len(self.centre), *widths], widths, strict=False):
@@ -121,7 +134,8 @@ class Player(nn.Module):
         return outputs[:, 1:].chunk(2, 1)[0].numpy(), outputs[:, 0].sigmoid().numpy()
 
     def search(self, observations: Array, keys: Array) -> Search:
-        return Search(self.game.sample_states(observations, keys), self.evaluate, self.simulations, self.sharpness)
+        roots = self.game.sample_states(observations, keys)
+        return Search(roots, self.evaluate, self.simulations, self.sharpness, self.trust)
 
     def act(self, observations: Array, masks: Array, keys: Array) -> Array:
         return self.search(observations, keys).run(0, keys)
@@ -165,6 +179,8 @@ class Examples(NamedTuple):
 
     positions: Tensor
     afterstates: Tensor
+    rivals: Tensor  # the afterstates of the next best actions
+    leads: Tensor
     logits: Tensor  # as the search improved them
     actions: Tensor
     rewards: Tensor
@@ -185,9 +201,12 @@ def self_play(
         shaped = player.layers(torch.from_numpy(seen) - player.centre)[:, 1:].chunk(2, 1)[1].numpy()
         actions = search.run(generator.gumbel(size=shaped.shape) + guidance * shaped, keys)
         (logits, values), tried = search.improved(search.rows, 0), search.visits[:, 0] > 0
-        search.roots.move(actions)
+        rivals, leads = search.rivals(actions)
+        after = search.roots[np.tile(search.rows, 2)]
+        after.move(np.concatenate([actions, rivals]))
         following, rewards, terminated, truncated, _ = envs.step(actions)
-        moves.append((seen, search.roots.observe()[0], logits, actions[:, None], rewards.astype(np.float32)))
+        afterstates = np.split(after.observe()[0], 2)
+        moves.append((seen, *afterstates, leads, logits, actions[:, None], rewards.astype(np.float32)))
         best = values[search.rows, np.where(tried, logits, -np.inf).argmax(axis=1)]
         outcomes.append((best, values[search.rows, actions], terminated | truncated))
         gaps.append(np.diff(np.sort(np.where(tried, values, np.nan))[:, :4]) / spread_of(search.values[:, :1]))
@@ -196,9 +215,9 @@ def self_play(
     # Each target is the search's value, plus a share of its later errors. What exploring gave up is left out.
     targets, later = [], player.evaluate(seen)[1]
     for best, taken, ended in reversed(outcomes):
-        after = np.where(ended, taken, later)
-        later = best + td_lambda * (after - taken)
-        targets.append((later.clip(0, 1), after.clip(0, 1)))
+        reached = np.where(ended, taken, later)
+        later = best + td_lambda * (reached - taken)
+        targets.append((later.clip(0, 1), reached.clip(0, 1)))
     columns = [*zip(*moves, strict=True), *zip(*targets[::-1], strict=True)]
     return Examples._make(torch.from_numpy(np.concatenate(each)) for each in columns), seen, float(np.nanmedian(gaps))
 
@@ -208,20 +227,23 @@ def turned(examples: Examples, symmetry: Symmetry) -> Examples:
     return examples._replace(
         positions=examples.positions[:, symmetry.observation.tolist()],
         afterstates=examples.afterstates[:, symmetry.observation.tolist()],
+        rivals=examples.rivals[:, symmetry.observation.tolist()],
         logits=examples.logits[:, symmetry.actions.tolist()],
         actions=torch.tensor(symmetry.actions).argsort()[examples.actions],
     )
 
 
-def loss_of(player: Player, batch: Examples, policy_weight: float, reward_weight: float) -> Tensor:
-    outputs = player.layers(torch.cat([batch.positions, batch.afterstates]) - player.centre)
+def loss_of(player: Player, batch: Examples, policy_weight: float, rival_weight: float, reward_weight: float) -> Tensor:
+    outputs = player.layers(torch.cat([batch.positions, batch.afterstates, batch.rivals]) - player.centre)
     logits, rewards = outputs[: len(batch.positions), 1:].chunk(2, 1)
-    targets, legal_logits = (
-        torch.cat([batch.values, batch.afterstate_values]),
-        logits + (batch.logits < ILLEGAL / 2) * float(ILLEGAL),
-    )
+    legal_logits = logits + (batch.logits < ILLEGAL / 2) * float(ILLEGAL)
+    targets = torch.cat([batch.values, batch.afterstate_values])
+    # Two actions that met the same cards differ by far less noise than either's value has.
+    _, taken, rival = outputs[:, 0].sigmoid().chunk(3)
+    lead_errors: Tensor = (taken - rival - batch.leads) ** 2 / (4 * (taken * (1 - taken)).detach() + 0.08)
     return (
-        nn.functional.binary_cross_entropy_with_logits(outputs[:, 0], targets)
+        nn.functional.binary_cross_entropy_with_logits(outputs[: len(targets), 0], targets)
+        + rival_weight * lead_errors.mean()
         + policy_weight * nn.functional.cross_entropy(legal_logits, batch.logits.softmax(1))
         + reward_weight * nn.functional.mse_loss(rewards.gather(1, batch.actions)[:, 0], batch.rewards)
     )
@@ -235,12 +257,14 @@ def learn(
     epochs: int | None = None,
     widths: tuple[int, ...] = (192, 96),
     simulations: int = 6,
-    sharpness: float = 3.0,
+    final_simulations: int = 20,
+    sharpness: float = 2.0,
     learning_rate: float = 5e-3,
     weight_decay: float = 0.05,
     td_lambda: float = 0.7,
     policy_weight: float = 0.05,
-    guided_steps: int = 600_000,
+    rival_weight: float = 8.0,
+    guided_steps: int = 400_000,
 ) -> Player:
     """`sharpness` is what the usual gap between two actions' values is worth in logits."""
     epochs = epochs or (4 if task.symmetry else 2)  # The turned copies give more to learn from.
@@ -254,7 +278,8 @@ def learn(
     while task.steps + num_envs * rollout_steps <= task.budget:
         left, guidance = 1 - task.steps / task.budget, 300 * max(0, 1 - task.steps / guided_steps) ** 2
         examples, seen, gap = self_play(envs, player, seen, rollout_steps, guidance, td_lambda, generator)
-        player.sharpness = sharpness / (gap + 1e-5)
+        # Where actions differ by little, as in Stormy, the luck of one draw would drown the gaps between them.
+        player.sharpness, player.trust = sharpness / (gap + 1e-5), min(1.0, max(0.15, 12 * gap))
         copies = [examples]
         while task.symmetry and len(copies) < task.symmetry.order:
             copies.append(turned(copies[-1], task.symmetry))
@@ -263,9 +288,12 @@ def learn(
         for rows in torch.split(draws[: epochs * num_envs * rollout_steps], batch_size):
             player.zero_grad()
             batch = Examples(*(each.index_select(0, rows) for each in examples))
-            torch.autograd.backward(loss_of(player, batch, policy_weight, 1.0 if guidance else 0.0))
+            torch.autograd.backward(loss_of(player, batch, policy_weight, rival_weight, 1.0 if guidance else 0.0))
             for optimiser in optimisers:
                 optimiser.step(learning_rate * min(left, (1 + optimiser.updates) / 50))
         task.report(player)
     player.zero_grad()
+    # The finished player thinks for longer, as far as its draws can be trusted, and so leans more on what it finds.
+    player.simulations = max(simulations, round(player.trust * final_simulations))
+    player.sharpness *= player.simulations / simulations
     return player
