@@ -167,6 +167,7 @@ export async function gameScreen(id, leaving) {
     say.className = `say ${game.over ? (game.won ? "won" : "lost") : ""}`;
     const lines = [element("p", { className: "question" }, asks || game.question), wordsFor(game)];
     say.replaceChildren(...(game.chores.length && !game.over ? lines.reverse() : lines)); // Shuffle, then turn a card.
+    say.classList.toggle("crowded", [...game.chores, game.question].join(" ").length > 180);
     picker.innerHTML = fixing ? (fixing.place === undefined ? fixing.entered : fixing.all) : game.cards;
     picker.hidden = picker.innerHTML === "";
     const isLive = !game.over;
