@@ -129,6 +129,8 @@ def test_a_mistake_is_named_before_any_work(here, old, new, message):
 
 @pytest.mark.parametrize("path", sorted((ROOT / "experiments").glob("*.toml")), ids=lambda path: path.name)
 def test_the_projects_own_sweep_files_are_sound(path):
+    if "torch-ppo" in path.read_text():
+        pytest.importorskip("torch")
     assert len(read_plan(path).cells) > 1
 
 
