@@ -24,7 +24,7 @@ LOWEST_EXTRAS := $(shell grep -E '^(plot|web) =' pyproject.toml | grep -oE '[a-z
 TEST_TOOLS := griffe hypothesis pytest pytest-xdist
 PYTEST := pytest -q -n 2 --dist loadgroup
 
-.PHONY: run test lint lint-web test-web test-slow test-newest test-lowest test-matrix test-bounds test-install test-ray \
+.PHONY: run test lint lint-web test-web test-slow test-newest test-lowest test-install test-ray \
   examples leaderboard
 
 $(VENV)/.base-installed: pyproject.toml
@@ -84,10 +84,6 @@ test-lowest:
 	python=$$(.ci/python $(firstword $(PYTHONS))) && $$python -m venv .venv-lowest
 	.venv-lowest/bin/python -m pip install --quiet $(TEST_TOOLS) $(LOWEST) $(LOWEST_EXTRAS) --editable '.[plot,web]'
 	NUMBA_BOUNDSCHECK=1 NUMBA_CACHE_DIR=$(CURDIR)/.venv-lowest/cache .venv-lowest/bin/$(PYTEST) --without-torch --ignore tests/web
-
-test-bounds: test-lowest
-
-test-matrix: test-newest test-lowest test-install
 
 test-install: $(VENV)/.installed
 	$(BIN)/$(PYTEST) -m install

@@ -12,7 +12,7 @@ import griffe
 
 from solitaire_agents.kit import kit_of
 from solitaire_core.registry import find_variant
-from solitaire_experiments.reports.markdown import markdown_table
+from solitaire_experiments.reports.tables import markdown_table
 from solitaire_experiments.training.learners import RESUMABLE
 
 ROOT = Path(__file__).parents[1]
@@ -47,7 +47,6 @@ MADE_BY_FUNCTIONS = (
 INTRODUCTION = """# API reference
 
 These are all the public names, and they [stay](versions.md). Anything else is internal.
-The names in `solitaire_core.authoring` also stay importable from the modules that define them.
 `docs/build_reference.py` writes this page from their docstrings."""
 
 SETTINGS = """# Learners' settings

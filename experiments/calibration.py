@@ -17,8 +17,8 @@ from solitaire_core import load_game
 from solitaire_core.jit import Array
 from solitaire_experiments.benchmarking.tracks import find_track
 from solitaire_experiments.reports.charts import new_figure, save
-from solitaire_experiments.reports.markdown import markdown_table
-from solitaire_experiments.stats import percent, wilson
+from solitaire_experiments.reports.stats import percent, wilson
+from solitaire_experiments.reports.tables import markdown_table
 
 FIRST_TEST_DEAL = 1_000_000
 MOVES = {"Scoundrel-v0": (0, 12, 24, 36), "Stormy-v0": (0, 50, 100, 150)}

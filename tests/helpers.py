@@ -11,9 +11,9 @@ import gymnasium
 import numpy as np
 
 from solitaire_agents import make_agent
+from solitaire_app import cli
 from solitaire_core import ActionSampler, States, load_game
 from solitaire_core.positions.states import state_array
-from solitaire_experiments import cli
 
 ROOT = Path(__file__).parents[1]
 BUST = ROOT / "examples" / "bust"
@@ -29,7 +29,7 @@ ALL_IDS = [*OUR_IDS, "bust_game:Bust-v0"]
 
 RANKS = ["2", "3", "4", "5", "6", "7", "8", "9", "10", "J", "Q", "K", "A"]
 DECK = [rank + suit for suit in "CS" for rank in RANKS] + [rank + suit for suit in "DH" for rank in RANKS[:9]]
-COMMAND = [sys.executable, "-m", "solitaire_experiments"]
+COMMAND = [sys.executable, "-m", "solitaire_app"]
 
 
 def shipped_file(env_id):

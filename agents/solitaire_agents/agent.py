@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from solitaire_agents.description import Description
+from solitaire_agents.loading.description import Description
 from solitaire_core.deals import check_seed, derive
 from solitaire_core.engine.rows import observe_games
 from solitaire_core.errors import InputError, quote

@@ -12,7 +12,7 @@ import numpy as np
 
 from solitaire_agents.planning.choices import ListChoices, single_moves
 from solitaire_agents.planning.features import FeatureBank, Features, feature
-from solitaire_agents.symmetry import Symmetry
+from solitaire_agents.planning.symmetry import Symmetry
 from solitaire_core.errors import InputError
 from solitaire_core.game import Game
 from solitaire_core.jit import Array, Record, rule
@@ -48,10 +48,10 @@ class Heuristic:
 class Search:
     """A search on top of the value network."""
 
-    choose: Choose
-    """From states, sets of allowed actions, a `Critic` and a budget: the actions, and the values of the choices.
+    compile: Callable[[Features], Choose]
+    """Its result takes states, sets of allowed actions, a `Critic`, a budget and whether to rate every choice.
 
-    Unless the last argument is true, only the actions are wanted.
+    That returns the actions, and the values of the choices.
     """
     default_budget: int
 
@@ -61,22 +61,19 @@ def _as_rated(state: Record, choices: Any, count: int, best: int, evaluate: Any,
     return best
 
 
+@rule
+def _out_of_reach(state: Record, reach: int) -> bool:
+    return False
+
+
 @dataclass(frozen=True)
-class NetworkVersion:
-    """A row of a kit's table of networks. A released row never changes."""
+class LastRooms:
+    """An exact expectimax over the last few unseen cards. Both are rules."""
 
-    features: Features
-    search: Search | None = None
-    draw_rules: Callable[[np.random.Generator], dict[str, Any]] | None = None
-    """For features that show the rules: options from a spread that covers all their values."""
-    averages_symmetry: bool = False
-    """In play, the network gives its mean over the turns of the kit's symmetry."""
-    sharpen: Callable[..., int] = _as_rated
-    """A rule that may improve on the network's best choice near the end, and gives the new best its true value."""
-
-    @property
-    def searches_last_rooms(self) -> bool:
-        return self.sharpen is not _as_rated
+    within_reach: Callable[[Record, int], bool] = _out_of_reach
+    """Whether it applies to a state, if it may have that many cards unseen."""
+    refine: Callable[..., int] = _as_rated
+    """It may improve on the network's best choice, and gives the new best its true value."""
 
 
 @dataclass(frozen=True)
@@ -119,11 +116,11 @@ class Kit:
     weights: Path | None = None
     """For `value`: a folder of such models, each named for the id that it was trained on."""
     training: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
-    """By algorithm, the training settings that differ from the usual ones."""
+    """By the name of one of our learners, the settings that differ from its defaults."""
     heuristic: Heuristic | None = None
     """For `heuristic`."""
     symmetry: Symmetry | None = None
-    """Both learners share weights across it."""
+    """`td` shares weights across it, and other learners get it as `task.symmetry`."""
     choices: ListChoices | None = None
     """Plans of several actions, if single actions are too fine to choose between."""
     search: Search | None = None
@@ -132,18 +129,23 @@ class Kit:
     """For `review`. From rule options and positions' fields, the actions played and all values: each mistake's kind."""
     statistics: Callable[[int], PlayStatistics] | None = None
     solver: Callable[[Array, int], Solution] | None = None
-    networks: tuple[NetworkVersion, ...] = field(default=(), kw_only=True)
     all_plans: ListChoices | None = field(default=None, kw_only=True)  # if `choices` leaves some out
+    last_rooms: LastRooms = field(default=LastRooms(), kw_only=True)
+    draw_rules: Callable[[np.random.Generator], dict[str, Any]] | None = field(default=None, kw_only=True)
+    first_features: Features | None = field(default=None, kw_only=True)  # for models that zero-padding would weaken
     why_bare: str = field(default="", kw_only=True)
 
+    @property
+    def network_features(self) -> Features:
+        return self.need(self.features, "features for a value network")
+
     @cached_property
-    def network_versions(self) -> tuple[NetworkVersion, ...]:
-        # Oldest first. A kit with no table has a row for each size of its features.
-        if self.networks:
-            return self.networks
-        features = self.need(self.features, "features for a value network")
-        sizes = (*features.earlier_sizes, features.size)
-        return tuple(NetworkVersion(replace(features, size=size), self.search) for size in sizes)
+    def without_last_rooms(self) -> "Kit":
+        return self if self.last_rooms == LastRooms() else replace(self, last_rooms=LastRooms())
+
+    @cached_property
+    def with_first_features(self) -> "Kit":
+        return replace(self, features=self.first_features)
 
     @property
     def list_choices(self) -> ListChoices:

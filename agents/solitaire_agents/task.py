@@ -8,7 +8,7 @@ from typing import Any, NoReturn
 import numpy as np
 
 from solitaire_agents.kit import kit_of
-from solitaire_agents.symmetry import Symmetry
+from solitaire_agents.planning.symmetry import Symmetry
 from solitaire_core import InputError, LoadedGame
 from solitaire_core.deals import check_deal
 from solitaire_core.engine.arguments import MAX_BATCH

@@ -1,4 +1,4 @@
-"""Evaluation, review, training and the benchmark, and the `solitaire-gym` command. Only the names here are public."""
+"""Evaluation, review, training and the benchmark. Only the names here are public."""
 
 import importlib
 from typing import TYPE_CHECKING, Any

@@ -3,9 +3,9 @@ import pytest
 
 from helpers import STORMY
 from solitaire_agents import list_choices
-from solitaire_agents.description import describe
+from solitaire_agents.loading.description import describe
+from solitaire_agents.planning.symmetry import orbits
 from solitaire_agents.stormy.symmetry import SYMMETRY
-from solitaire_agents.symmetry import orbits
 from solitaire_agents.value.agent import ValueAgent
 from solitaire_agents.value.network import add_gradient, chance_from_inputs, new_network, new_workspaces, random_network
 from solitaire_agents.value.self_play import Trajectories, gradient_kernel

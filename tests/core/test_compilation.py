@@ -125,7 +125,7 @@ def test_a_game_loads_no_torch_no_renderer_and_no_other_game():
 def test_help_loads_no_compiler():
     code = """
 import sys
-from solitaire_experiments.cli import app
+from solitaire_app.cli import app
 app(["bench", "--help"], standalone_mode=False)
 print("numba" in sys.modules)
 """

@@ -7,9 +7,9 @@ import threading
 import pytest
 
 from helpers import SCOUNDREL
+from solitaire_app.web import new_games
+from solitaire_app.web.api import Api
 from solitaire_core import InputError
-from solitaire_experiments.web import new_games
-from solitaire_experiments.web.api import Api
 
 STORMY = "Stormy-v0"
 RECORD = {"format": "solitaire-gym-record", "version": 2, "env": SCOUNDREL, "deal": 7, "actions": [44]}

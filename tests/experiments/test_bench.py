@@ -4,8 +4,8 @@ import shutil
 import pytest
 
 from helpers import ROOT, SCOUNDREL, STORMY, refusal, run, succeeds
-from solitaire_experiments.records import read_record
-from solitaire_experiments.stats import paired_difference, wilson
+from solitaire_experiments.reports.stats import paired_difference, wilson
+from solitaire_experiments.storage.records import read_record
 
 POLICIES = """
 print("loading")

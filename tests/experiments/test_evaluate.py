@@ -11,8 +11,8 @@ from helpers import SCOUNDREL, STORMY, refusal, succeeds
 from solitaire_agents import make_agent
 from solitaire_core import InputError
 from solitaire_experiments import evaluate
-from solitaire_experiments.files import sole_use_of, write_atomically
-from solitaire_experiments.stats import mean_interval, paired_difference, t95
+from solitaire_experiments.reports.stats import mean_interval, paired_difference, t95
+from solitaire_experiments.storage.files import sole_use_of, write_atomically
 
 POLICIES = """
 import numpy as np

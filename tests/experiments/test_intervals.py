@@ -8,7 +8,7 @@ import pytest
 from helpers import SCOUNDREL, STORMY
 from solitaire_experiments import evaluate
 from solitaire_experiments.reports.results import table_of
-from solitaire_experiments.stats import adjusted_interval, bounded_interval, paired_difference, wilson
+from solitaire_experiments.reports.stats import adjusted_interval, bounded_interval, paired_difference, wilson
 
 pytestmark = pytest.mark.xdist_group("solver")
 GAMES = [10, 50, 200]

@@ -10,8 +10,8 @@ import numpy as np
 import pytest
 
 from helpers import python, run, succeeds
+from solitaire_app.web.api import Api
 from solitaire_experiments import evaluate, export_positions
-from solitaire_experiments.web.api import Api
 
 HERE = Path(__file__).parent / "d4d150f"
 pytestmark = pytest.mark.xdist_group("solver")

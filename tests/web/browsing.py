@@ -13,7 +13,7 @@ from urllib.parse import urlsplit
 from playwright.sync_api import expect
 
 from helpers import COMMAND
-from solitaire_experiments.records import read_record
+from solitaire_experiments.storage.records import read_record
 
 expect.set_options(timeout=120_000)  # The first answers wait for the compiler.
 SIZES = {

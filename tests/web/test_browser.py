@@ -14,7 +14,7 @@ import pytest
 from playwright.sync_api import expect
 
 from helpers import COMMAND, SCOUNDREL, succeeds
-from solitaire_experiments.records import read_record
+from solitaire_experiments.storage.records import read_record
 from web.browsing import Server, choose, does, is_over, look, press, start
 
 pytestmark = pytest.mark.web

@@ -12,9 +12,7 @@ INPUT_FIELDS = [
     ("value", np.float32, (MAX_ACTIVE,)),
     ("index", np.uint16, (MAX_ACTIVE,)),
     ("count", np.int64),
-    (("room", "network_inputs"), np.int64),
 ]
-"""`network_inputs` is the number that the network has. Kits written for an earlier release call it `room`."""
 
 
 class FeatureBank:
@@ -49,7 +47,10 @@ def _no_features(after: Record, inputs: Record) -> None:
 
 @dataclass(frozen=True)
 class Features:
-    """The inputs of the value network. They may show only what a player knows. All the functions are rules."""
+    """The inputs of the value network. They may show only what a player knows. All the functions are rules.
+
+    Add new inputs at the end: a stored model with fewer then still plays.
+    """
 
     size: int
     write: Callable[[Record, Record], None]
@@ -58,5 +59,3 @@ class Features:
     """The same, for inputs that many of a position's choices share. Their part of the first layer is summed once."""
     context_of: Callable[[Record], int] = _no_context
     """Choices of one position with the same number here have the same context."""
-    earlier_sizes: tuple[int, ...] = ()
-    """Stored networks with this many inputs still play, if the functions stop at `inputs.network_inputs`."""

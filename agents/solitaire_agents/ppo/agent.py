@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from solitaire_agents.agent import Agent
-from solitaire_agents.description import Description
+from solitaire_agents.loading.description import Description
 from solitaire_core.errors import InputError, require_extra
 from solitaire_core.jit import Array
 from solitaire_core.registry import Variant, read_variant

@@ -16,12 +16,12 @@ from stable_baselines3.common.logger import Logger, TensorBoardOutputFormat
 from stable_baselines3.common.utils import FloatSchedule, set_random_seed
 
 from solitaire_agents.agent import Agent
-from solitaire_agents.description import Description
 from solitaire_agents.learner import Recipe
+from solitaire_agents.loading.description import Description
+from solitaire_agents.planning.symmetry import Symmetry, orbits
 from solitaire_agents.ppo.agent import ABOUT_ENTRY, FORMAT, VERSION, PPOAgent, load_ppo, read_trained_variant
 from solitaire_agents.ppo.quick_policy import QuickPolicy
 from solitaire_agents.ppo.settings import PPOSettings
-from solitaire_agents.symmetry import Symmetry, orbits
 from solitaire_agents.task import Task
 from solitaire_core.deals import derive
 from solitaire_core.jit import Array

@@ -41,11 +41,9 @@ WEAPON_IS = _bank.reserve(11)
 REACH_IS = _bank.reserve(15)
 KEPT_KIND = _bank.reserve(NUM_KINDS)
 HEALTH, WEAPON_POWER, WEAPON_USE, KEPT_BLOCKED, BALANCE = (_bank.reserve() for _ in range(5))
-_SIZE_V0 = _bank.size
 UNSEEN_SHARE = _bank.reserve(NUM_KINDS)
 TAIL_TRIAL = _bank.reserve(2 * 3)
 MEAN_DAMAGE, DEADLY_SHARE, DANGEROUS_SHARE = (_bank.reserve() for _ in range(3))
-_SIZE_V1 = _bank.size
 ROLE_AT_PLACE, VALUE_AT_PLACE = (_bank.reserve(_EARLY * 3) for _ in range(2))
 ROLE_FROM_END, VALUE_FROM_END = (_bank.reserve(ROOM_SIZE * 3) for _ in range(2))
 HOUSE_RULE, HOUSE_RULE_AHEAD = (_bank.reserve(6) for _ in range(2))
@@ -67,18 +65,6 @@ def context_of(after: State) -> int:
 
 
 @rule
-def context_features(after: State, inputs: Record) -> None:
-    """The dungeon, which is the same however the room is played."""
-    for place in range(after.tail_size):
-        card, depth = after.tail[place], DECK_SIZE - after.drawn + place
-        if depth < _NEAR:
-            feature(inputs, KIND_AT_DEPTH + depth * NUM_KINDS + KIND[card], 1)
-        feature(inputs, ROLE_AT_DEPTH + depth * 3 + _ROLE[card], 1)
-        feature(inputs, VALUE_AT_DEPTH + depth * 3 + _ROLE[card], _CENTRED_VALUE[card])
-    _dungeon_features(after, inputs)
-
-
-@rule
 def _dungeon_features(after: State, inputs: Record) -> None:
     unseen = DECK_SIZE - after.drawn
     dungeon = after.unplayed & ~after.in_room
@@ -87,12 +73,6 @@ def _dungeon_features(after: State, inputs: Record) -> None:
     feature(inputs, UNSEEN_COUNT + unseen, 1)
     feature(inputs, DUNGEON_SIZE + cards_in_dungeon(after), 1)
     feature(inputs, JUST_SKIPPED, after.just_skipped)
-
-
-@rule
-def context_features_v1(after: State, inputs: Record) -> None:
-    context_features(after, inputs)
-    _outlook_features(after, inputs)
 
 
 @rule
@@ -108,8 +88,11 @@ def _outlook_features(after: State, inputs: Record) -> None:
 
 
 @rule
-def context_features_v2(after: State, inputs: Record) -> None:
-    """It adds the rules. A card of a shuffled room counts in part at each place that it may have."""
+def context_features(after: State, inputs: Record) -> None:
+    """The dungeon and the rules, the same however the room is played.
+
+    A card of a shuffled room counts in part at each place that it may have.
+    """
     size, first = first_skipped_size(after), 0
     while first < after.tail_size:
         for place in range(first, first + size):
@@ -188,7 +171,7 @@ def _try_the_tail(trial: State, cards: int, inputs: Record, first_input: int) ->
 
 
 @rule
-def own_features(after: State, inputs: Record) -> None:
+def _player_features(after: State, inputs: Record) -> None:
     reach, kept = weapon_reach(after), after.room[0]
     feature(inputs, HEALTH_IS + min(after.health, _HIGH_HEALTH), 1)
     feature(inputs, HEALTH, (after.health - 12) / 5)
@@ -202,9 +185,8 @@ def own_features(after: State, inputs: Record) -> None:
 
 
 @rule
-def own_features_v1(after: State, inputs: Record) -> None:
-    """It adds what the unseen monsters would do to this player."""
-    own_features(after, inputs)
+def _threat_features(after: State, inputs: Record) -> None:
+    """What the unseen monsters would do to this player."""
     reach = weapon_reach(after)
     total = deadly = dangerous = 0
     for monster in range(2, STRONGEST + 1):
@@ -220,9 +202,9 @@ def own_features_v1(after: State, inputs: Record) -> None:
 
 
 @rule
-def own_features_v2(after: State, inputs: Record) -> None:
-    """It adds the room under a cap, and once the skipped rooms are near, how this player would fare in the first."""
-    own_features_v1(after, inputs)
+def own_features(after: State, inputs: Record) -> None:
+    _player_features(after, inputs)
+    _threat_features(after, inputs)
     if after.max_health - after.health < _MOST_HEALING:
         feature(inputs, ROOM_TO_HEAL_IS + after.max_health - after.health, 1)
     feature(inputs, SPARE_HEALTH, max(0, after.health - _HIGH_HEALTH) / 5)
@@ -232,6 +214,4 @@ def own_features_v2(after: State, inputs: Record) -> None:
         _try_the_tail(scratch_copy(after), _EARLY, inputs, OWN_TAIL_TRIAL)
 
 
-FEATURES_V0 = Features(_SIZE_V0, own_features, context_features, context_of)
-FEATURES_V1 = Features(_SIZE_V1, own_features_v1, context_features_v1, context_of)
-FEATURES_V2 = Features(_bank.size, own_features_v2, context_features_v2, context_of)
+FEATURES = Features(_bank.size, own_features, context_features, context_of)

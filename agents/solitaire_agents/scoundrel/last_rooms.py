@@ -1,37 +1,36 @@
 """Expectimax to the end of the game, over every set of cards that the last unseen rooms can hold.
 
-It is fair: each choice is made before the next room shows. It tries one order of each set; order matters only if that
-room is skipped. The network just says what to try first, for here it can be wrong by tens of points.
+It is fair: each choice is made before the next room shows. The order of a room's cards matters only if it is skipped,
+so only the skip is tried in every order. The network just says what to try first, for here it can be far out.
 """
 
 import numpy as np
 
-from scoundrel_env.rules import reveal, skips_keep_order
-from scoundrel_env.state import DECK_SIZE, NEW_DECK, ROOM_SIZE, State
-from solitaire_agents.planning.choices import ANY_ACTION, Choices, at_depth, best_of
+from scoundrel_env.rules import lay_out, legal_actions, reveal, skips_keep_order
+from scoundrel_env.state import DECK_SIZE, ROOM_SIZE, SKIP, State
+from solitaire_agents.planning.choices import Choices, at_depth, best_of
 from solitaire_agents.scoundrel.rooms import list_outcomes
 from solitaire_agents.scoundrel.solver import all_known, is_hopeless, winning_action
 from solitaire_agents.value.greedy import Critic, Evaluate
-from solitaire_core.deals import mix
-from solitaire_core.intrinsics import count_bits, heed_ctrl_c, lowest_bit, scratch_copy
+from solitaire_core.intrinsics import count_bits, heed_ctrl_c, scratch_copy
 from solitaire_core.jit import routine, rule
 
 MOST_UNSEEN = 9  # Each further card takes about ten times as long.
-_MOST_UNSEEN_FOR_VALUE = 5
-_HAIR = 1e-9
+_EPSILON = 1e-9
+_ORDERS = np.array([1, 1, 2, 6])  # of the cards drawn into a room that may be skipped
 
 
 @rule
-def _deal_room(state: State, room: int) -> None:
-    """Deal this set of unseen cards, in an order that depends on the set alone."""
-    size, rest = count_bits(room), state.unseen & ~room
-    turns = np.int64(mix(np.uint64(room)) % np.uint64(size))
+def _deal_room(state: State, room: int, order: int) -> None:
+    """Deal this set of unseen cards, in the permutation with that number."""
+    size = count_bits(room)
+    lay_out(room, state.deck, state.drawn)
+    lay_out(state.unseen & ~room, state.deck, state.drawn + size)
     for place in range(size):
-        state.deck[state.drawn + (place + turns) % size] = NEW_DECK[lowest_bit(room)]
-        room &= room - 1
-    for place in range(state.drawn + size, DECK_SIZE):
-        state.deck[place] = NEW_DECK[lowest_bit(rest)]
-        rest &= rest - 1
+        top = state.drawn + place
+        other = top + order % (size - place)
+        order //= size - place
+        state.deck[top], state.deck[other] = state.deck[other], state.deck[top]
     state.stacked = True
     reveal(state)
 
@@ -53,34 +52,53 @@ def safest_choice(
     A choice is given up once it risks `limit`, or as much as the best so far; with `rates_all`, not at depth 0.
     """
     below = at_depth(critic.endgame_memory.last_rooms, depth)
-    best, least, left = best_of(choices, (1 << count) - 1), limit, (1 << count) - 1
+    left = (1 << count) - 1
+    best = best_of(choices, left)
+    least_risk = limit
     prunes = depth > 0 or not rates_all
-    while left and (least > _HAIR or not prunes):
+    while left and (least_risk > _EPSILON or not prunes):
         place = best_of(choices, left)
         left ^= 1 << place
         after = choices.afterstates[place]
         unseen = DECK_SIZE - after.drawn
         drawn = min(unseen, ROOM_SIZE - after.room_size)
-        ways = _ways_to_draw(unseen, drawn)
-        bearable = ways * (least if prunes else 1.0)
-        losses, room = 1.0 * ways * (not after.won and (after.over or is_hopeless(after))), 0
+        can_skip = after.may_skip and not after.just_skipped
+        orders = _ORDERS[drawn] if can_skip else 1
+        ways = _ways_to_draw(unseen, drawn) * orders
+        bound = ways * (least_risk if prunes else 1.0)
+        losses = 1.0 * ways * (not after.won and (after.over or is_hopeless(after)))
+        room = 0
         # Sets come in order of their bits, so monsters first, and a poor choice is soon found out.
-        while not after.won and room != after.unseen and losses < bearable - _HAIR:
+        while not after.won and room != after.unseen and losses < bound - _EPSILON:
             room = (room - after.unseen) & after.unseen
-            if count_bits(room) == drawn:
+            if count_bits(room) != drawn:
+                continue
+            risk_of_playing = 1.0
+            for order in range(-1, orders):  # First the ways to play the room, and then the skip in each order.
                 state = scratch_copy(after)
-                _deal_room(state, room)
-                if state.over or all_known(state):
-                    losses += not state.won and winning_action(state, ANY_ACTION, critic.endgame_memory) < 0
+                _deal_room(state, room, max(0, order))
+                allowed = legal_actions(state) & (~(1 << SKIP) if order < 0 else 1 << SKIP)
+                if state.over or not allowed:
+                    risk = 1.0 * (not state.won)
+                elif all_known(state):
+                    risk = 1.0 * (winning_action(state, allowed, critic.endgame_memory) < 0)
                 else:
-                    listed = list_outcomes(state, ANY_ACTION, below)
-                    evaluate(below, listed, critic.network, critic.work[0])
-                    still_bearable = min(1.0, bearable - losses)
-                    reply = safest_choice(below, depth + 1, listed, still_bearable, rates_all, evaluate, critic)
-                    losses += 1 - below.values[reply]
+                    listed = list_outcomes(state, allowed, below)
+                    if listed > 1:
+                        evaluate(below, listed, critic.network, critic.work[0])
+                    next_limit = min(risk_of_playing, bound - losses)
+                    reply = safest_choice(below, depth + 1, listed, next_limit, rates_all, evaluate, critic)
+                    risk = 1 - below.values[reply]
+                if order < 0:
+                    risk_of_playing = risk
+                else:
+                    losses += min(risk, risk_of_playing)
+                if risk_of_playing < _EPSILON or losses > bound - _EPSILON:
+                    break
         choices.values[place] = 1 - losses / ways
-        if losses / ways < least - 1000 * _HAIR:
-            best, least = place, losses / ways
+        if losses / ways < least_risk - 1000 * _EPSILON:
+            best = place
+            least_risk = losses / ways
         heed_ctrl_c()
     return best
 
@@ -92,9 +110,9 @@ def is_within_reach(state: State, most_unseen: int) -> bool:
 
 
 @rule
-def sharpen(state: State, choices: Choices, count: int, best: int, evaluate: Evaluate, critic: Critic) -> int:
-    """As much of this search as `value` has time for."""
-    if is_within_reach(state, _MOST_UNSEEN_FOR_VALUE):
+def refine(state: State, choices: Choices, count: int, best: int, evaluate: Evaluate, critic: Critic) -> int:
+    """As much of this search as the critic has time for."""
+    if is_within_reach(state, critic.reach):
         best = safest_choice(choices, 0, count, 1.0, False, evaluate, critic)
         for place in range(count):
             if place != best:  # It was given up part of the way, so no tie-break may bring it back.

@@ -24,7 +24,7 @@ from solitaire_agents.planning.choices import (
     one_action_left,
 )
 from solitaire_agents.planning.features import Features
-from solitaire_agents.scoundrel.last_rooms import is_within_reach, safest_choice
+from solitaire_agents.scoundrel.last_rooms import MOST_UNSEEN, is_within_reach, safest_choice
 from solitaire_agents.scoundrel.rooms import list_outcomes
 from solitaire_agents.scoundrel.solver import all_known, winning_action
 from solitaire_agents.value.greedy import Critic, Evaluate, evaluator
@@ -76,13 +76,13 @@ def _value_of_deal(after: State, choices: Choices, evaluate: Evaluate, critic: C
 def _redeal(state: State, sample: int, dealt: Array) -> None:
     """Order the unseen cards in `dealt`. Samples in a row share a shuffle but start at different cards of it."""
     unseen = DECK_SIZE - state.drawn
-    turns = max(1, unseen // (ROOM_SIZE - 1))
+    offsets = max(1, unseen // (ROOM_SIZE - 1))
     shuffled = scratch_copy(state)
-    shuffled.shuffle = mix(state.deal + np.uint64(sample // turns))
+    shuffled.shuffle = mix(state.deal + np.uint64(sample // offsets))
     for place in range(state.drawn, DECK_SIZE):
         shuffle_up(shuffled, shuffled.deck, place)
     for place in range(unseen):
-        dealt[state.drawn + place] = shuffled.deck[state.drawn + (place + sample % turns * (ROOM_SIZE - 1)) % unseen]
+        dealt[state.drawn + place] = shuffled.deck[state.drawn + (place + sample % offsets * (ROOM_SIZE - 1)) % unseen]
 
 
 @rule
@@ -148,8 +148,7 @@ def _mean(tally: Tally, choices: Choices, place: int, samples: int) -> Any:
 
 
 @cache
-def search_by(features: Features, most_unseen: int) -> Choose:
-    """`last_rooms` takes over from `most_unseen` cards at most."""
+def search_by(features: Features) -> Choose:
     evaluate = evaluator(features)
 
     @kernel
@@ -185,7 +184,7 @@ def search_by(features: Features, most_unseen: int) -> Choose:
         actions, values = np.zeros(len(states), np.int64), np.zeros((len(states), MAX_CHOICES))
         latest, sums, deals = np.zeros((3, MAX_CHOICES))
         tally = Tally(latest, sums, deals, np.zeros((MAX_CHOICES, MAX_CHOICES)))
-        effort = Effort(budget, min((budget - 1).bit_length(), most_unseen), rates_all)
+        effort = Effort(budget, min((budget - 1).bit_length(), MOST_UNSEEN), rates_all)
         choose_rows(states, allowed, effort, new_choices(SCOUNDREL, 2), tally, critic, actions, values)
         return actions, values
 

@@ -43,7 +43,7 @@ GAP_IS = _bank.reserve(MIDNIGHT + 1)
 LEAD_IS = _bank.reserve(2 * _LEAD_RANGE + 1)
 TO_WAKE_IS = _bank.reserve(_WAKE_RANGE + 1)
 LEAD, DARK_TOKENS, TO_WAKE, DARK_HOUR, HOURS, KNOWLEDGE = (_bank.reserve() for _ in range(6))
-_SIZE_V0 = _bank.size
+_FIRST_SIZE = _bank.size
 FITS, GAIN, SPILL = (_bank.reserve(TEAM_SIZE) for _ in range(3))
 JOKERS_AND_WAITING = _bank.reserve(3 * (TEAM_SIZE + 1))
 DECIDING_GAP_IS, REAR_GAP_IS = (_bank.reserve(MIDNIGHT + 1) for _ in range(2))
@@ -52,7 +52,6 @@ COMING_DISCARDS, FRONT_LEAD = (_bank.reserve() for _ in range(2))
 BUMPS = _bank.reserve(TEAM_SIZE * 2)
 ENDS_IN = _bank.reserve(2)
 ORDER_IS_OPEN = _bank.reserve()
-_SIZE_V1 = _bank.size
 DARK_WINS_TIES, FAR_TO_WAKE, FAR_AHEAD, FAR_BEHIND, MANY_DARK_TOKENS = (_bank.reserve() for _ in range(5))
 FAR_TO_WAKE_IS = _bank.reserve(_FAR_STEPS)
 _TAKEN = np.array([np.flatnonzero(gains) for gains in (MAJOR_GAIN + MINOR_GAIN).T])  # each character's eight cards
@@ -72,12 +71,12 @@ def context_features(after: State, inputs: Record) -> None:
 
 
 @rule
-def own_features_v0(after: State, inputs: Record) -> None:
+def _first_features(after: State, inputs: Record) -> None:
     _team_and_dark_features(after, 0, inputs)
 
 
 @rule
-def own_features_v1(after: State, inputs: Record) -> None:
+def _foreseen_features(after: State, inputs: Record) -> None:
     """Not the afterstate itself, but what must follow from it."""
     view = scratch_copy(after)
     traders = foresee(after, view)
@@ -91,9 +90,9 @@ def own_features_v1(after: State, inputs: Record) -> None:
 
 
 @rule
-def own_features_v2(after: State, inputs: Record) -> None:
-    """It adds the rule for ties, and the reaches of other rules, where the earlier inputs stop."""
-    own_features_v1(after, inputs)
+def own_features(after: State, inputs: Record) -> None:
+    """The last inputs show the rule for ties, and positions that only other rules reach."""
+    _foreseen_features(after, inputs)
     dark_tokens = after.dark_tokens + after.discards
     far = 0 if after.awake else max(0, after.wake_at - dark_tokens - 50)
     feature(inputs, DARK_WINS_TIES, after.dark_wins_ties)
@@ -192,6 +191,6 @@ def _battle_features(after: State, inputs: Record) -> None:
     feature(inputs, FRONT_LEAD, max(-64, front_tokens - dark_tokens) / 32)
 
 
-FEATURES_V0 = Features(_SIZE_V0, own_features_v0, context_features, context_of)
-FEATURES_V1 = Features(_SIZE_V1, own_features_v1, context_features, context_of)
-FEATURES_V2 = Features(_bank.size, own_features_v2, context_features, context_of)
+FEATURES = Features(_bank.size, own_features, context_features, context_of)
+FIRST_FEATURES = Features(_FIRST_SIZE, _first_features, context_features, context_of)
+"""Models from release 9561354 rate the afterstate itself. On the foreseen one they win half as often."""

@@ -72,9 +72,9 @@ def _expected_value(
                     size += 1
         else:
             count = _list_moves(state, ANY_ACTION, choices)
-            goes_on = chance * budget >= 1 and size < _STACK_SIZE - 2 * NUM_FACES
-            best = 0 if goes_on and count == 1 else evaluate(choices, count, critic.network, critic.work[0])
-            if goes_on:
+            expands = chance * budget >= 1 and size < _STACK_SIZE - 2 * NUM_FACES
+            best = 0 if expands and count == 1 else evaluate(choices, count, critic.network, critic.work[0])
+            if expands:
                 copy_record(stack[size], choices.afterstates[best])
                 size += 1
             else:

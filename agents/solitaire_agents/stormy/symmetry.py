@@ -15,22 +15,22 @@ _CARDS = [
 _SETS = [sum(1 << _SEATS[who] for who in range(TEAM_SIZE) if members >> who & 1) for members in range(2**TEAM_SIZE)]
 
 
-def _turn(size: int, *runs: tuple[int, list[int], int]) -> Array:
+def _rotation(size: int, *runs: tuple[int, list[int], int]) -> Array:
     """Each run is a start, where its blocks go, and their length. All else stays."""
-    turn = np.arange(size)
+    rotation = np.arange(size)
     for start, places, length in runs:
-        blocks = turn[start : start + len(places) * length].reshape(-1, length)
+        blocks = rotation[start : start + len(places) * length].reshape(-1, length)
         blocks[:] = blocks[places]
-    return turn
+    return rotation
 
 
 _BY_SEAT = [(LAYOUT.starts[field.name], _SEATS, 1) for field in LAYOUT.fields if field.size == TEAM_SIZE]
 SYMMETRY = Symmetry(
     order=TEAM_SIZE,
-    observation=_turn(LAYOUT.size, *_BY_SEAT, (LAYOUT.starts["in_deck"], _CARDS, 1)),
-    actions=_turn(NUM_ACTIONS, (GIVE, _SEATS, 1), (GO_NEXT, _SEATS, 1)),
-    features=_turn(
-        features.FEATURES_V2.size,
+    observation=_rotation(LAYOUT.size, *_BY_SEAT, (LAYOUT.starts["in_deck"], _CARDS, 1)),
+    actions=_rotation(NUM_ACTIONS, (GIVE, _SEATS, 1), (GO_NEXT, _SEATS, 1)),
+    features=_rotation(
+        features.FEATURES.size,
         (features.DRAWN, _CARDS, 1),
         (features.SHEET, _SEATS, 3 * features.SHEETS),
         (features.HOUR_IS, _SEATS, MIDNIGHT + 1),

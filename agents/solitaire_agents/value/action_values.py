@@ -5,15 +5,15 @@ from functools import cache
 
 import numpy as np
 
-from solitaire_agents.kit import Kit, NetworkVersion
+from solitaire_agents.kit import Kit
 from solitaire_agents.planning.choices import Choices, at_depth
 from solitaire_agents.value.greedy import Critic, position_valuer, rater
 from solitaire_core.jit import Array, kernel
 
 
 @cache
-def position_values_kernel(kit: Kit, version: NetworkVersion) -> Callable[..., None]:
-    position_value = position_valuer(kit, version)
+def position_values_kernel(kit: Kit) -> Callable[..., None]:
+    position_value = position_valuer(kit)
 
     def position_values(states: Array, by_depth: Choices, critic: Critic, values: Array) -> None:
         for row in range(len(states)):
@@ -23,8 +23,8 @@ def position_values_kernel(kit: Kit, version: NetworkVersion) -> Callable[..., N
 
 
 @cache
-def action_values_kernel(kit: Kit, version: NetworkVersion) -> Callable[..., None]:
-    list_plans, rate_choices = kit.all_plans or kit.list_choices, rater(version)
+def action_values_kernel(kit: Kit) -> Callable[..., None]:
+    list_plans, rate_choices = kit.all_plans or kit.list_choices, rater(kit)
     all_known, winning_action = kit.endgame.all_known, kit.endgame.winning_action
 
     def action_values(states: Array, by_depth: Choices, critic: Critic, values: Array) -> None:
@@ -56,3 +56,14 @@ def summaries_kernel(kit: Kit) -> Callable[..., None]:
                 found[row, place] = choices.summaries[place]
 
     return kernel(summaries)
+
+
+@cache
+def exactness_kernel(kit: Kit) -> Callable[..., None]:
+    within_reach = kit.last_rooms.within_reach
+
+    def mark_exact(states: Array, reach: int, is_exact: Array) -> None:
+        for row in range(len(states)):
+            is_exact[row] = within_reach(states[row], reach)
+
+    return kernel(mark_exact)

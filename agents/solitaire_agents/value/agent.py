@@ -8,13 +8,18 @@ from typing import Any
 import numpy as np
 
 from solitaire_agents.agent import Agent
-from solitaire_agents.description import Description
-from solitaire_agents.kit import Kit, NetworkVersion, Search, kit_of
+from solitaire_agents.kit import Kit, Search, kit_of
+from solitaire_agents.loading.description import Description
 from solitaire_agents.planning.choices import MAX_CHOICES, new_choices
 from solitaire_agents.planning.planner import Planner
-from solitaire_agents.value.action_values import action_values_kernel, position_values_kernel, summaries_kernel
-from solitaire_agents.value.greedy import Critic, greedy_kernel, new_critic
-from solitaire_agents.value.weights_file import ValueModel
+from solitaire_agents.value.action_values import (
+    action_values_kernel,
+    exactness_kernel,
+    position_values_kernel,
+    summaries_kernel,
+)
+from solitaire_agents.value.greedy import REACH, Critic, greedy_kernel, new_critic
+from solitaire_agents.value.network import ValueModel
 from solitaire_core.deals import derive
 from solitaire_core.errors import check_whole
 from solitaire_core.jit import Array
@@ -25,6 +30,8 @@ MAX_BUDGET = 1_000_000
 
 
 class ValueAgent(Planner):
+    reach = REACH
+
     def __init__(
         self, variant: Variant, seed: int | None, description: Description, name: str, model: ValueModel
     ) -> None:
@@ -38,16 +45,20 @@ class ValueAgent(Planner):
         return replace(self.description, digest=self.description.digest or weights.hexdigest()[:16])
 
     def _critic(self) -> Critic:
-        kit = kit_of(self.variant.game)
-        turns = kit.symmetry.order if kit.symmetry and self.model.row.averages_symmetry else 1
-        return new_critic(kit, self.model.network, self.model.exact_endgame, turns)
+        kit = self.model.kit
+        rotations = kit.symmetry.order if kit.symmetry and self.model.averages_symmetry else 1
+        return new_critic(kit, self.model.network, self.model.exact_endgame, rotations, self.reach)
 
-    def _run(
-        self, kernel_for: Callable[[Kit, NetworkVersion], Callable[..., None]], out: Array, *given: Array
-    ) -> Array:
-        kit = kit_of(self.variant.game)
-        kernel_for(kit, self.model.row)(*given, new_choices(kit.game), self._critic(), out)
+    def _run(self, kernel_for: Callable[[Kit], Callable[..., None]], out: Array, *given: Array) -> Array:
+        kit = self.model.kit
+        kernel_for(kit)(*given, new_choices(kit.game), self._critic(), out)
         return out
+
+    def is_exact(self, games: States) -> Array:
+        """Where its action values are true means over the unseen cards, and no estimates."""
+        found = np.empty(len(games), np.bool_)
+        exactness_kernel(self.model.kit)(state_array(games), self.reach, found)
+        return found
 
     def _plan(self, states: Array, allowed: Array) -> Array:
         return self._run(greedy_kernel, np.zeros(len(states), np.int64), states, allowed)
@@ -76,10 +87,11 @@ class SearchAgent(ValueAgent):
 
     @property
     def _method(self) -> Search:
-        return kit_of(self.variant.game).need(self.model.row.search, "search")
+        return self.model.kit.need(self.model.kit.search, "search")
 
     def _search(self, states: Array, allowed: Array, rates_all: bool) -> tuple[Array, Array]:
-        return self._method.choose(states, allowed, self._critic(), self._budget, rates_all)
+        choose = self._method.compile(self.model.kit.network_features)
+        return choose(states, allowed, self._critic(), self._budget, rates_all)
 
     def _plan(self, states: Array, allowed: Array) -> Array:
         return self._search(states, allowed, rates_all=False)[0]

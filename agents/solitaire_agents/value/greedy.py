@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from solitaire_agents.kit import Kit, NetworkVersion
+from solitaire_agents.kit import Kit
 from solitaire_agents.planning.choices import ANY_ACTION, Choices, at_depth, final_value, first_action, one_action_left
 from solitaire_agents.planning.features import Features
 from solitaire_agents.value.network import Network, chance_from_sums, new_workspaces, sum_features
@@ -17,21 +17,23 @@ from solitaire_core.jit import Array, Record, kernel, routine, rule
 
 # Where a game is as good as decided, the network rates all moves alike. This much guidance keeps play sensible.
 TIE_BREAK = 0.005
+REACH = 5
 
 
 class Critic(NamedTuple):
-    """A network, with the room that one thread needs to compute its values."""
+    """A network, with the scratch space that one thread needs to compute its values."""
 
     network: Network
     work: Array
     solves_endgame: bool  # once every card left is known
     endgame_memory: Any
+    reach: int  # the most unseen cards for which it searches the last rooms
 
 
-def new_critic(kit: Kit, network: Network, solves_endgame: bool, turns: int = 1) -> Critic:
+def new_critic(kit: Kit, network: Network, solves_endgame: bool, rotations: int = 1, reach: int = REACH) -> Critic:
     work = new_workspaces()
-    work["further_turns"] = turns - 1
-    return Critic(network, work, solves_endgame, kit.endgame.memory())
+    work["extra_rotations"] = rotations - 1
+    return Critic(network, work, solves_endgame, kit.endgame.memory(), reach)
 
 
 Evaluate: TypeAlias = Callable[[Choices, int, Network, Record], int]
@@ -39,12 +41,12 @@ Evaluate: TypeAlias = Callable[[Choices, int, Network, Record], int]
 
 @cache
 def evaluator(features: Features) -> Evaluate:
-    write, write_context, context_of, size = features.write, features.write_context, features.context_of, features.size
+    write, write_context, context_of = features.write, features.write_context, features.context_of
 
     @routine
     def evaluate_choices(choices: Choices, count: int, network: Network, work: Record) -> int:
         """Fill in the values of the listed choices, and return the place of the best."""
-        best, context, work.network_inputs = 0, -1, size
+        best, context = 0, -1
         for place in range(count):
             after = choices.afterstates[place]
             if after.over:
@@ -67,21 +69,21 @@ def evaluator(features: Features) -> Evaluate:
 
 
 @cache
-def rater(row: NetworkVersion) -> Callable[[Record, Choices, int, Critic], int]:
-    evaluate_choices, sharpen = evaluator(row.features), row.sharpen
+def rater(kit: Kit) -> Callable[[Record, Choices, int, Critic], int]:
+    evaluate_choices, refine = evaluator(kit.network_features), kit.last_rooms.refine
 
     @rule
     def rate_choices(state: Record, choices: Choices, count: int, critic: Critic) -> int:
         """The place of the best listed choice. Only its value is sure to be filled in well."""
         best = evaluate_choices(choices, count, critic.network, critic.work[0])
-        return sharpen(state, choices, count, best, evaluate_choices, critic) if critic.solves_endgame else best
+        return refine(state, choices, count, best, evaluate_choices, critic) if critic.solves_endgame else best
 
     return rate_choices
 
 
 @cache
-def position_valuer(kit: Kit, row: NetworkVersion) -> Callable[[Record, Choices, Critic], float]:
-    list_choices, rate_choices = kit.list_choices, rater(row)
+def position_valuer(kit: Kit) -> Callable[[Record, Choices, Critic], float]:
+    list_choices, rate_choices = kit.list_choices, rater(kit)
     all_known, winning_action = kit.endgame.all_known, kit.endgame.winning_action
 
     @routine
@@ -98,8 +100,8 @@ def position_valuer(kit: Kit, row: NetworkVersion) -> Callable[[Record, Choices,
 
 
 @cache
-def player_on(kit: Kit, features: Features) -> Callable[[Record, Choices, Critic], None]:
-    list_choices, evaluate_choices = kit.list_choices, evaluator(features)
+def player_on(kit: Kit) -> Callable[[Record, Choices, Critic], None]:
+    list_choices, evaluate_choices = kit.list_choices, evaluator(kit.network_features)
     cards_due = kit.game.cards_due
 
     @routine
@@ -113,8 +115,8 @@ def player_on(kit: Kit, features: Features) -> Callable[[Record, Choices, Critic
 
 
 @cache
-def greedy_kernel(kit: Kit, version: NetworkVersion) -> Callable[..., None]:
-    list_choices, rate_choices, guided_choice = kit.list_choices, rater(version), chooser(kit.game)
+def greedy_kernel(kit: Kit) -> Callable[..., None]:
+    list_choices, rate_choices, guided_choice = kit.list_choices, rater(kit), chooser(kit.game)
     all_known, winning_action = kit.endgame.all_known, kit.endgame.winning_action
 
     def greedy(states: Array, allowed: Array, by_depth: Choices, critic: Critic, actions: Array) -> None:

@@ -10,11 +10,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from solitaire_agents.kit import Kit, kit_of
 from solitaire_agents.planning.features import INPUT_FIELDS
 from solitaire_agents.value.simd import WIDTH, add_scaled, dot, load, positive, rectify, store
 from solitaire_core.engine.buffers import aligned_zeros
 from solitaire_core.intrinsics import lowest_bit
 from solitaire_core.jit import Array, Record, routine, rule
+from solitaire_core.registry import Variant
 
 MAX_WIDTH = 16 * WIDTH
 WIDTHS = range(WIDTH, MAX_WIDTH + 1, WIDTH)
@@ -22,12 +24,12 @@ WIDTHS = range(WIDTH, MAX_WIDTH + 1, WIDTH)
 # "context" holds the first layer's sums for what several afterstates share.
 _WORKSPACE = np.dtype(
     [
-        ("first", np.float32, (2 * MAX_WIDTH,)),  # twice over, so that any turn of it lies in one piece
+        ("first", np.float32, (2 * MAX_WIDTH,)),  # twice over, so that any rotation of it lies in one piece
         *((name, np.float32, (MAX_WIDTH,)) for name in ("context", "first_error")),
         *((name, np.float32, (WIDTH,)) for name in ("second", "second_error", "third", "third_error")),
         *INPUT_FIELDS,
-        ("further_turns", np.int64),  # of the game's symmetry, to average over
-        ("padding", np.int64, (5,)),  # to whole cache lines
+        ("extra_rotations", np.int64),  # of the game's symmetry, to average over
+        ("padding", np.int64, (6,)),  # to whole cache lines
     ],
     align=True,
 )
@@ -43,6 +45,29 @@ class Network(NamedTuple):
 
     def __reduce__(self) -> tuple[Any, ...]:
         return copy_of_network, (tuple(self),)
+
+
+class ValueModel(NamedTuple):
+    """A network, with what it was trained for and how it plays."""
+
+    network: Network
+    trained_for: Variant
+    exact_endgame: bool
+    made_by: dict[str, Any]
+    averages_symmetry: bool = True
+    """In play, it gives its mean over the rotations of the kit's symmetry."""
+    version: int | None = None
+    """Of a kit's own weights."""
+
+    @property
+    def kit(self) -> Kit:
+        kit = kit_of(self.trained_for.game)
+        return kit if len(self.network.first) - 1 == kit.network_features.size else kit.with_first_features
+
+    @property
+    def knows_all_rules(self) -> bool:
+        settings = self.made_by.get("settings")
+        return isinstance(settings, dict) and settings.get("across_rules") is True
 
 
 def copy_of_network(layers: Sequence[Array]) -> Network:
@@ -104,15 +129,17 @@ def _forward(inputs: Array, layer: Array, sums: Array) -> None:
 @routine
 def chance_from_sums(network: Network, work: Record) -> Any:
     """The chance to win, given the first layer's sums in `work.first`."""
-    width, turns, log_odds = network.first.shape[1], 1 + work.further_turns, 0.0
-    for column in range(0, width if turns > 1 else 0, WIDTH):
+    width = network.first.shape[1]
+    rotations = 1 + work.extra_rotations
+    log_odds = 0.0
+    for column in range(0, width if rotations > 1 else 0, WIDTH):
         store(work.first, width + column, load(work.first, column))
-    # Turning the position only passes each share of the first layer's sums on to the next.
-    for turn in range(turns):
-        _forward(work.first[turn * width // turns :], network.second, work.second)
+    # Rotating the position only passes each share of the first layer's sums on to the next.
+    for rotation in range(rotations):
+        _forward(work.first[rotation * width // rotations :], network.second, work.second)
         _forward(work.second, network.third, work.third)
         log_odds += dot(rectify(load(work.third, 0)), load(network.last, 0)) + network.last[WIDTH, 0]
-    return 1 / (1 + np.exp(-log_odds / turns))
+    return 1 / (1 + np.exp(-log_odds / rotations))
 
 
 @rule

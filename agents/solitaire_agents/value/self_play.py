@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from solitaire_agents.kit import Kit, NetworkVersion
+from solitaire_agents.kit import Kit
 from solitaire_agents.planning.choices import ACTION_BITS, ANY_ACTION, Choices, at_depth
 from solitaire_agents.planning.features import Features
 from solitaire_agents.value.greedy import Critic, chooser, evaluator, player_on, position_valuer
@@ -23,7 +23,7 @@ class PlayStyle(NamedTuple):
     exploration: float
     score_scale: float
     draws: int
-    rival_margin: float  # how close a runner-up must come to get a target, at even odds
+    runner_up_margin: float  # how close a runner-up must come to get a target, at even odds
     max_steps: int  # of one game
     budget: int  # of moves, in all the games
 
@@ -43,8 +43,8 @@ class Trajectories(NamedTuple):
     afterstates: Array
     estimates: Array  # the network's value of each, or NaN where a search has settled the target before it
     targets: Array
-    rivals: Array  # the afterstate of the next best choice
-    leads: Array  # the target for how much better the chosen one is, or NaN where no rival came close
+    runners_up: Array  # the afterstate of the next best choice
+    action_gaps: Array  # the target for the action gap, or NaN where no runner-up came close
 
 
 @rule
@@ -56,12 +56,8 @@ def _result(state: GameState, score_scale: float) -> Any:
 
 
 @cache
-def _expectation(kit: Kit, features: Features) -> Callable[..., float]:
-    position_value, play_on, reveal = (
-        position_valuer(kit, NetworkVersion(features)),
-        player_on(kit, features),
-        kit.game.reveal,
-    )
+def _expectation(kit: Kit) -> Callable[..., float]:
+    position_value, play_on, reveal = position_valuer(kit), player_on(kit), kit.game.reveal
     count_next, turn = (kit.game.chance.count_next, kit.game.chance.turn) if kit.game.chance else (_idle, _idle)
 
     @routine
@@ -99,11 +95,11 @@ def _idle(state: Record, _: Any) -> None:
 @rule
 def _runner_up(choices: Choices, count: int, chosen: int, margin: float) -> int:
     """The place of the best other choice, or -1 if none is within `margin`."""
-    rival, highest = -1, choices.values[chosen] - margin
+    runner_up, highest = -1, choices.values[chosen] - margin
     for place in range(count):
         if place != chosen and choices.values[place] > highest and not choices.afterstates[place].over:
-            rival, highest = place, choices.values[place]
-    return rival
+            runner_up, highest = place, choices.values[place]
+    return runner_up
 
 
 @rule
@@ -115,23 +111,23 @@ def _length_of(plan: int) -> int:
 
 
 @rule
-def _spread_of(value: float) -> Any:
+def _std_of(value: float) -> Any:
     """Of the game's result: 1 at even odds, and 0 where it is settled."""
     return 2 * np.sqrt(max(0.0, value * (1 - value)))
 
 
 @cache
-def play_kernel(kit: Kit, version: NetworkVersion) -> Callable[..., tuple[int, int, int, float]]:
-    features, sharpen = version.features, version.sharpen
+def play_kernel(kit: Kit) -> Callable[..., tuple[int, int, int, float]]:
+    features, refine = kit.network_features, kit.last_rooms.refine
     start, reveal, cards_due, list_choices = kit.game.start, kit.game.reveal, kit.game.cards_due, kit.list_choices
     evaluate_choices, guided_choice, all_known = evaluator(features), chooser(kit.game), kit.endgame.all_known
-    position_value, expected_value = position_valuer(kit, NetworkVersion(features)), _expectation(kit, features)
+    position_value, expected_value = position_valuer(kit.without_last_rooms), _expectation(kit.without_last_rooms)
 
     @rule
     def decide(choices: Choices, listed: int, key: Any, actor: Actor) -> tuple[int, int]:
         """The places of the choice taken, with some exploring, and of the best."""
         top = evaluate_choices(choices, listed, actor.critic.network, actor.critic.work[0])
-        noise = actor.style.exploration * _spread_of(choices.values[top])
+        noise = actor.style.exploration * _std_of(choices.values[top])
         return guided_choice(choices, listed, actor.style.guidance, noise, key), top
 
     @rule
@@ -139,10 +135,10 @@ def play_kernel(kit: Kit, version: NetworkVersion) -> Callable[..., tuple[int, i
         return expected_value(after, actor.style.draws, key, actor.copies, at_depth(actor.by_depth, 1), actor.critic)
 
     @rule
-    def note_rival(choices: Choices, rival: int, key: Any, actor: Actor, out: Trajectories, place: int) -> None:
-        if rival >= 0:
-            copy_record(out.rivals[place], choices.afterstates[rival])
-            out.leads[place] = out.targets[place] - look_ahead(out.rivals[place], key, actor)
+    def note_runner_up(choices: Choices, runner_up: int, key: Any, actor: Actor, out: Trajectories, place: int) -> None:
+        if runner_up >= 0:
+            copy_record(out.runners_up[place], choices.afterstates[runner_up])
+            out.action_gaps[place] = out.targets[place] - look_ahead(out.runners_up[place], key, actor)
 
     @rule
     def play_game(state: Record, actor: Actor, out: Trajectories, first: int, moves: int) -> tuple[int, int]:
@@ -156,17 +152,17 @@ def play_kernel(kit: Kit, version: NetworkVersion) -> Callable[..., tuple[int, i
             after, best = choices.afterstates[chosen], choices.values[top]
             if is_decision and not after.over:
                 copy_record(out.afterstates[place], after)
-                out.estimates[place], out.leads[place] = choices.values[chosen], np.nan
+                out.estimates[place], out.action_gaps[place] = choices.values[chosen], np.nan
                 if style.draws > 1:
                     is_same_line = place > first and not cards_due(out.afterstates[place - 1])
                     is_same_line &= choices.values[chosen] == best
                     out.targets[place] = out.targets[place - 1] if is_same_line else look_ahead(after, key, actor)
-                    rival = _runner_up(choices, listed, chosen, style.rival_margin * _spread_of(best))
-                    note_rival(choices, rival, key, actor, out, place)
+                    runner_up = _runner_up(choices, listed, chosen, style.runner_up_margin * _std_of(best))
+                    note_runner_up(choices, runner_up, key, actor, out, place)
                 elif place > first:
-                    top = sharpen(state, choices, listed, top, evaluate_choices, actor.critic)
+                    top = refine(state, choices, listed, top, evaluate_choices, actor.critic)
                     out.targets[place - 1] = choices.values[top]
-                    if choices.values[top] != best:  # That target is exact, so it takes in no later error.
+                    if choices.values[top] != best:  # That target is exact, so it takes in no later TD error.
                         out.estimates[place] = np.nan
                 place += 1
             copy_record(state, after)
@@ -175,13 +171,13 @@ def play_kernel(kit: Kit, version: NetworkVersion) -> Callable[..., tuple[int, i
         return place, moves
 
     @rule
-    def add_later_errors(style: PlayStyle, out: Trajectories, first: int, stop: int) -> None:
-        """The lambda of TD(lambda). The errors leave out what exploring gave up."""
-        error = later = 0.0
+    def to_lambda_returns(style: PlayStyle, out: Trajectories, first: int, stop: int) -> None:
+        """Turn one-step targets into lambda-returns. The TD errors leave out what exploring gave up."""
+        error = correction = 0.0
         for place in range(stop - 1, first - 1, -1):
             if style.draws == 1 or cards_due(out.afterstates[place]):
-                later = style.td_lambda * error
-            out.targets[place] += later
+                correction = style.td_lambda * error
+            out.targets[place] += correction
             error = 0.0 if np.isnan(out.estimates[place]) else out.targets[place] - out.estimates[place]
 
     def play(blanks: Array, deal: Any, wanted: int, actor: Actor, out: Trajectories) -> tuple[int, int, int, float]:
@@ -207,7 +203,7 @@ def play_kernel(kit: Kit, version: NetworkVersion) -> Callable[..., tuple[int, i
                 result = position_value(state, at_depth(actor.by_depth, 1), actor.critic)
             if actor.style.draws == 1 and count > first:
                 out.targets[count - 1] = result
-            add_later_errors(actor.style, out, first, count)
+            to_lambda_returns(actor.style, out, first, count)
             games, wins = games + 1, wins + result
         return count, max(moves, 1), games, wins
 
@@ -216,11 +212,11 @@ def play_kernel(kit: Kit, version: NetworkVersion) -> Callable[..., tuple[int, i
 
 @cache
 def gradient_kernel(features: Features) -> Callable[..., None]:
-    write_context, write, size = features.write_context, features.write, features.size
+    write_context, write = features.write_context, features.write
 
     @routine
     def estimate(after: Record, network: Network, work: Record) -> Any:
-        work.count, work.network_inputs = 0, size
+        work.count = 0
         write_context(after, work)
         write(after, work)
         return chance_from_inputs(network, work)
@@ -228,14 +224,14 @@ def gradient_kernel(features: Features) -> Callable[..., None]:
     def add_gradients(
         played: Trajectories, rows: Array, rival_weight: float, network: Network, works: Array, gradient: Network
     ) -> None:
-        """The cross-entropy of each target, and the squared error of each lead, on the same scale."""
+        """The cross-entropy of each target, and the squared error of each action gap, on the same scale."""
         for row in rows:
             chance = estimate(played.afterstates[row], network, works[0])
             error = chance - played.targets[row]
-            if not np.isnan(played.leads[row]):
-                other = estimate(played.rivals[row], network, works[1])
+            if not np.isnan(played.action_gaps[row]):
+                other = estimate(played.runners_up[row], network, works[1])
                 slope, other_slope = chance * (1 - chance), other * (1 - other)
-                pull = 2 * rival_weight * (chance - other - played.leads[row]) / (slope + other_slope + 1e-9)
+                pull = 2 * rival_weight * (chance - other - played.action_gaps[row]) / (slope + other_slope + 1e-9)
                 add_gradient(network, works[1], -pull * other_slope, gradient)
                 error += pull * slope
             add_gradient(network, works[0], error, gradient)

@@ -63,7 +63,7 @@ class TDSettings(Settings):
         made, kit = super().make(variant, usual, changes), kit_of(variant.game)
         kit.need(kit.features, "features for a value network")
         if made.across_rules:
-            kit.need(kit.network_versions[-1].draw_rules, "spread of rules to train across")
+            kit.need(kit.draw_rules, "spread of rules to train across")
         if variant.observation != "full":
             raise InputError("td plans on afterstates, so it needs the full observation. ppo takes any.")
         if "positions_per_round" not in changes:
@@ -72,7 +72,7 @@ class TDSettings(Settings):
             raise InputError(f"batch_size ({made.batch_size}) is more than a round gives ({made.positions_per_round}).")
         if made.draws > 1 and variant.game.chance is None:
             raise InputError(f"draws above 1 needs chance nodes, and {variant.game.name} has none.")
-        if made.search_targets and not kit.network_versions[-1].searches_last_rooms:
+        if made.search_targets and kit is kit.without_last_rooms:
             raise InputError(f"search_targets needs a search of the last rooms, and {variant.game.name} has none.")
         if made.search_targets and made.draws > 1:
             raise InputError("search_targets needs draws=1.")

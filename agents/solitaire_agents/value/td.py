@@ -13,20 +13,28 @@ import numpy as np
 from threadpoolctl import ThreadpoolController
 
 from solitaire_agents.agent import Agent
-from solitaire_agents.description import Description
-from solitaire_agents.factory import make_judge
-from solitaire_agents.kit import NetworkVersion, kit_of
+from solitaire_agents.kit import kit_of
 from solitaire_agents.learner import Recipe
+from solitaire_agents.loading.description import Description
+from solitaire_agents.loading.factory import make_judge
 from solitaire_agents.planning.choices import new_choices
-from solitaire_agents.symmetry import shared_units
+from solitaire_agents.planning.symmetry import shared_units
 from solitaire_agents.task import Task
 from solitaire_agents.value.agent import ValueAgent
 from solitaire_agents.value.greedy import new_critic
-from solitaire_agents.value.network import Network, copy_of_network, grow, new_network, new_workspaces, random_network
+from solitaire_agents.value.network import (
+    Network,
+    ValueModel,
+    copy_of_network,
+    grow,
+    new_network,
+    new_workspaces,
+    random_network,
+)
 from solitaire_agents.value.self_play import Actor, PlayStyle, Trajectories, gradient_kernel, play_kernel
 from solitaire_agents.value.settings import TDSettings
 from solitaire_agents.value.soap import Soap
-from solitaire_agents.value.weights_file import ValueModel, load_model, pack_model
+from solitaire_agents.value.weights_file import load_model, pack_model
 from solitaire_core.deals import derive
 from solitaire_core.engine.threads import Threads
 from solitaire_core.errors import InputError
@@ -43,7 +51,7 @@ class TDLearner:
     def __init__(self, recipe: Recipe, task: Task, folder: Path, threads: int) -> None:
         assert isinstance(recipe.settings, TDSettings)
         self._recipe, self._settings, self._kit, self._task = recipe, recipe.settings, kit_of(recipe.variant.game), task
-        newest, order = len(self._kit.network_versions) - 1, self._kit.symmetry.order if self._kit.symmetry else 1
+        order = self._kit.symmetry.order if self._kit.symmetry else 1
         self._symmetry_order = order
         if self._settings.width % order:
             raise InputError(f"width must be a multiple of {order} in this game.")
@@ -51,32 +59,30 @@ class TDLearner:
         if self._settings.start_from and not (folder / "checkpoint.npz").exists():
             start = make_judge(recipe.variant, self._settings.start_from).model.network
         width = max(self._settings.width, start.first.shape[1] if start else 0)
-        network = random_network(
-            self._kit.network_versions[newest].features.size, width, np.random.default_rng(recipe.seed)
-        )
+        network = random_network(self._kit.network_features.size, width, np.random.default_rng(recipe.seed))
         if start:
             grow(start, network, order)
-        self._adopt(network, newest)
+        self._adopt(network)
         self._blanks = recipe.variant.blank_states()
-        if self._settings.across_rules and (draw_rules := self._kit.network_versions[newest].draw_rules):
+        if self._settings.across_rules and (draw_rules := self._kit.draw_rules):
             generator = np.random.default_rng([recipe.seed, _RULE_SETS])
             self._blanks = recipe.variant.blank_states(_RULE_SETS)
             for row in range(_RULE_SETS):
                 self._blanks[row] = self._kit.game.blank_states(draw_rules(generator))[0]
         self._blas, self._threads = ThreadpoolController(), Threads(threads)
 
-    def _adopt(self, network: Network, version: int) -> None:
-        self._version, row = version, self._kit.network_versions[version]
-        self._play = play_kernel(self._kit, row if self._settings.search_targets else NetworkVersion(row.features))
-        self._add_gradients = gradient_kernel(row.features)
+    def _adopt(self, network: Network) -> None:
+        self._kit = ValueModel(network, self._recipe.variant, False, {}).kit
+        self._play = play_kernel(self._kit if self._settings.search_targets else self._kit.without_last_rooms)
+        self._add_gradients = gradient_kernel(self._kit.network_features)
         self._network, (rows, width), order = network, network.first.shape, self._symmetry_order
         self._copies = shared_units(self._kit.symmetry, rows, width) if self._kit.symmetry else None
         if self._copies is not None:
             network.first.ravel()[self._copies] = network.first.take(self._copies[0])
         self._player, self._next_round = copy_of_network(network), list[Any]()
         # Turning the first layer's outputs too would cost time, and it learns no better for it.
-        self._optimisers = [Soap(rows, width // order, turns_outputs=False)]
-        self._optimisers += [Soap(len(layer), layer.shape[1], turns_outputs=True) for layer in network[1:]]
+        self._optimisers = [Soap(rows, width // order, rotates_outputs=False)]
+        self._optimisers += [Soap(len(layer), layer.shape[1], rotates_outputs=True) for layer in network[1:]]
 
     @property
     def _optimiser_state(self) -> dict[str, Array]:
@@ -89,7 +95,7 @@ class TDLearner:
 
     def restore(self, checkpoint: Path) -> dict[str, Any]:
         model = load_model(checkpoint)
-        self._adopt(model.network, model.network_version)
+        self._adopt(model.network)
         try:
             self._task.count_moves(min(model.made_by["steps"], self._task.budget))
             with np.load(checkpoint) as arrays:
@@ -140,7 +146,9 @@ class TDLearner:
 
     def _as_records(self, played: Trajectories) -> Trajectories:
         state = self._kit.game.state
-        return played._replace(afterstates=played.afterstates.view(state)[:, 0], rivals=played.rivals.view(state)[:, 0])
+        return played._replace(
+            afterstates=played.afterstates.view(state)[:, 0], runners_up=played.runners_up.view(state)[:, 0]
+        )
 
     def _play_games(self, wanted: int, key: Any, budget: int) -> tuple[Any, ...]:
         """The trajectories' arrays, then the tally. States come as bytes, which NumPy joins far quicker."""
@@ -152,7 +160,7 @@ class TDLearner:
             exploration=settings.exploration,
             score_scale=settings.score_scale * max(0.0, 1 - self._task.steps / self._recipe.steps),
             draws=settings.draws,
-            rival_margin=_RIVAL_MARGIN if settings.rival_weight else 0.0,
+            runner_up_margin=_RIVAL_MARGIN if settings.rival_weight else 0.0,
             max_steps=variant.max_steps,
             budget=budget,
         )
@@ -186,7 +194,7 @@ class TDLearner:
             first.ravel()[self._copies] = shared
 
     def _model(self, notes: dict[str, Any]) -> ValueModel:
-        return ValueModel(self._network, self._recipe.variant, self._settings.exact_endgame, notes, self._version)
+        return ValueModel(self._network, self._recipe.variant, self._settings.exact_endgame, notes)
 
     def agent(self) -> Agent:
         return ValueAgent(self._recipe.variant, 0, Description("value", "td"), "The model", self._model({}))

@@ -1,39 +1,20 @@
 """The value network on disk: an `.npz` of float32 arrays, with a JSON note of what it is and what made it."""
 
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
-from solitaire_agents.archives import open_archive, pack_archive
-from solitaire_agents.description import Description
-from solitaire_agents.kit import Kit, NetworkVersion, kit_of
-from solitaire_agents.value.network import WIDTHS, Network, new_network
+from solitaire_agents.kit import Kit, kit_of
+from solitaire_agents.loading.archives import open_archive, pack_archive
+from solitaire_agents.loading.description import Description
+from solitaire_agents.loading.migrations import upgrade_model
+from solitaire_agents.value.network import WIDTHS, Network, ValueModel, new_network
 from solitaire_core.errors import InputError
-from solitaire_core.registry import Variant, find_variant, read_variant
+from solitaire_core.registry import Variant, read_variant
 
 VERSION = 2
 MAX_BYTES = 64 * 2**20
-
-
-class ValueModel(NamedTuple):
-    network: Network
-    trained_for: Variant
-    exact_endgame: bool
-    made_by: dict[str, Any]
-    network_version: int
-    """Its row in the kit's table."""
-    version: int | None = None
-    """Of a kit's own weights."""
-
-    @property
-    def row(self) -> NetworkVersion:
-        return kit_of(self.trained_for.game).network_versions[self.network_version]
-
-    @property
-    def knows_all_rules(self) -> bool:
-        settings = self.made_by.get("settings")
-        return isinstance(settings, dict) and settings.get("across_rules") is True
 
 
 def _stored_arrays(network: Network) -> dict[str, Any]:
@@ -44,17 +25,14 @@ def _stored_arrays(network: Network) -> dict[str, Any]:
 
 def pack_model(model: ValueModel, **extras: Any) -> bytes:
     about = {**model.trained_for.stored(), "exact_endgame": model.exact_endgame, **model.made_by}
-    if kit_of(model.trained_for.game).networks:  # Another kit may add sizes, which would renumber its rows.
-        about["network_version"] = model.network_version
     return pack_archive("value", VERSION, about, **_stored_arrays(model.network), **extras)
 
 
 def load_model(path: Path) -> ValueModel:
     with open_archive(path, "value", VERSION, MAX_BYTES) as (about, arrays):
-        variant, (inputs, width) = read_variant(about), arrays["first"].shape
-        # A file that names no row has the newest of its size.
-        rows = [place for place, row in enumerate(kit_of(variant.game).network_versions) if row.features.size == inputs]
-        if not rows or about.get("network_version", rows[-1]) not in rows or width not in WIDTHS:
+        variant = read_variant(about)
+        inputs, width = arrays["first"].shape
+        if inputs > kit_of(variant.game).network_features.size or width not in WIDTHS:
             raise InputError("its first layer has the wrong shape")
         network = new_network(inputs, width)
         for name, view in _stored_arrays(network).items():
@@ -62,9 +40,7 @@ def load_model(path: Path) -> ValueModel:
             if layer.shape != view.shape or not np.isfinite(layer).all():
                 raise InputError(f"its layer {name!r} has the wrong shape or is not finite")
             view[...] = layer
-    return ValueModel(
-        network, variant, about.get("exact_endgame") is True, about, about.get("network_version", rows[-1])
-    )
+    return upgrade_model(network, variant, about.get("exact_endgame") is True, about)
 
 
 def shipped_versions(kit: Kit) -> dict[int, Path]:
@@ -75,25 +51,22 @@ def shipped_versions(kit: Kit) -> dict[int, Path]:
 
 
 def shipped_model(variant: Variant, version: int | None = None) -> ValueModel:
-    """The kit's own network, by default the newest: the one for the id whose rules are nearest to these."""
+    """The kit's own network, by default the newest: the one named for this id, or else the game's first."""
     kit = kit_of(variant.game)
     folders = kit.need(shipped_versions(kit) or None, "trained value network")
     version = max(folders) if version is None else version
     if version not in folders:
-        raise InputError(f"{kit.game.name}'s networks have the versions {list(folders)}, and not {version}.")
-
-    def distance(file: Path) -> tuple[int, bool]:
-        other = find_variant(file.stem).options
-        return sum(other[name] != value for name, value in variant.options.items()), file.stem != variant.env_id
-
-    return load_model(min(sorted(folders[version].glob("*.npz")), key=distance))._replace(version=version)
+        raise InputError(
+            f"{kit.game.name} ships no network of version {version}. Use value or search, which have version "
+            f"{max(folders)}, or give an older network's .npz file. CHANGELOG.md says where to find ours."
+        )
+    file = min(folders[version].glob("*.npz"), key=lambda each: (each.stem != variant.env_id, each.stem))
+    return load_model(file)._replace(version=version)
 
 
 def find_model(description: Description, variant: Variant) -> ValueModel:
     if description.file is None:
         return shipped_model(variant, description.version)
-    if not Path(description.file).is_file():
-        raise InputError(f"There is no model file {description.file}.")
     model = load_model(Path(description.file))
     if not model.trained_for.game.has_rules_of(variant.game):
         raise InputError(

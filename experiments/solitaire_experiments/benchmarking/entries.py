@@ -12,16 +12,16 @@ from typing import Any
 
 import numpy as np
 
-from solitaire_agents.archives import open_archive, pack_archive
+from solitaire_agents.loading.archives import open_archive, pack_archive
 from solitaire_core.errors import InputError, check_choice, quote, require_extra
 from solitaire_core.jit import Array
 from solitaire_experiments.benchmarking.intervals import difference_interval, win_rate_interval
 from solitaire_experiments.benchmarking.tracks import Track, find_track
 from solitaire_experiments.evaluation.deal_sets import find_deals
-from solitaire_experiments.files import read_json, write_atomically
-from solitaire_experiments.reports.latex import latex_table
+from solitaire_experiments.reports.stats import percent
+from solitaire_experiments.reports.tables import latex_table
 from solitaire_experiments.reports.terminal import text_table
-from solitaire_experiments.stats import percent
+from solitaire_experiments.storage.files import read_json, write_atomically
 from solitaire_experiments.training.curve import Point
 
 ENTRY_VERSION = 1

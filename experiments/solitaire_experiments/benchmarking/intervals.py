@@ -9,7 +9,7 @@ from math import sqrt
 import numpy as np
 
 from solitaire_core.jit import Array
-from solitaire_experiments.stats import Z95, t95, wilson
+from solitaire_experiments.reports.stats import Z95, t95, wilson
 
 
 def win_rate_interval(won: Array) -> tuple[float, float]:

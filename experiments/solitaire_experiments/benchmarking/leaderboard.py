@@ -6,9 +6,9 @@ from pathlib import Path
 from solitaire_experiments.benchmarking.entries import Entry, shipped_entries, table_of
 from solitaire_experiments.benchmarking.players import Board, Players, Reference
 from solitaire_experiments.benchmarking.tracks import Track, all_tracks
-from solitaire_experiments.files import write_atomically
-from solitaire_experiments.reports.markdown import markdown_table
-from solitaire_experiments.stats import percent
+from solitaire_experiments.reports.stats import percent
+from solitaire_experiments.reports.tables import markdown_table
+from solitaire_experiments.storage.files import write_atomically
 
 _LEARNERS = """\
 # Leaderboard

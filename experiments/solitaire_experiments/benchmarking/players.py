@@ -11,14 +11,14 @@ from solitaire_experiments.benchmarking.scoring import Scorer
 from solitaire_experiments.benchmarking.tracks import all_tracks
 from solitaire_experiments.evaluation.deal_sets import find_deals
 from solitaire_experiments.evaluation.run import evaluate_here
-from solitaire_experiments.files import read_json, write_json
-from solitaire_experiments.stats import paired_difference, wilson
+from solitaire_experiments.reports.stats import paired_difference, wilson
+from solitaire_experiments.storage.files import read_json, write_json
 from solitaire_experiments.sweeping.plan import read_plan
 from solitaire_experiments.sweeping.runner import fill_folder, read_results
 
 PLAYERS = Path(__file__).with_suffix(".json")
 PLAYERS_VERSION = 1
-_SWEEPS = ("baselines", "ppo", "search")  # We have no ppo.toml now, but a folder from an earlier release does.
+_SWEEPS = ("baselines", "search")
 
 
 class Board(TypedDict):
@@ -64,7 +64,7 @@ def measure_references() -> Iterator[Reference]:
 
 def measure_players(sweeps: Path, runs: Path, workers: int | None, ray: str | None) -> Players:
     """Run whatever `runs` lacks of the sweep files, and leave a new players.json there."""
-    files = [sweeps / f"{name}.toml" for name in _SWEEPS if name != "ppo" or (sweeps / "ppo.toml").exists()]
+    files = [sweeps / f"{name}.toml" for name in _SWEEPS]
     boards, wins = dict[str, Board](), dict[tuple[str, str, str], int]()
     for file, plan in [(file, read_plan(file, ray is not None)) for file in files]:
         if fill_folder(plan, runs / file.stem, workers, ray):

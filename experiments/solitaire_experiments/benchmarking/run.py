@@ -20,11 +20,11 @@ from solitaire_core.registry import find_variant
 from solitaire_experiments.benchmarking.entries import ENTRY_VERSION, Entry, SeedRun, write_seed_run
 from solitaire_experiments.benchmarking.scoring import Scorer
 from solitaire_experiments.benchmarking.tracks import Track, find_track
-from solitaire_experiments.files import is_unused, sole_use_of, write_atomically, write_json
 from solitaire_experiments.parallel import open_pool
 from solitaire_experiments.parallel.pools import Pool
 from solitaire_experiments.reports.progress import no_progress, progress
 from solitaire_experiments.reports.terminal import tell
+from solitaire_experiments.storage.files import is_unused, sole_use_of, write_atomically, write_json
 from solitaire_experiments.training.folder import versions
 from solitaire_experiments.training.learners import make_recipe
 from solitaire_experiments.training.run import learner_class, run_recipe

@@ -5,8 +5,8 @@ from contextlib import redirect_stdout
 
 import numpy as np
 
-from solitaire_agents.description import describe
-from solitaire_agents.factory import build_agent
+from solitaire_agents.loading.description import describe
+from solitaire_agents.loading.factory import build_agent
 from solitaire_core.jit import Array
 from solitaire_experiments.benchmarking.tracks import Track
 from solitaire_experiments.evaluation.deal_sets import find_deals

@@ -13,8 +13,8 @@ from pathlib import Path
 
 import numpy as np
 
-from solitaire_agents.description import describe
-from solitaire_agents.factory import build_agent
+from solitaire_agents.loading.description import describe
+from solitaire_agents.loading.factory import build_agent
 from solitaire_core.errors import InputError
 from solitaire_core.jit import Array
 from solitaire_core.registry import find_variant
@@ -23,7 +23,7 @@ from solitaire_experiments.benchmarking.scoring import CHUNK, Scorer
 from solitaire_experiments.benchmarking.tracks import Track, find_track
 from solitaire_experiments.evaluation.deal_sets import DealSet
 from solitaire_experiments.reports.progress import progress
-from solitaire_experiments.stats import percent, wilson
+from solitaire_experiments.reports.stats import percent, wilson
 
 _SECONDS_A_RUN = 5.0  # for the replay. It takes one chunk at least, and a quick policy replays them all.
 _LEAST_FRESH_DEALS = 4000

@@ -13,12 +13,12 @@ from typing import Any
 import numpy as np
 
 from solitaire_agents.agent import Agent
-from solitaire_agents.archives import open_archive, pack_archive
+from solitaire_agents.loading.archives import open_archive, pack_archive
 from solitaire_core.errors import InputError
 from solitaire_core.jit import Array
 from solitaire_experiments.evaluation.deal_sets import DealSet
 from solitaire_experiments.evaluation.games import OUTCOME, Played, PlaySettings
-from solitaire_experiments.files import safe_name, write_atomically
+from solitaire_experiments.storage.files import safe_name, write_atomically
 
 VERSION = 2
 _LEAST_SECONDS, _SHARE_OF_TIME = 1.0, 0.05

@@ -14,7 +14,7 @@ from typing import Any
 
 from solitaire_core.deals import MAX_DEAL
 from solitaire_core.errors import InputError, quote
-from solitaire_experiments.files import read_text
+from solitaire_experiments.storage.files import read_text
 
 MAX_FILE_DEALS = 1_000_000
 MAX_FILE_BYTES = 64 * 2**20

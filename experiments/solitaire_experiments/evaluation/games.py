@@ -11,8 +11,8 @@ import numpy as np
 
 from solitaire_agents import Agent
 from solitaire_agents.kit import kit_of
-from solitaire_agents.policies import PolicyError, map_memory, take_rows
-from solitaire_agents.text import DEFAULT_CALLS, UNREADABLE, TextAgent
+from solitaire_agents.loading.policies import PolicyError, map_memory, take_rows
+from solitaire_agents.loading.text import DEFAULT_CALLS, UNREADABLE, TextAgent
 from solitaire_core.deals import derive
 from solitaire_core.jit import Array
 from solitaire_core.positions.states import deal_states, forfeit

@@ -12,8 +12,8 @@ from solitaire_core.registry import Variant
 from solitaire_experiments.evaluation.checkpoint import Checkpoint
 from solitaire_experiments.evaluation.deal_sets import DealSet
 from solitaire_experiments.evaluation.games import Played
-from solitaire_experiments.files import is_unused, safe_name
-from solitaire_experiments.records import GameRecord, write_record
+from solitaire_experiments.storage.files import is_unused, safe_name
+from solitaire_experiments.storage.records import GameRecord, write_record
 
 MAX_RECORDS = 1_000_000
 _ENDINGS = {"errors": "error", "unreadable": "unreadable", "truncated": "step_limit"}

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from solitaire_agents.description import Description
+from solitaire_agents.loading.description import Description
 from solitaire_core.errors import check_choice, require_extra
 from solitaire_core.jit import Array
 from solitaire_core.registry import Variant
@@ -17,8 +17,8 @@ from solitaire_experiments.evaluation.deal_sets import DealSet, count_winnable
 from solitaire_experiments.evaluation.games import Played
 from solitaire_experiments.reports import results as tables
 from solitaire_experiments.reports.results import ResultRow
-from solitaire_experiments.reports.spreadsheet import write_csv
-from solitaire_experiments.stats import adjusted_interval, bounded_interval, paired_difference, wilson
+from solitaire_experiments.reports.stats import adjusted_interval, bounded_interval, paired_difference, wilson
+from solitaire_experiments.reports.tables import write_csv
 
 RESULTS_VERSION = 1
 QUANTILES = (0.05, 0.25, 0.5, 0.75, 0.95)

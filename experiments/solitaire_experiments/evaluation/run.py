@@ -12,8 +12,8 @@ from typing import Any
 import numpy as np
 
 from solitaire_agents import UntrainedRulesWarning
-from solitaire_agents.description import describe
-from solitaire_agents.text import DEFAULT_CALLS
+from solitaire_agents.loading.description import describe
+from solitaire_agents.loading.text import DEFAULT_CALLS
 from solitaire_core.deals import check_deal
 from solitaire_core.errors import InputError, check_choice, check_whole, quote
 from solitaire_core.jit import Array

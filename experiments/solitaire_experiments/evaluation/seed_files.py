@@ -9,10 +9,10 @@ from solitaire_core.errors import InputError
 from solitaire_core.registry import find_variant, installed_ids
 from solitaire_experiments.evaluation.deal_sets import DealSet, unwinnable_file
 from solitaire_experiments.evaluation.solving import solve_each
-from solitaire_experiments.files import write_atomically
 from solitaire_experiments.parallel.pools import Pool
+from solitaire_experiments.storage.files import write_atomically
 
-SETS = {"dev": (range(10_000), "tuning"), "test": (range(1_000_000, 1_100_000), "reporting")}
+SETS = {"dev": (range(1_100_000, 1_110_000), "tuning"), "test": (range(1_000_000, 1_100_000), "reporting")}
 HARD_SIZE = 1000
 
 

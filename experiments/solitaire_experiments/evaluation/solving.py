@@ -14,9 +14,9 @@ from solitaire_core.registry import Variant, find_variant
 from solitaire_experiments.evaluation.deal_sets import DealSet, as_deal_set
 from solitaire_experiments.parallel import open_pool
 from solitaire_experiments.parallel.pools import Pool
-from solitaire_experiments.records import GameRecord
 from solitaire_experiments.reports.progress import progress
-from solitaire_experiments.stats import wilson
+from solitaire_experiments.reports.stats import wilson
+from solitaire_experiments.storage.records import GameRecord
 
 CHUNK = 100
 SOLUTION_VERSION = 1

@@ -9,11 +9,11 @@ from typing import Any
 import cloudpickle
 
 from solitaire_agents.agent import Agent
-from solitaire_agents.description import Description
-from solitaire_agents.factory import build_agent, policy_agent
+from solitaire_agents.loading.description import Description
+from solitaire_agents.loading.factory import build_agent, policy_agent
+from solitaire_agents.loading.policy_files import pickle_by_value
+from solitaire_agents.loading.users_code import import_target
 from solitaire_agents.planning.planner import Planner
-from solitaire_agents.policy_files import pickle_by_value
-from solitaire_agents.users_code import import_target
 from solitaire_core.errors import InputError
 from solitaire_core.positions.states import deal_states
 from solitaire_core.registry import Variant

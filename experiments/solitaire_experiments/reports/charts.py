@@ -10,8 +10,8 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter, PercentFormatter
 
-from solitaire_experiments.files import picture_suffix, write_atomically
 from solitaire_experiments.reports.terminal import plain
+from solitaire_experiments.storage.files import picture_suffix, write_atomically
 
 
 def label(text: object) -> str:

@@ -4,9 +4,9 @@ import html
 from collections.abc import Callable
 from typing import Any, Literal, NotRequired, TypeAlias, TypedDict
 
-from solitaire_agents.description import BUILT_IN
+from solitaire_agents.loading.description import BUILT_IN
+from solitaire_experiments.reports.stats import percent, wilson, with_margin
 from solitaire_experiments.reports.terminal import text_table
-from solitaire_experiments.stats import percent, wilson, with_margin
 
 
 class ResultRow(TypedDict):

@@ -9,16 +9,16 @@ from typing import Any
 import numpy as np
 
 from solitaire_agents.agent import Agent
-from solitaire_agents.archives import open_archive, pack_archive
-from solitaire_agents.factory import make_judge
+from solitaire_agents.loading.archives import open_archive, pack_archive
+from solitaire_agents.loading.factory import make_judge
 from solitaire_core.engine.steps import REWARDS
 from solitaire_core.errors import InputError, check_choice
 from solitaire_core.jit import Array
 from solitaire_core.positions.states import potentials
-from solitaire_experiments.files import check_outputs, exists, write_atomically
-from solitaire_experiments.records import NO_MOVE, GameRecord, Step, replay
 from solitaire_experiments.reports.progress import progress
-from solitaire_experiments.reviewing.sources import batches, find_games
+from solitaire_experiments.reviewing.sources import EXPORT_DEALS, batches, find_games
+from solitaire_experiments.storage.files import check_outputs, exists, write_atomically
+from solitaire_experiments.storage.records import NO_MOVE, GameRecord, Step, replay
 
 VERSION = 2
 
@@ -37,9 +37,12 @@ def export_positions(
 ) -> int:
     """Write every position of some games as an `.npz` file, and return their number.
 
-    `observation` and `reward` are the env's, for the file's arrays. The rest is as for `review`.
+    `observation` and `reward` are the env's, for the file's arrays. The rest is as for `review`, except
+    that an agent by default plays the deals `2000000:2001000`, which lie outside `dev` and `test`.
     """
     check_export(Path(path), reward)
+    if env_id is not None and deals is None:
+        deals = EXPORT_DEALS
     return export_records(
         Path(path), find_games(source, env_id, deals, options, seed, observation), os.fspath(judge), reward
     )

@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 
 from solitaire_core.jit import Array
-from solitaire_experiments.records import NO_MOVE, GameRecord
+from solitaire_experiments.reports.stats import bounded_interval
 from solitaire_experiments.reviewing.hindsight import hindsight
-from solitaire_experiments.stats import bounded_interval
+from solitaire_experiments.storage.records import NO_MOVE, GameRecord
 
 REVIEW_VERSION = 1
 BLUNDER = 0.03

@@ -5,8 +5,8 @@ from typing import Any
 from solitaire_agents.kit import kit_of
 from solitaire_agents.solver import Solution, solve_state
 from solitaire_core.positions.states import state_array
-from solitaire_experiments.narration import describe_move
-from solitaire_experiments.records import GameRecord
+from solitaire_experiments.reviewing.narration import describe_move
+from solitaire_experiments.storage.records import GameRecord
 
 _MAX_NODES = 20_000_000
 _SOLVER = "The solver, which sees every card,"

@@ -6,11 +6,11 @@ from collections.abc import Sequence
 from html import escape
 
 from solitaire_core.game import verdict_words
-from solitaire_experiments.narration import describe_move, tell_step
-from solitaire_experiments.pages.board import STATIC, board, style_sheet
-from solitaire_experiments.records import replay
+from solitaire_experiments.reviewing.board import STATIC, board, style_sheet
 from solitaire_experiments.reviewing.findings import Findings, GameReview
+from solitaire_experiments.reviewing.narration import describe_move, tell_step
 from solitaire_experiments.reviewing.report import costliest, overview, title_of, verdict, where, whose_estimates
+from solitaire_experiments.storage.records import replay
 
 
 def _graph(game: GameReview) -> str:

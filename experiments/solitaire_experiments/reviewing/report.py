@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from solitaire_experiments.narration import describe_move
+from solitaire_experiments.reports.stats import percent, wilson, with_margin
 from solitaire_experiments.reports.terminal import plain, text_table
 from solitaire_experiments.reviewing.findings import Findings, GameReview
-from solitaire_experiments.stats import percent, wilson, with_margin
+from solitaire_experiments.reviewing.narration import describe_move
 
 _GRAPH_WIDTH, _GRAPH_HEIGHT = 72, 8
 

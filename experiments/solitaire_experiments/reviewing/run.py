@@ -8,19 +8,22 @@ from typing import Any
 
 import numpy as np
 
-from solitaire_agents.factory import make_judge
 from solitaire_agents.kit import kit_of
+from solitaire_agents.loading.factory import make_judge
 from solitaire_agents.value.agent import ValueAgent
 from solitaire_core.deals import derive
 from solitaire_core.jit import Array
 from solitaire_experiments.evaluation.luck import expected_values
-from solitaire_experiments.files import write_atomically
-from solitaire_experiments.records import GameRecord, Step, replay
 from solitaire_experiments.reports.progress import progress
 from solitaire_experiments.reviewing.findings import Findings, GameReview
 from solitaire_experiments.reviewing.page import whole_page
 from solitaire_experiments.reviewing.report import report
 from solitaire_experiments.reviewing.sources import batches, find_games
+from solitaire_experiments.storage.files import write_atomically
+from solitaire_experiments.storage.records import GameRecord, Step, replay
+
+REVIEW_REACH = 8
+"""The most unseen cards at which a review's values are exact. `value` itself has time for five."""
 
 
 class Review(Findings):
@@ -58,7 +61,9 @@ def review_records(records: list[GameRecord], judge: str = "value") -> Review:
     with progress("Reviewing", len(records)) as advance:
         for places in batches(records):
             batch = [records[place] for place in places]
-            reviews.update(zip(places, _review_batch(batch, make_judge(batch[0].variant, judge)), strict=True))
+            agent = make_judge(batch[0].variant, judge)
+            agent.reach = REVIEW_REACH
+            reviews.update(zip(places, _review_batch(batch, agent), strict=True))
             advance(len(places))
     return Review([reviews[place] for place in range(len(records))])
 
@@ -102,6 +107,10 @@ def _judge_step(step: Step, number: int, judge: ValueAgent) -> dict[str, Array]:
     chances[settled] = judge.position_values(step.dealt[settled]).clip(0, 1)
     if game.chance:
         due = settled[step.afterstates[settled].next_cards().any(axis=1)]
+        if step.before is not None:
+            exact = due[judge.is_exact(step.before[due])]  # There the move's own value is the mean over the cards.
+            luck[exact] = chances[exact] - values[exact, step.actions[exact]]
+            due = np.setdiff1d(due, exact)
         keys = derive(number, np.zeros(len(due)))  # A game's review does not depend on what it is reviewed with.
         luck[due] = chances[due] - expected_values(step.afterstates[due], judge, keys)
     ending = {"over": step.dealt.over, "won": step.dealt.won, "score": step.dealt.scores}

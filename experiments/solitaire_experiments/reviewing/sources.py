@@ -12,10 +12,11 @@ from solitaire_experiments.evaluation.deal_sets import as_deal_set
 from solitaire_experiments.evaluation.games import PlaySettings
 from solitaire_experiments.evaluation.recordings import records_of
 from solitaire_experiments.evaluation.run import evaluate_here
-from solitaire_experiments.records import GameRecord, read_record
+from solitaire_experiments.storage.records import GameRecord, read_record
 
 MAX_GAMES = 20_000
-DEFAULT_DEALS = "0:1000"
+DEFAULT_DEALS = "1100000:1101000"  # the start of dev
+EXPORT_DEALS = "2000000:2001000"  # Training data lies outside the named sets.
 _GAMES_AT_ONCE = 500
 
 

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from solitaire_agents.description import describe
+from solitaire_agents.loading.description import describe
 from solitaire_experiments.evaluation import solving
 from solitaire_experiments.evaluation.games import PlaySettings
 from solitaire_experiments.evaluation.luck import find_judge

@@ -13,19 +13,19 @@ from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
 
-from solitaire_agents.description import BUILT_IN, Description, describe
 from solitaire_agents.kit import kit_of
 from solitaire_agents.learner import Recipe
-from solitaire_agents.policies import parameters_of, takes_text
+from solitaire_agents.loading.description import BUILT_IN, Description, describe
+from solitaire_agents.loading.policies import parameters_of, takes_text
+from solitaire_agents.loading.users_code import import_target
 from solitaire_agents.solver import DEFAULT_MAX_NODES, check_solvable
-from solitaire_agents.users_code import import_target
 from solitaire_core.deals import check_deal
 from solitaire_core.errors import InputError, check_choice, check_flag, check_whole, quote
 from solitaire_core.registry import Variant, find_variant
 from solitaire_experiments.evaluation.deal_sets import NAMES, DealSet, find_deals
 from solitaire_experiments.evaluation.luck import find_judge
-from solitaire_experiments.files import read_text
 from solitaire_experiments.parallel.packing import Packed, pack_agent
+from solitaire_experiments.storage.files import read_text
 from solitaire_experiments.training.learners import LEARNERS, RESUMABLE, make_recipe, setting_names
 from solitaire_experiments.training.run import learner_class
 

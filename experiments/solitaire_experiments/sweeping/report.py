@@ -6,10 +6,9 @@ from collections import defaultdict
 from pathlib import Path
 from typing import Any
 
-from solitaire_experiments.files import write_atomically
-from solitaire_experiments.reports.markdown import markdown_table, markdown_text
-from solitaire_experiments.reports.spreadsheet import write_csv
-from solitaire_experiments.stats import percent
+from solitaire_experiments.reports.stats import percent
+from solitaire_experiments.reports.tables import markdown_table, markdown_text, write_csv
+from solitaire_experiments.storage.files import write_atomically
 from solitaire_experiments.sweeping.plan import SOLVER, SWEEP_VERSION, Cell, Plan
 
 Results = dict[str, dict[str, Any]]

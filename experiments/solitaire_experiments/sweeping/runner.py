@@ -7,10 +7,10 @@ from pathlib import Path
 from typing import Any
 
 from solitaire_core.errors import InputError
-from solitaire_experiments.files import is_unused, read_json, sole_use_of, write_atomically, write_json
 from solitaire_experiments.parallel import open_pool
 from solitaire_experiments.reports.progress import progress
 from solitaire_experiments.reports.terminal import tell
+from solitaire_experiments.storage.files import is_unused, read_json, sole_use_of, write_atomically, write_json
 from solitaire_experiments.sweeping.cell import run_cell
 from solitaire_experiments.sweeping.plan import SWEEP_VERSION, Cell, Plan, read_plan
 from solitaire_experiments.sweeping.report import flat_settings, result_rows, write_report

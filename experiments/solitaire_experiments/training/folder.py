@@ -9,10 +9,10 @@ from pathlib import Path
 from typing import Any
 
 from solitaire_agents.learner import Recipe
-from solitaire_agents.policies import parameters_of
+from solitaire_agents.loading.policies import parameters_of
 from solitaire_agents.settings import Settings
 from solitaire_core.errors import InputError
-from solitaire_experiments.files import exists, is_unused, read_json, write_json
+from solitaire_experiments.storage.files import exists, is_unused, read_json, write_json
 from solitaire_experiments.training.curve import Point
 from solitaire_experiments.training.learners import RESUMABLE, make_recipe
 

@@ -9,10 +9,10 @@ from typing import Any
 
 from solitaire_agents.kit import kit_of
 from solitaire_agents.learner import Recipe
-from solitaire_agents.policies import parameters_of
+from solitaire_agents.loading.policies import parameters_of
+from solitaire_agents.loading.users_code import import_target
 from solitaire_agents.ppo.settings import PPOSettings
 from solitaire_agents.settings import MAX_STEPS, Settings
-from solitaire_agents.users_code import import_target
 from solitaire_agents.value.settings import TDSettings
 from solitaire_core.deals import check_deal
 from solitaire_core.errors import InputError, check_choice, check_whole, quote, require_extra, unknown_name

@@ -12,17 +12,17 @@ from pathlib import Path
 from statistics import fmean
 from typing import Any
 
-from solitaire_agents.description import BUILT_IN, describe
 from solitaire_agents.learner import Learner, Recipe
-from solitaire_agents.policies import make_policy, parameters_of
-from solitaire_agents.policy_files import pack_policy
+from solitaire_agents.loading.description import BUILT_IN, describe
+from solitaire_agents.loading.policies import make_policy, parameters_of
+from solitaire_agents.loading.policy_files import pack_policy
+from solitaire_agents.loading.users_code import describe_error, import_target
 from solitaire_agents.task import BudgetSpent, Task
-from solitaire_agents.users_code import describe_error, import_target
 from solitaire_agents.value.td import TDLearner
 from solitaire_core.errors import InputError, check_whole, require_extra
 from solitaire_core.registry import Variant, find_variant
-from solitaire_experiments.files import sole_use_of, write_atomically
 from solitaire_experiments.reports.progress import progress
+from solitaire_experiments.storage.files import sole_use_of, write_atomically
 from solitaire_experiments.training.curve import Curve, Point, best_point
 from solitaire_experiments.training.folder import (
     check_folder,

@@ -7,8 +7,8 @@ from solitaire_agents.kit import kit_of
 from solitaire_core.registry import Variant
 from solitaire_experiments.evaluation.deal_sets import find_deals
 from solitaire_experiments.evaluation.run import evaluate_here
+from solitaire_experiments.reports.stats import percent, wilson
 from solitaire_experiments.reports.terminal import plain, tell, text_table
-from solitaire_experiments.stats import percent, wilson
 from solitaire_experiments.training.curve import best_point
 from solitaire_experiments.training.learners import RESUMABLE
 from solitaire_experiments.training.run import Run

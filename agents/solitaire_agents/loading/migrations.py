@@ -1,0 +1,48 @@
+"""Model and policy files of earlier releases, turned into today's form as they are read."""
+
+import io
+import pickle
+from typing import Any
+
+import numpy as np
+
+from solitaire_agents.kit import kit_of
+from solitaire_agents.value.network import Network, ValueModel, copy_of_network
+from solitaire_core.registry import Variant
+
+_MOVED_TO = {
+    "loading": ("archives", "description", "digests", "factory", "policies", "policy_files", "text", "users_code"),
+    "planning": ("heuristic", "choice_list", "symmetry"),
+}
+_MODULES = {
+    f"solitaire_agents.{name}": f"solitaire_agents.{folder}.{name}"
+    for folder, names in _MOVED_TO.items()
+    for name in names
+}
+
+
+def upgrade_model(network: Network, variant: Variant, exact_endgame: bool, made_by: dict[str, Any]) -> ValueModel:
+    """A network from before its kit had all of today's features gets zero weights for the rest."""
+    kit = kit_of(variant.game)
+    inputs = len(network.first) - 1
+    missing = kit.network_features.size - inputs
+    if missing and not (kit.first_features and inputs == kit.first_features.size):
+        network = copy_of_network([np.insert(network.first, [inputs] * missing, 0, axis=0), *network[1:]])
+    return ValueModel(network, variant, exact_endgame, made_by, averages_symmetry=not missing)
+
+
+class _FirstValueModel:
+    def __new__(cls, *fields: Any) -> Any:
+        return upgrade_model(*fields[:4])._replace(version=fields[5])
+
+
+class _FirstUnpickler(pickle.Unpickler):
+    def find_class(self, module: str, name: str) -> Any:
+        if (module, name) == ("solitaire_agents.value.weights_file", "ValueModel"):
+            return _FirstValueModel
+        return super().find_class(_MODULES.get(module, module), name)
+
+
+def load_first_pickle(pickled: bytes) -> Any:
+    """Version 1 of a `.policy` file names our modules as release 5b40ba8 had them."""
+    return _FirstUnpickler(io.BytesIO(pickled)).load()

@@ -1,4 +1,0 @@
-from solitaire_experiments.cli import main
-
-if __name__ == "__main__":
-    main()

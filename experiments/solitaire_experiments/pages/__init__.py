@@ -1,1 +1,0 @@
-"""The HTML that `review --html` and the browser app share."""

@@ -1,0 +1,65 @@
+"""Tables as Markdown, LaTeX and CSV, in which a user's text stays text."""
+
+import csv
+import io
+import json
+import re
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Any
+
+from solitaire_experiments.reports.terminal import plain
+from solitaire_experiments.storage.files import write_atomically
+
+
+def markdown_table(headers: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
+    lines = [headers, ["---"] * len(headers), *rows]
+    return "\n".join("| " + " | ".join(map(str, line)) + " |" for line in lines)
+
+
+def markdown_text(text: object) -> str:
+    """A user's text, escaped so that it shows as typed."""
+    return re.sub(r"[\\`*_\[\]<>|&~#$!]", r"\\\g<0>", plain(text).replace("\n", " "))
+
+
+_NAMED = {
+    "\\": "textbackslash",
+    "~": "textasciitilde",
+    "^": "textasciicircum",
+    "<": "textless",
+    ">": "textgreater",
+    "|": "textbar",
+}
+_ESCAPES = {each: f"\\{each}" for each in "&%$#_{}"} | {each: f"\\{name}{{}}" for each, name in _NAMED.items()}
+_ESCAPES |= {"[": "{[}", "*": "{*}", "\n": " "}  # At a row's start, those two would join the line break before it.
+
+
+def latex_table(headers: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
+    escapes = str.maketrans(_ESCAPES)
+    head, *body = (" & ".join(plain(cell).translate(escapes) for cell in row) + r" \\" for row in [headers, *rows])
+    columns = "l" + "r" * (len(headers) - 1)
+    lines = [
+        rf"\begin{{tabular}}{{{columns}}}",
+        r"\toprule",
+        head,
+        r"\midrule",
+        *body,
+        r"\bottomrule",
+        r"\end{tabular}",
+    ]
+    return "\n".join(lines) + "\n"
+
+
+def _cell(value: Any) -> Any:
+    """A spreadsheet would run a text that begins like a formula."""
+    if isinstance(value, str):
+        return f"'{plain(value)}" if value.lstrip().startswith(("=", "+", "-", "@")) else plain(value)
+    return json.dumps(value) if isinstance(value, list) else value
+
+
+def write_csv(path: Path, headers: Sequence[str], rows: Iterable[Iterable[Any]]) -> None:
+    text = io.StringIO()
+    writer = csv.writer(text, lineterminator="\n")
+    writer.writerow(map(_cell, headers))
+    writer.writerows(map(_cell, row) for row in rows)
+    write_atomically(path, text.getvalue())

@@ -1,0 +1,114 @@
+"""The commands that train: `train`, `sweep`, `benchmark` and `verify`."""
+
+import importlib.util
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Exit, Option
+
+from solitaire_app.cli import common
+
+
+def train(
+    env: common.Env,
+    out: Annotated[Path, Option(metavar="DIR", help="The run's folder, new or empty.")],
+    steps: Annotated[int, Option(help="The most moves to train on.")] = 3_000_000,
+    seed: Annotated[int, Option(help="Seeds the network and the training deals.")] = 0,
+    algo: Annotated[str, Option(help=common.LEARNER_HELP)] = "ppo",
+    option: common.RuleOptions = None,
+    observation: common.Observation = None,
+    setting: common.Settings = None,
+    resume: Annotated[bool, Option("--resume", help="Go on from the folder's last checkpoint.")] = False,
+    workers: Annotated[
+        int | None, Option(min=1, max=256, help="Threads for td. By default all cores. It changes no result.")
+    ] = None,
+) -> None:
+    """Run a learner, and keep its model and its curve on dev."""
+    from joblib import cpu_count
+
+    from solitaire_experiments import train
+    from solitaire_experiments.reports.terminal import tell
+    from solitaire_experiments.training.summary import summarise_run
+
+    variant, settings = common.load_variant(env, option, observation), common.read_assignments("--set", setting)
+    try:
+        run = train(
+            algo,
+            env,
+            steps,
+            seed,
+            out=out,
+            settings=settings,
+            resume=resume,
+            workers=workers or cpu_count(),
+            options=variant.options,
+            observation=observation,
+        )
+    except KeyboardInterrupt:
+        tell("Stopped. With --resume, td and ppo go on from the last checkpoint, and other learners start again.")
+        raise
+    summarise_run(variant, algo, seed, run)
+
+
+def sweep(
+    file: Annotated[Path, Argument(metavar="FILE.toml", help="The grid to run.")],
+    out: Annotated[Path, Option(metavar="DIR", help="The sweep's folder. A second run does only what is missing.")],
+    workers: common.Workers = None,
+    ray: common.Ray = None,
+) -> None:
+    """Run a grid over ids, rule options, agents, training settings and seeds."""
+    from solitaire_experiments import sweep
+    from solitaire_experiments.reports.terminal import plain, tell
+
+    rows = sweep(file, out, workers=workers, ray=ray)
+    done = sum(row["status"] == "done" for row in rows)
+    print(plain(f"{done} of {len(rows)} cells are done. See {out / 'results.csv'} and {out / 'report.md'}."))
+    if done < len(rows):
+        tell(f"{len(rows) - done} failed. The same command tries them again.")
+        raise Exit(1)
+
+
+def benchmark(
+    learner: Annotated[str, Argument(metavar="LEARNER", help=common.LEARNER_HELP)],
+    track: Annotated[str, Option(metavar="NAME", help="One of the leaderboard's, such as model-free-1M or open.")],
+    out: Annotated[Path, Option(metavar="DIR", help="The entry's folder. A second run does only what is missing.")],
+    env: Annotated[list[str] | None, Option(metavar="ID", help="Only this id. Repeatable.")] = None,
+    seeds: Annotated[int, Option(help="With fewer than the track's, the entry is partial.")] = 5,
+    steps: Annotated[int | None, Option(help="The budget, on the open track.")] = None,
+    setting: common.Settings = None,
+    plot: Annotated[Path | None, Option(metavar="FILE", help="A PNG, SVG or PDF. By default DIR/curves.png.")] = None,
+    workers: common.Workers = None,
+    ray: common.Ray = None,
+) -> None:
+    """Enter a learner on a track, and show it beside the shipped entries."""
+    from solitaire_core.errors import require_extra
+    from solitaire_experiments import benchmark
+    from solitaire_experiments.benchmarking.entries import table_of
+    from solitaire_experiments.reports.terminal import tell, text_table
+    from solitaire_experiments.storage.files import check_outputs, picture_suffix, write_atomically
+
+    check_outputs({picture_suffix(plot): plot})
+    if plot:
+        require_extra("plot", "--plot", "matplotlib")
+    settings = common.read_assignments("--set", setting)
+    entry = benchmark(
+        learner, track, out=out, envs=env or None, seeds=seeds, steps=steps, settings=settings, workers=workers, ray=ray
+    )
+    title = f"{track}: won on the first 20,000 deals of test, with 95% intervals over seeds and deals"
+    print(text_table(title, *table_of(entry.labelled(None))))
+    write_atomically(out / "table.tex", entry.latex())
+    if importlib.util.find_spec("matplotlib") is None:
+        tell(f"The table is also in {out / 'table.tex'}. With the plot extra installed, there is a plot too.")
+    else:
+        entry.plot(plot := plot or out / "curves.png")
+        tell(f"See {plot} and {out / 'table.tex'}.")
+
+
+def verify(folder: Annotated[Path, Argument(metavar="DIR", help="An entry, from someone you trust.")]) -> None:
+    """Check a benchmark entry. Its policies are pickles: this runs their code."""
+    from solitaire_experiments import load_entry, verify
+    from solitaire_experiments.reports.terminal import plain, tell
+
+    tell("An entry's policies are pickles, and loading them runs their author's code. Verify only what you trust.")
+    print(*map(plain, verify(folder)), sep="\n")
+    print("The entry holds, but it is partial." if load_entry(folder).partial else "The entry holds.")

@@ -1,0 +1,133 @@
+"""What the page can ask for. Each method takes the game's id, if any, and the request's body."""
+
+import json
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from solitaire_app.web import screens, table
+from solitaire_app.web.app_game import AppGame
+from solitaire_app.web.new_games import new_game, offer, play_on
+from solitaire_app.web.players import Players
+from solitaire_app.web.store import Store, new_id
+from solitaire_core import InputError
+from solitaire_core.errors import check_choice
+from solitaire_core.registry import find_variant
+from solitaire_experiments.storage.files import decode
+from solitaire_experiments.storage.records import parse_record
+
+_DEEDS = {"watch": ("advance", "undo"), "play": ("move", "undo", "hint"), "table": ("move", "undo", "tap", "correct")}
+
+
+class Stale(InputError):
+    pass
+
+
+def _asked(body: bytes) -> dict[str, Any]:
+    try:
+        return {**json.loads(body)}
+    except (ValueError, TypeError, RecursionError):
+        raise InputError("The request is not a JSON object.") from None
+
+
+class Api:
+    def __init__(self, folder: Path, ids: Sequence[str], agents: Sequence[str]) -> None:
+        self.ids, self.folder, self._store, self._players = list(ids), folder, Store(folder), Players(agents)
+
+    def setup(self) -> Any:
+        return [offer(find_variant(env_id, None, "full"), self._players) for env_id in self.ids]
+
+    def games(self) -> Any:
+        return screens.list_screen(self._store.records(), self._store.attempts)
+
+    def start(self, body: bytes) -> Any:
+        game, game_id = new_game(_asked(body), self.ids, self._players), new_id()
+        if game.about["mode"] == "watch":  # An agent that cannot play it is refused before it is saved.
+            self._players.next_move(game_id, game)
+        self._store.add(game_id, game)
+        return {"id": game_id}
+
+    def upload(self, body: bytes) -> Any:
+        record = parse_record(decode(body, Path("The file")), Path("The file"))
+        record.notes["web"] = {"mode": "opened"}
+        self._store.add(game_id := new_id(), AppGame(record))
+        return {"id": game_id}
+
+    def show(self, game_id: str) -> Any:
+        with self._store.change(game_id) as game:
+            screen = self._screen(game_id, game)
+        return screen
+
+    def act(self, game_id: str, body: bytes) -> Any:
+        asked = _asked(body)
+        with self._store.change(game_id) as game:
+            if asked.get("revision") != game.revision:
+                raise Stale("The game had moved on in another tab. Here it is as it stands.")
+            deed = check_choice("request", asked.get("do"), _DEEDS.get(game.about["mode"], ()))
+            chores = self._do(deed, asked, game_id, game)
+            screen = self._screen(game_id, game, with_hint=deed == "hint")
+        return screen if chores is None else screen | {"chores": chores}
+
+    def _do(self, deed: str, asked: dict[str, Any], game_id: str, game: AppGame) -> list[str] | None:
+        """Returns what to tell a player at a real table, in place of the usual chores."""
+        chores = None
+        if deed == "undo":
+            chores = screens.chores_to_undo(game)
+            game.undo()
+            return chores
+        if deed == "move":
+            if "twins" in asked and game.about["mode"] == "table":
+                table.swap_twins(game, asked["twins"])
+            game.move(asked.get("action"))
+        elif deed == "tap":
+            table.tap(game, asked.get("card"))
+        elif deed == "correct":
+            chores = [table.correct(game, asked.get("place"), asked.get("card"))]
+        elif deed == "advance" and not game.is_over:
+            game.move(self._players.next_move(game_id, game), may_forfeit=True)
+        elif deed == "hint" and not game.is_over:
+            game.record.notes["used_hints"] = True
+        game.play_forced_moves()
+        return chores
+
+    def _screen(self, game_id: str, game: AppGame, with_hint: bool = False) -> dict[str, Any]:
+        coming, problem = None, ""
+        if game.about["mode"] == "watch" and not game.is_over:
+            try:
+                coming = self._players.next_move(game_id, game)
+            except InputError as error:
+                problem = str(error)
+        is_aided = self._store.attempts.is_aided(game_id, game.record)
+        return screens.game_screen(game, self._players, with_hint, coming, is_aided) | {"problem": problem}
+
+    def cards(self, game_id: str) -> Any:
+        return screens.fixing_screen(self._store.load(game_id))
+
+    def review(self, game_id: str, body: bytes) -> Any:
+        if (game := self._store.load(game_id)).about["mode"] == "play" and not game.is_over:
+            with self._store.change(game_id) as game:  # A review in mid-game is a hint.
+                game.record.notes["used_hints"] = True
+        return screens.review_screen(game)
+
+    def play_on(self, game_id: str, body: bytes) -> Any:
+        game = play_on(self._store.load(game_id), _asked(body).get("moves"))
+        game.play_forced_moves()
+        self._store.add(new := new_id(), game)
+        return {"id": new}
+
+    def record(self, game_id: str) -> Any:
+        if (game := self._store.load(game_id)).about.get("secret") and not game.is_over:
+            raise InputError("The record names the deal, so it is kept until the game is over.")
+        return self._store.file(game_id).read_bytes()
+
+    def delete(self, game_id: str) -> Any:
+        self._store.delete(game_id)
+        return {}
+
+    def warm_up(self) -> None:
+        """Compile what a first game and its review will need."""
+        for env_id in self.ids:
+            game = new_game({"env": env_id, "mode": "play", "deal": "0"}, self.ids, self._players)
+            game.move(game.position.observe()[1].argmax())
+            if screens.game_screen(game, self._players, with_hint=True)["canReview"]:
+                screens.review_screen(game)

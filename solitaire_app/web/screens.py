@@ -1,0 +1,154 @@
+"""What the page is told of a game. All of it is public: no unseen card, and no deal number that is still secret."""
+
+from collections import defaultdict
+from collections.abc import Collection, Mapping
+from html import escape
+from typing import Any
+
+import numpy as np
+
+from solitaire_app.web.app_game import AppGame
+from solitaire_app.web.attempts import Attempts
+from solitaire_app.web.players import Players
+from solitaire_app.web.table import cards_to_fix, is_playing_card, words_for
+from solitaire_app.web.wording import changes_words, rules_words, titles_of
+from solitaire_core import InputError
+from solitaire_core.deals import derive
+from solitaire_core.drawing.markup import card_html, markup_of
+from solitaire_core.game import verdict_words
+from solitaire_core.positions.loading import LoadedGame
+from solitaire_core.text.narrator import narrator_of
+from solitaire_experiments.reports.stats import percent, wilson
+from solitaire_experiments.reviewing.board import board
+from solitaire_experiments.reviewing.page import game_section
+from solitaire_experiments.reviewing.run import review_records
+from solitaire_experiments.storage.records import GameRecord
+
+_MOVES_TOLD = 5
+_MARKS = {"used_hints": "hints", "used_undo": "undo"}
+
+
+def heading(record: GameRecord, is_over: bool, is_aided: bool = False) -> dict[str, Any]:
+    about, variant = record.notes["web"], record.variant
+    number, secret = record.deal_words, about.get("secret")
+    parts = [number] if not secret else [str(secret), number] if is_over else [str(secret)]
+    parts = [*changes_words(variant), *parts]
+    if record.player:
+        parts.append(f"played by {record.player}")
+    marks = [mark for key, mark in _MARKS.items() if record.notes.get(key)]
+    if about.get("replayed"):
+        marks.append("seen before")
+    if is_aided and not marks and about["mode"] == "play" and "solver" not in str(secret):
+        marks.append("seen in another game")
+    return {"title": titles_of(variant)[0], "about": ", ".join(parts), "mode": about.get("mode"), "marks": marks}
+
+
+def game_screen(
+    game: AppGame, players: Players, with_hint: bool = False, coming: int | None = None, is_aided: bool = False
+) -> dict[str, Any]:
+    record, position, cards, mode = game.record, game.position, game.possible_cards, game.about["mode"]
+    markup, narrator, view = markup_of(record.variant.game), narrator_of(record.variant.game), position.view(0)
+    played, values, rater = len(record.moves), None, None
+    if not game.is_over and not cards and (with_hint or mode in ("table", "watch")) and (rater := players.rater(game)):
+        values = rater.action_values(rater.observe(position)[0], derive(0, [0], played))[0]
+    if game.is_over:
+        question = verdict_words({"won": position.won[0], "score": position.scores[0]})
+    else:
+        question = "Turn the next card, and tap it here." if cards else narrator.question(view)
+    earlier = game.before_last_tap() if mode == "table" and game.can_undo else None
+    has_chores = mode == "table" and not game.is_over
+    return heading(record, game.is_over, is_aided) | {
+        "revision": game.revision,
+        "board": board(
+            position, values, coming, mode in ("play", "table"), played_mark="next", at_table=mode == "table"
+        ),
+        "question": question,
+        "over": game.is_over,
+        "won": bool(position.won[0]),
+        "note": " ".join(_whose_estimates(rater.caveat)) if rater else "",
+        "log": [game.told(number) for number in range(played, max(0, played - _MOVES_TOLD), -1)],
+        "moves": played,
+        "newMoves": played - len(earlier.record.moves) if earlier else min(1, played),
+        "cards": _card_picker(game, cards) if cards else "",
+        "chores": list(markup.chores(earlier.position.view(0) if earlier else None, view)) if has_chores else [],
+        "tips": list(markup.tips(view, record.variant.options)) if mode != "watch" and not cards else [],
+        "canUndo": game.can_undo and mode != "opened",
+        "canReview": players.judge(record.variant) is not None,
+        "rules": (markup.RULES or f"<pre>{escape(narrator.RULES)}</pre>")
+        + "".join(f"<p><b>House rule:</b> {escape(line)}</p>" for line in narrator.house_rules(view).splitlines()),
+    }
+
+
+def _whose_estimates(caveat: str | None) -> list[str]:
+    note = "Chances to win are a network's estimates, from what the player could know."
+    return [note, "It learned under other rules than these, so they are rough."] if caveat else [note]
+
+
+def _face(name: str) -> str:
+    return card_html(name, "tiny") if is_playing_card(name) else escape(name)
+
+
+def _card_picker(game: AppGame, possible: Collection[str]) -> str:
+    """Cards that cannot come keep their places, and say where they are when tapped."""
+    buttons = []
+    for name in LoadedGame(game.record.variant).card_names:
+        words, kind = (words_for(name), "") if name in possible else (f"{words_for(name)}, used", ' class="used"')
+        buttons.append(f'<button data-card="{escape(name)}"{kind} aria-label="{escape(words)}">{_face(name)}</button>')
+    return "".join(buttons)
+
+
+def fixing_screen(game: AppGame) -> dict[str, str]:
+    if game.record.cards is None:
+        raise InputError("Only a game at a real table has cards to fix.")
+    entered = (
+        f'<button data-place="{place}" aria-label="Card {number}, {escape(words_for(name))}">'
+        f"{_face(name)}<small>{number}</small></button>"
+        for place, number, name in cards_to_fix(game)
+    )
+    return {"entered": "".join(entered), "all": _card_picker(game, LoadedGame(game.record.variant).card_names)}
+
+
+def chores_to_undo(game: AppGame) -> list[str] | None:
+    if game.about["mode"] != "table" or not game.can_undo:
+        return None
+    earlier, cards = game.before_last_tap(), game.record.cards or []
+    if earlier.possible_cards:
+        taken = f"the {words_for(cards[len(earlier.record.cards or ())])}"
+    else:
+        taken = game.told(len(earlier.record.actions) + 1)[0].partition(":")[0].rstrip(".")
+    views = game.position.view(0), earlier.position.view(0)
+    return [f"Taken back: {taken}.", *markup_of(game.record.variant.game).chores_to_undo(*views)]
+
+
+def review_screen(game: AppGame) -> dict[str, Any]:
+    head, (found,) = heading(game.record, game.is_over), review_records([game.record]).games
+    back = f'<a data-do="back">{"See the result" if game.is_over else "Back to the game"}</a>'
+    controls = f'<button class="primary" data-do="play-on">Play on from here</button>{back}'
+    html = game_section(found, f"{head['title']}: {head['about']}", 0, controls, _whose_estimates(found.caveat))
+    return head | {"html": html, "over": game.is_over, "moves": len(game.record.moves)}
+
+
+def list_screen(records: Mapping[str, GameRecord | InputError], attempts: Attempts) -> dict[str, Any]:
+    games: list[dict[str, Any]] = []
+    finished, unaided = defaultdict[str, list[bool]](list), attempts.unaided()
+    for game_id, record in records.items():
+        if isinstance(record, InputError):
+            games.append({"id": game_id, "title": "A damaged file", "about": str(record), "marks": [], "status": ""})
+            continue
+        about, result = record.notes["web"], record.notes["web"]["result"]
+        head = heading(record, result["over"], attempts.is_aided(game_id, record))
+        status = verdict_words(result) if result["over"] else f"Move {len(record.actions) + 1}"
+        started = about["started"] if isinstance(about.get("started"), str) else None
+        games.append(head | {"id": game_id, "status": status, "over": result["over"], "started": started})
+        if result["over"] and head["mode"] in ("play", "table") and not about.get("taken_over"):
+            finished[rules_words(record.variant)].append(result["won"])
+    rows = [[rules, _tally(unaided.get(rules, [])), _tally(finished[rules])] for rules in sorted({*finished, *unaided})]
+    return {"games": games, "results": rows}
+
+
+def _tally(wins: list[bool]) -> str:
+    return (
+        f"{sum(wins)} of {len(wins)}: {percent(float(np.mean(wins)), wilson(sum(wins), len(wins)), 0)}"
+        if wins
+        else "none"
+    )
