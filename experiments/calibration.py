@@ -32,15 +32,19 @@ FAVOURED_RULES: dict[str, list[dict[str, Any]]] = {
     ],
     "Stormy-v0": [{}, {"wake_at": 100}, {"dark_start_tokens": 15}],
 }
-BANDS, LEAST_IN_A_BAND = 10, 200
+BANDS = 10
+LEAST_IN_A_BAND = 200
 
 
 def play(name: str, env_id: str, options: dict[str, Any], deals: range) -> tuple[Array, Array]:
     """Each game's estimates at the chosen moves, which are NaN once it is over, and whether it was won."""
-    agent, games = make_agent(name, env_id, options=options), load_game(env_id, **options).deal(deals)
-    estimates, move = np.full((len(deals), len(MOVES[env_id])), np.nan), 0
+    agent = make_agent(name, env_id, options=options)
+    games = load_game(env_id, **options).deal(deals)
+    estimates = np.full((len(deals), len(MOVES[env_id])), np.nan)
+    move = 0
     while not games.over.all():
-        live, actions = ~games.over, np.zeros(len(deals), np.int64)
+        live = ~games.over
+        actions = np.zeros(len(deals), np.int64)
         observations, masks = games[live].observe()
         if move in MOVES[env_id]:
             estimates[live, MOVES[env_id].index(move)] = np.nanmax(agent.action_values(observations), axis=1)
@@ -65,7 +69,8 @@ def draw_reliability(axes: Any, estimates: Array, won: Array, label: str) -> Non
 
 def measure(name: str, env_id: str, games: int, axes: Any) -> None:
     rule_sets = [*FAVOURED_RULES[env_id], *find_track("new-rules-10M").scoring_rules[env_id]]
-    rows, played = [], []
+    rows = []
+    played = []
     for place, options in enumerate(rule_sets):
         first = FIRST_TEST_DEAL + place * games
         estimates, won = play(name, env_id, options, range(first, first + games))

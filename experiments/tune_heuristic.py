@@ -9,11 +9,15 @@ from solitaire_core.registry import find_variant
 from solitaire_experiments import evaluate
 
 FIRST_DEAL = 2_000_000  # Past all the named sets.
-ROUNDS, CANDIDATES, ELITE, DEALS = 12, 20, 5, 2000
+ROUNDS = 12
+CANDIDATES = 20
+ELITE = 5
+DEALS = 2000
 
 
 def main(env_id: str) -> None:
-    kit, generator = kit_of(find_variant(env_id).game), np.random.default_rng(0)
+    kit = kit_of(find_variant(env_id).game)
+    generator = np.random.default_rng(0)
     weights = kit.need(kit.heuristic, "heuristic").weights
     mean = np.array(list(weights.values()))
     spread = 0.15 * np.abs(mean) + 0.01
@@ -26,7 +30,8 @@ def main(env_id: str) -> None:
         results = evaluate([agent(each) for each in candidates], env_id, range(first, first + DEALS))
         win_rates = [result.win_rate for result in results.values()]
         elite = candidates[np.argsort(win_rates)[-ELITE:]]
-        mean, spread = elite.mean(axis=0), 0.6 * spread + 0.4 * elite.std(axis=0)
+        mean = elite.mean(axis=0)
+        spread = 0.6 * spread + 0.4 * elite.std(axis=0)
         print(f"{np.mean(win_rates):.1%}", agent(mean.tolist()), flush=True)
 
 

@@ -4,13 +4,13 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
+from scoundrel_env import wording
 from scoundrel_env.render import (
     health_words,
     reach_words,
     role_of,
     room_notes,
     skipped_groups,
-    skipped_order_words,
     value_of,
 )
 from scoundrel_env.state import BAREHANDED, DRINK, EQUIP, ROOM_SIZE, SKIP, WITH_WEAPON
@@ -29,31 +29,10 @@ TITLES = {
         "By the 2011 rule sheet: health stops at 20, and weapons last longer.",
     ),
 }
-OPTIONS = {
-    "weapon_hits_equal": ["A weapon also takes a monster equal to its last"],
-    "max_health": ["Most health"],
-    "start_health": ["Health at the start"],
-    "play_last_room": ["The last two cards are played"],
-    "may_skip": ["Rooms may be skipped"],
-    "one_potion_a_room": ["Only a room's first potion heals"],
-    "skipped": ["Skipped cards are", "in_order", "shuffled", "shuffled_in"],
-}
-RULES = """<p>Get through all 44 cards alive. A jack is 11, a queen 12, a king 13 and an ace 14.</p>
-<p>A room shows four cards. Play three, in any order. The fourth stays for the next room.</p><ul>
-<li><b>Monsters</b> (clubs, spades) cost their value in health, less your weapon's if you use it.</li>
-<li><b>Weapons</b> (diamonds) replace the one you hold. Once used, a weapon takes only monsters weaker than its last
-(in the classic game, or equal). So it can pay to fight a small monster barehanded.</li>
-<li><b>Potions</b> (hearts) heal by their value, but only the first in each room.</li></ul>
-<p>You may <b>skip</b> a full room, but never two in a row. Its cards go under the dungeon, and return in order.</p>
-<p>A win <b>scores</b> your health. A loss scores it less all the monsters that are left.</p>"""
+OPTIONS = wording.OPTIONS
+RULES = wording.how_to_play
 _MONSTER = {BAREHANDED: "Bare hands", WITH_WEAPON: "With weapon"}
 _MOVES = {"C": _MONSTER, "S": _MONSTER, "D": {EQUIP: "Take it"}, "H": {DRINK: "Drink it"}}
-
-_SKIPPED_ROOM = {
-    "in_order": "goes under the dungeon, and comes back in order",
-    "shuffled": "goes under the dungeon, shuffled",
-    "shuffled_in": "is shuffled into the dungeon",
-}
 
 
 def difficulties(usual: Mapping[str, Any]) -> dict[str, dict[str, Any]]:
@@ -65,12 +44,8 @@ def chores(before: View | None, after: View) -> Iterator[str]:
     if before is None:
         yield "Take the jokers, the red faces and the red aces out of a deck, and shuffle the other 44."
     elif after["just_skipped"] and not before["just_skipped"]:
-        order, last = " ".join(before["room"]), card_words(before["room"][-1])
-        yield {
-            "in_order": f"Put {order} under the deck in that order, with the {last} at the very bottom.",
-            "shuffled": f"Shuffle {order} face down, and put them under the deck.",
-            "shuffled_in": f"Put {order} into the deck, and shuffle all of it.",
-        }[house_rule(after, "skipped")]
+        room = before["room"]
+        yield wording.skip_words(after).instruction.format(room=" ".join(room), last=card_words(room[-1]))
 
 
 def chores_to_undo(later: View, earlier: View) -> Iterator[str]:
@@ -94,9 +69,9 @@ def tips(view: View, options: Mapping[str, Any]) -> Iterator[str]:
     if view["over"]:
         yield "A win scores your health. A loss scores it less all the monsters that were left."
         return
-    yield "Get through all 44 cards alive. Play three cards of this room, in any order. The fourth stays for the next."
+    yield f"{wording.goal(options)} Play three cards of this room, in any order. The fourth stays for the next."
     if view["just_skipped"]:
-        yield f"A skipped room {_SKIPPED_ROOM[house_rule(view, 'skipped')]}. You may not skip two in a row."
+        yield f"A skipped room's cards {wording.skip_words(view).fate}. You may not skip two in a row."
     if view["last_slain"]:
         yield f"A used weapon is blunt: yours now {reach_words(view)}. So it can pay to fight a small one barehanded."
     if potion_is_spent(view) and "H" in suits:
@@ -114,7 +89,9 @@ def board(view: View, button: Button) -> str:
     full = view["max_health"] or max(20, view["health"])
     groups = "".join(map(cards_html, skipped_groups(view)))
     skipped = (
-        f'<h3>Skipped, {skipped_order_words(view)}</h3><div class="groups">{groups}</div>' if view["skipped"] else ""
+        f'<h3>Skipped, {wording.skip_words(view).order}</h3><div class="groups">{groups}</div>'
+        if view["skipped"]
+        else ""
     )
     return f"""<div class="board scoundrel">
 <div class="hero">

@@ -1,20 +1,14 @@
 """Scoundrel's moves in words, read off the views before and after them."""
 
+from scoundrel_env import wording
 from scoundrel_env.env import SCOUNDREL as GAME
 from scoundrel_env.render import text, value_of
 from scoundrel_env.state import DRINK, EQUIP, SKIP, WITH_WEAPON
-from scoundrel_env.view import house_rule, potion_is_spent
+from scoundrel_env.view import potion_is_spent
 from solitaire_core.authoring import Array, View, card_words, views_of_move
 
-RULES = """\
-Get through a dungeon of 44 cards alive. J is 11, Q 12, K 13 and A 14.
-A room shows four cards. Play three, and the fourth stays for the next room.
-  Monsters (C, S)  cost their value in health, less your weapon's if you use it.
-  Weapons (D)      replace the one you hold. Once used, a weapon takes only
-                   monsters weaker than its last (classic rules: or equal).
-  Potions (H)      heal by their value, but only the first one in each room.
-You may skip a full room, but never two in a row. It goes under the dungeon."""
-
+RULES = wording.RULES
+house_rules = wording.house_rules
 SYNONYMS = {
     r"\bbare[ -]?hand(ed|s)?\b|\bunarmed\b|\bfists?\b": "barehanded",
     r"\b(without( using)?( the| a| my)?|with no) weapon\b": "barehanded",
@@ -24,25 +18,6 @@ SYNONYMS = {
     r"\b(flee|run away|run)\b": "skip",
     r"\bpotion\b": "drink",
 }
-
-_HOUSE_RULES = {
-    ("may_skip", False): "No room may be skipped.",
-    ("one_potion_a_room", False): "Every potion heals, however many a room has.",
-    ("skipped", "shuffled"): "A skipped room's four cards are shuffled before they go under the dungeon.",
-    ("skipped", "shuffled_in"): "A skipped room is shuffled into the dungeon, so its cards may come straight back.",
-}
-_WHERE_SKIPPED = {
-    "in_order": "go under the dungeon",
-    "shuffled": "go under the dungeon, shuffled",
-    "shuffled_in": "are shuffled into the dungeon",
-}
-
-
-def house_rules(view: View) -> str:
-    changed = [
-        each for each in view.get("house_rules", {}).items() if each[0] != "skipped" or house_rule(view, "may_skip")
-    ]
-    return "\n".join(_HOUSE_RULES[each] for each in changed)
 
 
 def remembered(view: View) -> str:
@@ -60,7 +35,7 @@ def glance(view: View) -> str:
 def describe(state: Array, action: int) -> str:
     before, after, _ = views_of_move(GAME, state, action)
     if action == SKIP:
-        return f"Skip the room: its cards {_WHERE_SKIPPED[house_rule(before, 'skipped')]}"
+        return f"Skip the room: its cards {wording.skip_words(before).fate}"
     (card,) = set(before["room"]) - set(after["room"])
     name, change = card_words(card), after["health"] - before["health"]
     if action < EQUIP:

@@ -4,6 +4,7 @@ import textwrap
 
 from scoundrel_env.state import CARDS_BY_NAME
 from scoundrel_env.view import house_rule, potion_is_spent, skipped_rooms
+from scoundrel_env.wording import skip_words
 from solitaire_core.authoring import GOLD, INK, PALE, PAPER, Array, Canvas, View, verdict_words
 
 _ROLES = {"C": "monster", "S": "monster", "D": "weapon", "H": "potion"}
@@ -38,10 +39,6 @@ def skipped_groups(view: View) -> list[list[str]]:
     return skipped_rooms(view["skipped"]) if house_rule(view, "skipped") == "shuffled" else [view["skipped"]]
 
 
-def skipped_order_words(view: View) -> str:
-    return "by room, each shuffled" if house_rule(view, "skipped") == "shuffled" else "in the order they return"
-
-
 def text(view: View, remembers: bool = True) -> str:
     room, notes = view["room"], room_notes(view)
     condition = "fresh" if view["last_slain"] is None else f"last slew a {view['last_slain']}"
@@ -57,7 +54,7 @@ def text(view: View, remembers: bool = True) -> str:
         f"Dungeon  {view['cards_in_dungeon']} left" + (f", {len(view['unseen'])} of them unseen" if remembers else "")
     )
     if view["skipped"] and remembers:
-        order = skipped_order_words(view) if house_rule(view, "skipped") == "shuffled" else "in order"
+        order = skip_words(view).order if house_rule(view, "skipped") == "shuffled" else "in order"
         skipped = f"then, {order}: {' | '.join(map(' '.join, skipped_groups(view)))}"
         lines += textwrap.wrap(skipped, 80, initial_indent=" " * 9, subsequent_indent=" " * 9)
     return "\n".join([*lines, verdict_words(view)] if view["over"] else lines)
@@ -81,7 +78,7 @@ def picture(view: View) -> Array:
             canvas.write(x + 62, 282, role_of(card), 17, anchor="mm")
 
     _draw_hero(canvas, view)
-    heading = f"Skipped cards, {skipped_order_words(view)}" if view["skipped"] else "No skipped cards"
+    heading = f"Skipped cards, {skip_words(view).order}" if view["skipped"] else "No skipped cards"
     canvas.write(24, 444, heading, 15, PALE)
     groups = skipped_groups(view)
     step, gap, place = 31.4 if len(groups) == 1 else 29.6, 9, 0

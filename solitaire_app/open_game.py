@@ -76,7 +76,8 @@ class OpenGame:
     def _turn(self, name: str) -> None:
         turn, card = self.turns[-1], self.record.variant.game.chance.card_names.index(name)  # type: ignore[union-attr]
         turn.position.turn([card])
-        turn.cards, self.record.cards = [*(turn.cards or ()), card], [*(self.record.cards or ()), name]
+        turn.cards = [*(turn.cards or ()), card]
+        self.record.cards = [*(self.record.cards or ()), name]
 
     def _turn_known_cards(self) -> None:
         while len(self.possible_cards) == 1:

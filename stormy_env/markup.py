@@ -15,6 +15,7 @@ from solitaire_core.authoring import (
     pile_html,
     suit_html,
 )
+from stormy_env import wording
 from stormy_env.render import card_in_hand, dark_mood, sheet_rows, team_tokens
 from stormy_env.state import DISCARD, GIVE, GO_NEXT, KEEP, MIDNIGHT, NAMES, TRADE_MAJOR, TRADE_MINOR
 
@@ -23,23 +24,8 @@ CREDIT = "Dark and Stormy Night comes from its designer's post on the Board Game
 TITLES = {
     "Stormy-v0": ("Dark and Stormy Night", "Turn four investigators' knowledge into strength before the Dark comes.")
 }
-OPTIONS = {
-    "wake_at": ["Tokens at which the Dark wakes"],
-    "dark_start_tokens": ["The Dark's tokens at the start"],
-    "ties": ["A tied battle", "both_fall", "dark_wins"],
-}
-RULES = """<p>To win, your team needs more <b>battle tokens</b> than the Dark when they meet on the clock.</p>
-<p>Each round, cards are drawn until every character has one, or the second joker comes. An ace counts 1.</p><ul>
-<li><b>Give</b> a card to someone who has its suit. They gain that much knowledge.</li>
-<li><b>Discard</b> it, and the Dark gains that many battle tokens.</li>
-<li>After the round, <b>trade</b> three knowledge, of both suits, for a battle token. That frees slots, but
-knowledge that you keep can make a better trade later.</li></ul>
-<p>Knowledge that finds no free slot <b>overflows</b>: it is lost, and each point moves its owner an hour toward the
-Dark. One who lands on a friend is bumped on.</p>
-<p>With enough tokens the Dark wakes, and comes an hour nearer each round. In a <b>battle</b> the side with fewer
-tokens dies, and the other loses that many. After a kill the Dark moves on at once. In a <b>tie</b> both fall,
-unless the rule options say that the Dark wins it.</p>
-<p>The <b>score</b> is the team's tokens less the Dark's, at the end.</p>"""
+OPTIONS = wording.OPTIONS
+RULES = wording.how_to_play
 REPEATED = (TRADE_MAJOR, TRADE_MINOR)
 
 
@@ -53,20 +39,20 @@ def chores(before: View | None, after: View) -> Iterator[str]:
         yield "Shuffle 34 cards: the ace to 4 of each suit from two decks, and two jokers."
         yield "Put the four characters' pawns at hour 1, and the Dark's at hour 12."
         return
-    yield from _pawn_chores(before, after)
+    yield from _pawn_moves(before, after)
     if after["round"] != before["round"]:
         yield "Gather all 34 cards, and shuffle them."
 
 
 def chores_to_undo(later: View, earlier: View) -> Iterator[str]:
-    yield from _pawn_chores(later, earlier)
+    yield from _pawn_moves(later, earlier)
     if later["round"] != earlier["round"] and earlier["phase"] in ("place", "draw"):
         held = [f"{name} {card}" for name, card in zip(NAMES, earlier["held"], strict=True) if card]
         out = [*held, *filter(None, [earlier["card"]]), *earlier["discards"]]
         yield f"Take out of the deck again: {', '.join(out)}."
 
 
-def _pawn_chores(before: View, after: View) -> Iterator[str]:
+def _pawn_moves(before: View, after: View) -> Iterator[str]:
     pawns = [[*view["characters"], view["dark"]] for view in (before, after)]
     moves = []
     for name, then, now in zip((*NAMES, "the Dark"), *pawns, strict=True):
@@ -84,7 +70,10 @@ def tips(view: View, options: Mapping[str, Any]) -> Iterator[str]:
     if view["over"]:
         yield "The score is your team's battle tokens less the Dark's. To win, a survivor must have one left."
         return
-    yield "Give each card to someone with its suit, who gains that much knowledge, or discard it to feed the Dark."
+    yield (
+        "To win, get more battle tokens than the Dark. Knowledge buys them: give each card to someone with its suit. "
+        "A discard feeds the Dark."
+    )
     if view["phase"] == "trade":
         yield "Three knowledge, of both suits, buy a battle token. To win, the team needs more of those than the Dark."
     if view["phase"] == "order" or any(each and each["hour"] > 1 for each in view["characters"]):
@@ -93,7 +82,7 @@ def tips(view: View, options: Mapping[str, Any]) -> Iterator[str]:
         yield "Each character takes one card a round. The round ends when all have one, or at the second joker."
     if view["dark"]["awake"]:
         yield "The Dark now comes an hour nearer each round. In a battle, the side with fewer tokens falls."
-        tie = "the Dark wins it" if options["ties"] == "dark_wins" else "both fall"
+        tie = wording.TIES[options["ties"]]
         yield f"The winner of a battle loses as many tokens as the loser had. In a tie, {tie}."
 
 

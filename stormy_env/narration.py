@@ -3,7 +3,7 @@
 import numpy as np
 
 from solitaire_core.authoring import SUIT_WORDS, Array, View, card_words, kernel
-from stormy_env import events
+from stormy_env import events, wording
 from stormy_env.env import STORMY
 from stormy_env.render import text
 from stormy_env.rules import move_and_report, pending_sheet, place, reveal_and_report, trade, turn_and_report
@@ -11,17 +11,7 @@ from stormy_env.state import DISCARD, GO_NEXT, KEEP, MAJOR_SUITS, MINOR_SUITS, N
 from stormy_env.view import view
 
 GAME = STORMY
-RULES = """\
-Four investigators must beat the Dark. To do so the team needs more battle
-tokens than the Dark has when they meet. The program keeps all the tokens.
-Each round, cards are drawn until every character has one. An ace counts 1.
-  Give a card   to someone with its suit, who gains that much knowledge.
-  Discard it    and the Dark gains that many battle tokens.
-  Trade         three knowledge, of both suits, for one battle token.
-Knowledge that finds no free slot is lost, and moves its owner toward the Dark.
-Once the Dark has enough tokens it wakes, and comes an hour nearer each round.
-In a battle the side with fewer tokens dies, and the other loses that many."""
-
+RULES = wording.RULES
 SYNONYMS = {
     r"\b([12]) (major|minor|club|spade|diamond|heart)s?\b": r"\1_\2",
     r"\b(throw away|throw it away)\b": "discard",

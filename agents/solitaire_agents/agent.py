@@ -28,7 +28,9 @@ class Agent(ABC):
     """What a reader of this agent's results should know, such as rules that it was not trained for."""
 
     def __init__(self, variant: Variant, seed: int | None, description: Description, name: str) -> None:
-        self.variant, self.description, self.name = variant, description, name
+        self.variant = variant
+        self.description = description
+        self.name = name
         self.observation = variant.observation  # what it is shown
         self._num_actions = variant.game.num_actions
         self._seed = check_seed(seed)
@@ -81,7 +83,8 @@ class Agent(ABC):
 
     def position_values(self, games: States) -> Array:
         # The best action's value, in games where no card is due.
-        values, live = games.won.astype(float), ~games.over
+        values = games.won.astype(float)
+        live = ~games.over
         if live.any():
             observations, masks = self.observe(games[live])
             values[live] = np.where(masks, self.action_values(observations), -np.inf).max(axis=1)

@@ -37,7 +37,8 @@ def solve(
     variant = find_variant(env_id, options)
     check_solvable(variant.game, variant.env_id)
     if position is not None and deck is None:
-        deal, setups = 0 if deal is None else deal, {0: Setup("position", position)}
+        deal = 0 if deal is None else deal
+        setups = {0: Setup("position", position)}
     elif position is None and deck is not None and variant.deck_needs_seed:
         setups = {0: Setup("deck", deck, is_seeded=deal is not None)}
     elif position is not None or (deal is None) == (deck is None):
@@ -71,7 +72,8 @@ def check_solvable(game: Game, name: str) -> None:
 
 def solve_state(game: Game, states: Array, max_nodes: int) -> Solution:
     """Solve the first of some state records."""
-    max_nodes, kit = check_whole("max_nodes", max_nodes, 1, 2**62), kit_of(game)
+    max_nodes = check_whole("max_nodes", max_nodes, 1, 2**62)
+    kit = kit_of(game)
     if states["over"][0]:
         return Solution("winnable" if states["won"][0] else "unwinnable", [], 0)
     return kit.need(kit.solver, "solver")(states, max_nodes)

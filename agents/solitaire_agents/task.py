@@ -43,8 +43,14 @@ class Task:
         on_report: Callable[[Any], object] = id,
         rule_sets: Sequence[Variant] = (),
     ) -> None:
-        self.seed, self.budget, self._limit, self._steps, self._streams = seed, budget, budget, 0, itertools.count()
-        self._variant, self._gives_game, self._on_report = variant, gives_game, on_report
+        self.seed = seed
+        self.budget = budget
+        self._limit = budget
+        self._steps = 0
+        self._streams = itertools.count()
+        self._variant = variant
+        self._gives_game = gives_game
+        self._on_report = on_report
         self._rule_sets = itertools.cycle(rule_sets or [variant])
 
     @property
@@ -103,7 +109,9 @@ class _CountedEnvs(SolitaireVectorEnv):
         self, task: Task, variant: Variant, streams: Iterator[int], num_envs: int, arguments: dict[str, Any]
     ) -> None:
         self.game = variant.env_class.game  # type: ignore[misc]
-        self._task, self._streams, self._shows_all = task, streams, variant.shows_all
+        self._task = task
+        self._streams = streams
+        self._shows_all = variant.shows_all
         super().__init__(num_envs, observation=variant.observation, **arguments)
         self._ended = np.zeros(self.num_envs, np.bool_)
 

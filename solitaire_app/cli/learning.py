@@ -30,7 +30,8 @@ def train(
     from solitaire_experiments.reports.terminal import tell
     from solitaire_experiments.training.summary import summarise_run
 
-    variant, settings = common.load_variant(env, option, observation), common.read_assignments("--set", setting)
+    variant = common.load_variant(env, option, observation)
+    settings = common.read_assignments("--set", setting)
     try:
         run = train(
             algo,

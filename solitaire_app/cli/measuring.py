@@ -182,7 +182,8 @@ def solve(
             tell(f"The solver, which sees every card, has solved {what}.")
         return
 
-    deal_set, verdicts = find_deals(deals), Counter[str]()
+    deal_set = find_deals(deals)
+    verdicts = Counter[str]()
     try:
         with open_pool(workers, ray) as pool:
             for deal, solution in solving.solve_each(game.variant, deal_set, pool, max_nodes, chunk or solving.CHUNK):

@@ -36,7 +36,8 @@ def play(
     elif env is None:
         raise InputError("Give --env for a new game, or --resume for a saved one.")
     else:
-        variant, number = common.load_variant(env, option), None if deal is None else check_deal(deal, "--deal")
+        variant = common.load_variant(env, option)
+        number = None if deal is None else check_deal(deal, "--deal")
         if deck is not None and not variant.deck_needs_seed:
             if deal is not None:
                 raise InputError("Give either --deal or --deck.")
@@ -65,13 +66,14 @@ def replay(
     check_outputs({".gif": gif, ".png": png}, [file])
     record = read_record(file)
     if move is not None and check_whole("--move", move, 0, len(record.moves)) < len(record.moves):
-        record.actions, record.notes = record.actions[:move], {}
+        record.actions = record.actions[:move]
+        record.notes = {}
     if gif is not None:
         replaying.write_gif(record, gif, scale)
     if png is not None:
         replaying.write_png(record, png, scale)
     if gif is None and png is None:
-        replaying.print_story(record, boards)
+        replaying.print_game(record, boards)
 
 
 def web(

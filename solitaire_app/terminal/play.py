@@ -47,7 +47,9 @@ def _say(words: str) -> None:
 
 class TerminalGame:
     def __init__(self, record: GameRecord, path: Path) -> None:
-        self._record, self._path, self._game = record, path, record.variant.game
+        self._record = record
+        self._path = path
+        self._game = record.variant.game
         self._narrator = narrator_of(self._game)
         if not self._narrator.RULES:
             raise InputError(f"{self._game.name} has no narration of its own rules, so it cannot be played in words.")

@@ -15,11 +15,15 @@ from solitaire_experiments.storage.files import write_atomically
 from solitaire_experiments.storage.records import GameRecord
 
 MAX_FRAMES = 2001
-_CAPTION_HEIGHT, _CAPTION_LINES, _CAPTION_COLUMNS = 80, 3, 104
-_FRAME_MS, _MS_PER_EVENT, _LAST_FRAME_MS = 900, 250, 4000
+_CAPTION_HEIGHT = 80
+_CAPTION_LINES = 3
+_CAPTION_COLUMNS = 104
+_FRAME_MS = 900
+_MS_PER_EVENT = 250
+_LAST_FRAME_MS = 4000
 
 
-def print_story(record: GameRecord, boards: bool) -> None:
+def print_game(record: GameRecord, boards: bool) -> None:
     text = renderer_of(record.variant.game).text
     if record.player:
         print(plain(f"Played by {record.player}".replace("\n", " ")))

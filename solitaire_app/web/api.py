@@ -16,7 +16,11 @@ from solitaire_core.registry import find_variant
 from solitaire_experiments.storage.files import decode
 from solitaire_experiments.storage.records import parse_record
 
-_DEEDS = {"watch": ("advance", "undo"), "play": ("move", "undo", "hint"), "table": ("move", "undo", "tap", "correct")}
+_REQUESTS = {
+    "watch": ("advance", "undo"),
+    "play": ("move", "undo", "hint"),
+    "table": ("move", "undo", "tap", "correct"),
+}
 
 
 class Stale(InputError):
@@ -32,7 +36,10 @@ def _asked(body: bytes) -> dict[str, Any]:
 
 class Api:
     def __init__(self, folder: Path, ids: Sequence[str], agents: Sequence[str]) -> None:
-        self.ids, self.folder, self._store, self._players = list(ids), folder, Store(folder), Players(agents)
+        self.ids = list(ids)
+        self.folder = folder
+        self._store = Store(folder)
+        self._players = Players(agents)
 
     def setup(self) -> Any:
         return [offer(find_variant(env_id, None, "full"), self._players) for env_id in self.ids]
@@ -41,7 +48,8 @@ class Api:
         return screens.list_screen(self._store.records(), self._store.attempts)
 
     def start(self, body: bytes) -> Any:
-        game, game_id = new_game(_asked(body), self.ids, self._players), new_id()
+        game = new_game(_asked(body), self.ids, self._players)
+        game_id = new_id()
         if game.about["mode"] == "watch":  # An agent that cannot play it is refused before it is saved.
             self._players.next_move(game_id, game)
         self._store.add(game_id, game)
@@ -63,35 +71,36 @@ class Api:
         with self._store.change(game_id) as game:
             if asked.get("revision") != game.revision:
                 raise Stale("The game had moved on in another tab. Here it is as it stands.")
-            deed = check_choice("request", asked.get("do"), _DEEDS.get(game.about["mode"], ()))
-            chores = self._do(deed, asked, game_id, game)
-            screen = self._screen(game_id, game, with_hint=deed == "hint")
-        return screen if chores is None else screen | {"chores": chores}
+            request = check_choice("request", asked.get("do"), _REQUESTS.get(game.about["mode"], ()))
+            instructions = self._do(request, asked, game_id, game)
+            screen = self._screen(game_id, game, with_hint=request == "hint")
+        return screen if instructions is None else screen | {"instructions": instructions}
 
-    def _do(self, deed: str, asked: dict[str, Any], game_id: str, game: AppGame) -> list[str] | None:
-        """Returns what to tell a player at a real table, in place of the usual chores."""
-        chores = None
-        if deed == "undo":
-            chores = screens.chores_to_undo(game)
+    def _do(self, request: str, asked: dict[str, Any], game_id: str, game: AppGame) -> list[str] | None:
+        """Returns what to tell a player at a real table, in place of the usual instructions."""
+        instructions = None
+        if request == "undo":
+            instructions = screens.undo_instructions(game)
             game.undo()
-            return chores
-        if deed == "move":
+            return instructions
+        if request == "move":
             if "twins" in asked and game.about["mode"] == "table":
                 table.swap_twins(game, asked["twins"])
             game.move(asked.get("action"))
-        elif deed == "tap":
+        elif request == "tap":
             table.tap(game, asked.get("card"))
-        elif deed == "correct":
-            chores = [table.correct(game, asked.get("place"), asked.get("card"))]
-        elif deed == "advance" and not game.is_over:
+        elif request == "correct":
+            instructions = [table.correct(game, asked.get("place"), asked.get("card"))]
+        elif request == "advance" and not game.is_over:
             game.move(self._players.next_move(game_id, game), may_forfeit=True)
-        elif deed == "hint" and not game.is_over:
+        elif request == "hint" and not game.is_over:
             game.record.notes["used_hints"] = True
         game.play_forced_moves()
-        return chores
+        return instructions
 
     def _screen(self, game_id: str, game: AppGame, with_hint: bool = False) -> dict[str, Any]:
-        coming, problem = None, ""
+        coming = None
+        problem = ""
         if game.about["mode"] == "watch" and not game.is_over:
             try:
                 coming = self._players.next_move(game_id, game)

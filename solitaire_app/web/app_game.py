@@ -38,8 +38,8 @@ class AppGame(OpenGame):
     @property
     def revision(self) -> str:
         """Changes with every move, card and undo, so that a request from an older view can be told."""
-        story = [self.record.actions, self.record.cards, self.about.get("undos")]
-        return hashlib.sha256(json.dumps(story).encode()).hexdigest()[:12]
+        event_log = [self.record.actions, self.record.cards, self.about.get("undos")]
+        return hashlib.sha256(json.dumps(event_log).encode()).hexdigest()[:12]
 
     @property
     def _forced_move(self) -> int | None:
@@ -62,19 +62,20 @@ class AppGame(OpenGame):
     def before_last_tap(self) -> "AppGame":
         earlier = copy.copy(self)
         earlier.record = replace(self.record, actions=[*self.record.actions], notes={**self.record.notes})
-        earlier.turns, earlier.about = [*self.turns], {**self.about}
+        earlier.turns = [*self.turns]
+        earlier.about = {**self.about}
         earlier.undo()
         return earlier
 
-    def story(self) -> list[int | str]:
+    def event_log(self) -> list[int | str]:
         """The actions, and among them the cards that the player tapped. Cards that had to come are left out."""
         told: list[int | str] = []
-        retold = self._from_the_start()
+        replayed = self._from_the_start()
         for event in self._events():
             if isinstance(event, int):
-                retold.move(event)
-            elif len(retold.record.cards or ()) <= event[0]:
-                retold.tap(event[1])
+                replayed.move(event)
+            elif len(replayed.record.cards or ()) <= event[0]:
+                replayed.tap(event[1])
             else:
                 continue
             told.append(event if isinstance(event, int) else event[1])
@@ -90,15 +91,18 @@ class AppGame(OpenGame):
     def _from_the_start(self) -> OpenGame:
         return OpenGame(replace(self.record, actions=[], cards=[], notes={}))
 
-    def retell(self, story: list[int | str]) -> int:
-        """Play a changed story as far as it stays legal. Returns how much of it that is."""
-        retold, kept = self._from_the_start(), 0
+    def replay_log(self, event_log: list[int | str]) -> int:
+        """Play a changed event_log as far as it stays legal. Returns how much of it that is."""
+        replayed = self._from_the_start()
+        kept = 0
         with suppress(InputError):
-            for event in story:
+            for event in event_log:
                 if isinstance(event, int):
-                    retold.move(event)
+                    replayed.move(event)
                 else:
-                    retold.tap(event)
+                    replayed.tap(event)
                 kept += 1
-        self.record.actions, self.record.cards, self.turns = retold.record.actions, retold.record.cards, retold.turns
+        self.record.actions = replayed.record.actions
+        self.record.cards = replayed.record.cards
+        self.turns = replayed.turns
         return kept

@@ -20,7 +20,9 @@ _KINDS = {"game": str, "rules": str, "aided": bool, "won": bool | None}
 
 class Attempts:
     def __init__(self, folder: Path) -> None:
-        self._file, self._lock, self._firsts = folder / ".attempts.json", threading.Lock(), dict[str, Any]()
+        self._file = folder / ".attempts.json"
+        self._lock = threading.Lock()
+        self._firsts = dict[str, Any]()
         with suppress(InputError, KeyError, AttributeError):  # Without it, the saved games tell what they can.
             for deal, first in read_json(self._file, "attempts", _VERSION)["firsts"].items():
                 if all(isinstance(first[key], kind) for key, kind in _KINDS.items()):

@@ -23,7 +23,8 @@ class Guard:
     """With a `token`, every request must have it in a cookie, which the printed address sets."""
 
     def __init__(self, app: ASGIApp, host: str, token: str | None) -> None:
-        self._app, self._token = app, token
+        self._app = app
+        self._token = token
         self._names = {*LOOPBACK, host.lower(), *([socket.gethostname().lower()] if token else [])}
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
@@ -35,7 +36,8 @@ class Guard:
         await (self._refusal(Request(scope)) or self._app)(scope, receive, send_with_headers)
 
     def _refusal(self, request: Request) -> Response | None:
-        host, headers = request.headers.get("host", ""), request.headers
+        host = request.headers.get("host", "")
+        headers = request.headers
         name, _, port = host.rpartition(":") if host.rpartition(":")[2].isdigit() else (host, "", "")
         if not self._is_ours(name.strip("[]").lower()):  # A stranger's name that leads here is DNS rebinding.
             return PlainTextResponse(

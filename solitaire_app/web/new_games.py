@@ -21,11 +21,13 @@ from solitaire_experiments.reviewing.board import board
 from solitaire_experiments.storage.records import GameRecord
 
 _PREVIEW_DEAL = 7
-_TRIES, _NODES_A_TRY = 40, 500_000
+_TRIES = 40
+_NODES_A_TRY = 500_000
 
 
 def offer(variant: Variant, players: Players) -> dict[str, Any]:
-    game, markup = variant.game, markup_of(variant.game)
+    game = variant.game
+    markup = markup_of(variant.game)
     labels = markup.OPTIONS
     levels = markup.difficulties(variant.options)
     options = [
@@ -89,7 +91,8 @@ def _choose_deal(asked: object, variant: Variant) -> tuple[int, str | None]:
 
 def play_on(game: AppGame, moves: object) -> AppGame:
     """A copy of a game as it stood after some moves, for the player to go on with."""
-    record, played = game.record, check_whole("moves", moves, 0, len(game.record.moves))
+    record = game.record
+    played = check_whole("moves", moves, 0, len(game.record.moves))
     if game.is_over and played == len(record.moves):
         raise InputError("The game is over there. Step back to a move to play on from.")
     cards = record.cards and record.cards[: sum(len(turn.cards or ()) for turn in game.turns[: played + 1])]

@@ -46,7 +46,8 @@ class Players:
 
     def next_move(self, game_id: str, game: AppGame) -> int:
         """The watched agent is asked once for each move. Its answers are kept in the record, as its `line`."""
-        played, line = game.record.actions, game.about.get("line")
+        played = game.record.actions
+        line = game.about.get("line")
         if not isinstance(line, list) or line[: len(played)] != played or not all(type(each) is int for each in line):
             line = game.about["line"] = [*played]
         if len(line) == len(played):
@@ -54,7 +55,8 @@ class Players:
         return check_whole("The agent's move", line[len(played)], 0, game.record.variant.game.num_actions - 1)
 
     def _ask(self, memories: dict[int, Any], game: AppGame) -> int:
-        agent, moves = self.agent(game.record.player, game.record.variant), len(game.record.actions)
+        agent = self.agent(game.record.player, game.record.variant)
+        moves = len(game.record.actions)
         with self._in_use.get(str(game.record.player), nullcontext()):
             first, memory = (moves, memories.pop(moves)) if moves in memories else (0, agent.new_memory(1))
             # After a restart a memory is built again from the start. The keys are those of bench's first game.
@@ -67,6 +69,7 @@ class Players:
 
     def rater(self, game: AppGame) -> Agent | None:
         """Our own networks show their own values. Any other player gets the judge's."""
-        player, variant = game.record.player, game.record.variant
+        player = game.record.player
+        variant = game.record.variant
         is_ours = game.about["mode"] == "watch" and player in ("value", "search") and player in self.names(variant)
         return self.agent(player, variant) if is_ours else self.judge(variant)

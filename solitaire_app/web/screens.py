@@ -29,8 +29,10 @@ _MARKS = {"used_hints": "hints", "used_undo": "undo"}
 
 
 def heading(record: GameRecord, is_over: bool, is_aided: bool = False) -> dict[str, Any]:
-    about, variant = record.notes["web"], record.variant
-    number, secret = record.deal_words, about.get("secret")
+    about = record.notes["web"]
+    variant = record.variant
+    number = record.deal_words
+    secret = about.get("secret")
     parts = [number] if not secret else [str(secret), number] if is_over else [str(secret)]
     parts = [*changes_words(variant), *parts]
     if record.player:
@@ -46,9 +48,16 @@ def heading(record: GameRecord, is_over: bool, is_aided: bool = False) -> dict[s
 def game_screen(
     game: AppGame, players: Players, with_hint: bool = False, coming: int | None = None, is_aided: bool = False
 ) -> dict[str, Any]:
-    record, position, cards, mode = game.record, game.position, game.possible_cards, game.about["mode"]
-    markup, narrator, view = markup_of(record.variant.game), narrator_of(record.variant.game), position.view(0)
-    played, values, rater = len(record.moves), None, None
+    record = game.record
+    position = game.position
+    cards = game.possible_cards
+    mode = game.about["mode"]
+    markup = markup_of(record.variant.game)
+    narrator = narrator_of(record.variant.game)
+    view = position.view(0)
+    played = len(record.moves)
+    values = None
+    rater = None
     if not game.is_over and not cards and (with_hint or mode in ("table", "watch")) and (rater := players.rater(game)):
         values = rater.action_values(rater.observe(position)[0], derive(0, [0], played))[0]
     if game.is_over:
@@ -56,7 +65,8 @@ def game_screen(
     else:
         question = "Turn the next card, and tap it here." if cards else narrator.question(view)
     earlier = game.before_last_tap() if mode == "table" and game.can_undo else None
-    has_chores = mode == "table" and not game.is_over
+    plain_rules = f"<pre>{escape(narrator.RULES)}\n{escape(narrator.house_rules(view))}</pre>"
+    has_instructions = mode == "table" and not game.is_over
     return heading(record, game.is_over, is_aided) | {
         "revision": game.revision,
         "board": board(
@@ -70,12 +80,13 @@ def game_screen(
         "moves": played,
         "newMoves": played - len(earlier.record.moves) if earlier else min(1, played),
         "cards": _card_picker(game, cards) if cards else "",
-        "chores": list(markup.chores(earlier.position.view(0) if earlier else None, view)) if has_chores else [],
+        "instructions": list(markup.chores(earlier.position.view(0) if earlier else None, view))
+        if has_instructions
+        else [],
         "tips": list(markup.tips(view, record.variant.options)) if mode != "watch" and not cards else [],
         "canUndo": game.can_undo and mode != "opened",
         "canReview": players.judge(record.variant) is not None,
-        "rules": (markup.RULES or f"<pre>{escape(narrator.RULES)}</pre>")
-        + "".join(f"<p><b>House rule:</b> {escape(line)}</p>" for line in narrator.house_rules(view).splitlines()),
+        "rules": markup.RULES(record.variant.options) if callable(markup.RULES) else markup.RULES or plain_rules,
     }
 
 
@@ -108,10 +119,11 @@ def fixing_screen(game: AppGame) -> dict[str, str]:
     return {"entered": "".join(entered), "all": _card_picker(game, LoadedGame(game.record.variant).card_names)}
 
 
-def chores_to_undo(game: AppGame) -> list[str] | None:
+def undo_instructions(game: AppGame) -> list[str] | None:
     if game.about["mode"] != "table" or not game.can_undo:
         return None
-    earlier, cards = game.before_last_tap(), game.record.cards or []
+    earlier = game.before_last_tap()
+    cards = game.record.cards or []
     if earlier.possible_cards:
         taken = f"the {words_for(cards[len(earlier.record.cards or ())])}"
     else:
@@ -121,7 +133,8 @@ def chores_to_undo(game: AppGame) -> list[str] | None:
 
 
 def review_screen(game: AppGame) -> dict[str, Any]:
-    head, (found,) = heading(game.record, game.is_over), review_records([game.record]).games
+    head = heading(game.record, game.is_over)
+    (found,) = review_records([game.record]).games
     back = f'<a data-do="back">{"See the result" if game.is_over else "Back to the game"}</a>'
     controls = f'<button class="primary" data-do="play-on">Play on from here</button>{back}'
     html = game_section(found, f"{head['title']}: {head['about']}", 0, controls, _whose_estimates(found.caveat))
@@ -130,12 +143,14 @@ def review_screen(game: AppGame) -> dict[str, Any]:
 
 def list_screen(records: Mapping[str, GameRecord | InputError], attempts: Attempts) -> dict[str, Any]:
     games: list[dict[str, Any]] = []
-    finished, unaided = defaultdict[str, list[bool]](list), attempts.unaided()
+    finished = defaultdict[str, list[bool]](list)
+    unaided = attempts.unaided()
     for game_id, record in records.items():
         if isinstance(record, InputError):
             games.append({"id": game_id, "title": "A damaged file", "about": str(record), "marks": [], "status": ""})
             continue
-        about, result = record.notes["web"], record.notes["web"]["result"]
+        about = record.notes["web"]
+        result = record.notes["web"]["result"]
         head = heading(record, result["over"], attempts.is_aided(game_id, record))
         status = verdict_words(result) if result["over"] else f"Move {len(record.actions) + 1}"
         started = about["started"] if isinstance(about.get("started"), str) else None

@@ -27,7 +27,8 @@ class NoSuchGame(InputError):
 
 class Store:
     def __init__(self, folder: Path) -> None:
-        self.folder, self.attempts = folder, Attempts(folder)
+        self.folder = folder
+        self.attempts = Attempts(folder)
         self._locks: dict[str, threading.Lock] = {}
 
     def file(self, game_id: str) -> Path:

@@ -16,10 +16,12 @@ def label_of(variant: Variant, option: str) -> str:
 
 def changes_words(variant: Variant) -> list[str]:
     """A difficulty's name, and each other changed option by its label."""
-    levels, changed = list[str](), dict(variant.changes)
+    levels = list[str]()
+    changed = dict(variant.changes)
     for level, changes in markup_of(variant.game).difficulties(variant.own_options).items():
         if changes.keys() & changed.keys() and changes.items() <= variant.options.items():
-            levels, changed = [level.capitalize()], {name: changed[name] for name in changed if name not in changes}
+            levels = [level.capitalize()]
+            changed = {name: changed[name] for name in changed if name not in changes}
             break
     spelt = {"True": "yes", "False": "no", "None": "no limit"}
     return levels + [

@@ -20,7 +20,8 @@ class Markup:
 
     board: Callable[[View, Button], str] | None = None
     STYLE: Path | None = None
-    RULES: str = ""
+    RULES: str | Callable[[Mapping[str, Any]], str] = ""
+    """How to play, as HTML, or a function that words it from the rule options."""
     CREDIT: str = ""
     TITLES: Mapping[str, tuple[str, str]] = field(default_factory=dict)
     """By id, a title and a line about it."""

@@ -40,8 +40,8 @@ class Player(Api):
     def new(self, **asked):
         return self.start(json.dumps({"env": SCOUNDREL, "mode": "play", "deal": "7"} | asked).encode())["id"]
 
-    def do(self, game, deed, **asked):
-        return self.act(game, json.dumps({"do": deed, "revision": self.show(game)["revision"]} | asked).encode())
+    def do(self, game, request, **asked):
+        return self.act(game, json.dumps({"do": request, "revision": self.show(game)["revision"]} | asked).encode())
 
     def lose(self, game):
         while not self.show(game)["over"]:
@@ -87,8 +87,8 @@ def test_an_agents_game_is_never_the_players(player):
 
 def test_a_watched_policy_is_asked_once_a_move_and_is_not_needed_to_look(player):
     game = player.new(mode="watch", agent="watched:counted", env=STORMY)
-    for deed in ("advance", "advance", "undo", "advance", "advance"):
-        player.do(game, deed)
+    for request in ("advance", "advance", "undo", "advance", "advance"):
+        player.do(game, request)
     assert len(__import__("watched").asked) == 4  # Three moves, and the next one.
     without = Player(player.folder)
     assert without.show(game)["moves"] == 3
@@ -118,8 +118,8 @@ def test_a_wrong_card_is_fixed_as_far_as_the_later_play_allows(player):
     player.do(game, "move", action=44)
     for card in ("3C", "4C"):
         player.do(game, "tap", card=card)
-    assert "All the later play stands" in player.do(game, "correct", place=0, card="9C")["chores"][0]
-    assert "All the later play stands" in player.do(game, "correct", place=1, card="4C")["chores"][0]
+    assert "All the later play stands" in player.do(game, "correct", place=0, card="9C")["instructions"][0]
+    assert "All the later play stands" in player.do(game, "correct", place=1, card="4C")["instructions"][0]
     assert json.loads(player.record(game))["cards"] == ["9C", "4C", "2H", "KC", "3C", "5D"]
     with pytest.raises(InputError, match="in already, as card 1"):
         player.do(game, "correct", place=3, card="9C")

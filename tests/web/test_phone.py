@@ -11,7 +11,7 @@ from web.browsing import choose, does, is_over, look, start
 pytestmark = pytest.mark.web
 TITLES = ["Scoundrel", "Dark and Stormy Night"]
 OUT_OF_VIEW = """() => [...document.querySelectorAll(
-    '.move, .question, .chores li, .controls button, .picker button, .stepper, .result, .ways a')]
+    '.move, .question, .instructions li, .controls button, .picker button, .stepper, .result, .ways a')]
   .filter((each) => each.checkVisibility())
   .filter((each) => {
     const box = each.getBoundingClientRect();
@@ -54,10 +54,10 @@ def test_a_watched_game_and_its_review_fit_one_screen(phone, title):
 def test_a_real_table_needs_no_scroll_and_no_tap_without_a_choice(phone, title):
     phone.emulate_media(reduced_motion="reduce")
     start(phone, title, how="Play with real cards")
-    shuffle, chores = random.Random(4), []
+    shuffle, instructions = random.Random(4), []
 
     def step():
-        chores.append(phone.locator(".chores li").all_inner_texts())
+        instructions.append(phone.locator(".instructions li").all_inner_texts())
         if cards := phone.locator(".picker:visible button:not(.used)").count():
             assert phone.locator(".picker button").first.bounding_box()["width"] >= 44
             choose(phone, f".picker button:not(.used) >> nth={shuffle.randrange(cards)}")
@@ -66,8 +66,8 @@ def test_a_real_table_needs_no_scroll_and_no_tap_without_a_choice(phone, title):
             choose(phone, ".move.best")
 
     assert len(places_over_a_game(phone, step)) == 1
-    assert not any(now and now == before for before, now in itertools.pairwise(chores))
-    assert ("very bottom" if title == "Scoundrel" else "Move the pawn") in str(chores)
+    assert not any(now and now == before for before, now in itertools.pairwise(instructions))
+    assert ("very bottom" if title == "Scoundrel" else "Move the pawn") in str(instructions)
     choose(phone, "[data-key=u]")
     expect(phone.get_by_role("list", name="On your table")).to_contain_text("Taken back")
     assert phone.evaluate(OUT_OF_VIEW) == []

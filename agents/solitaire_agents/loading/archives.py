@@ -14,7 +14,8 @@ from solitaire_core.errors import InputError
 
 
 def pack_archive(kind: str, version: int, about: Mapping[str, Any], compress: bool = False, **arrays: Any) -> bytes:
-    buffer, note = io.BytesIO(), json.dumps({"format": f"solitaire-gym-{kind}", "version": version, **about})
+    buffer = io.BytesIO()
+    note = json.dumps({"format": f"solitaire-gym-{kind}", "version": version, **about})
     (np.savez_compressed if compress else np.savez)(buffer, about=np.array(note), **arrays)
     return buffer.getvalue()
 

@@ -55,7 +55,8 @@ def make_judge(variant: Variant, name: str = "value") -> ValueAgent:
 
 
 def build_agent(description: Description, variant: Variant, seed: int | None) -> Agent:
-    kind, full = description.kind, replace(variant, observation="full")
+    kind = description.kind
+    full = replace(variant, observation="full")
     if description.target:
         return policy_agent(import_target(description.target), description.given, variant, seed, description)
     if kind == "random":

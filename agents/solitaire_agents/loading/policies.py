@@ -91,7 +91,8 @@ def _row_counts(memory: Any) -> set[int | None]:
 class PolicyAgent(Agent):
     def __init__(self, variant: Variant, seed: int | None, description: Description, name: str, policy: Any) -> None:
         super().__init__(variant, seed, description, name)
-        self.policy, self._has_memory = policy, hasattr(policy, "act_with_memory")
+        self.policy = policy
+        self._has_memory = hasattr(policy, "act_with_memory")
         self._function = getattr(policy, "act_with_memory", None) or getattr(policy, "act", policy)
         if not callable(self._function) or self._has_memory != hasattr(policy, "initial_memory"):
             raise InputError(

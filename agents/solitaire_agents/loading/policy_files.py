@@ -17,7 +17,8 @@ from solitaire_agents.loading.users_code import describe_error, is_users_own
 from solitaire_core import InputError, LoadedGame, load_game
 from solitaire_core.registry import Variant, read_variant
 
-FORMAT, VERSION = "solitaire-gym-policy", 1
+FORMAT = "solitaire-gym-policy"
+VERSION = 1
 
 
 class _LastingPickler(cloudpickle.Pickler):  # type: ignore[misc]
@@ -60,7 +61,9 @@ def load_policy(path: Path) -> tuple[Any, Variant]:
     line, _, pickled = path.read_bytes().partition(b"\n")
     try:
         about = json.loads(line)
-        kind, version, python = about["format"], about["version"], str(about["python"])
+        kind = about["format"]
+        version = about["version"]
+        python = str(about["python"])
     except (ValueError, TypeError, KeyError) as error:
         raise InputError(f"Cannot read {path}: it is damaged, or not a policy from train.") from error
     if (kind, version) != (FORMAT, VERSION):

@@ -64,7 +64,8 @@ class Conversation:
 class TextAgent(PolicyAgent):
     """It rebuilds each position from the full observation, and the function sees only the prompt."""
 
-    calls, retries = DEFAULT_CALLS, 0
+    calls = DEFAULT_CALLS
+    retries = 0
 
     def __init__(self, variant: Variant, seed: int | None, description: Description, name: str, policy: Any) -> None:
         super().__init__(replace(variant, observation="full"), seed, replace(description, kind="text"), name, policy)
@@ -84,7 +85,8 @@ class TextAgent(PolicyAgent):
 
     def step(self, observations: Array, masks: Array, keys: Array, memory: Any) -> tuple[Array, Any]:
         states, live = rebuild_states(self.variant, observations, keys, masks.all(axis=1))
-        actions, turns = np.zeros(len(masks), np.int64), []
+        actions = np.zeros(len(masks), np.int64)
+        turns = []
         for row in np.flatnonzero(live):
             state = states[row : row + 1]
             moves = {
@@ -104,7 +106,8 @@ class TextAgent(PolicyAgent):
             try:
                 talk.settled = key, self._ask_for_move(talk, state, moves)
             except PolicyError as error:
-                talk.settled, talk.turns[-1]["error"] = (key, UNREADABLE), str(error)
+                talk.settled = (key, UNREADABLE)
+                talk.turns[-1]["error"] = str(error)
         return talk.settled[1]
 
     def _ask_for_move(self, talk: Conversation, state: Array, moves: Mapping[int, str]) -> int:

@@ -56,7 +56,8 @@ def describe_error(error: BaseException) -> str:
 
 def is_users_own(module_name: str) -> bool:
     """False for the standard library, for whatever lies in a folder that pip has installed into, and for games."""
-    package, module = module_name.partition(".")[0], sys.modules.get(module_name)
+    package = module_name.partition(".")[0]
+    module = sys.modules.get(module_name)
     if package in sys.stdlib_module_names or package in _suite_packages():
         return False
     names = getattr(module, "__dict__", {})

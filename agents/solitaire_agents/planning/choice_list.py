@@ -34,8 +34,11 @@ class ChoiceList:
     """Where each choice leads, before any card is turned."""
 
     def __init__(self, games: int, rows: Array, plans: Array, afterstates: States) -> None:
-        self._games, self._plans = games, plans
-        self.rows, self.actions, self.afterstates = rows, first_action(plans), afterstates
+        self._games = games
+        self._plans = plans
+        self.rows = rows
+        self.actions = first_action(plans)
+        self.afterstates = afterstates
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -56,7 +59,8 @@ class ChoiceList:
             raise InputError(
                 f"Expected {len(self)} scores, one a choice and none of them NaN, not shape {scores.shape}."
             )
-        highest, actions = np.full(self._games, -np.inf), np.zeros(self._games, np.int64)
+        highest = np.full(self._games, -np.inf)
+        actions = np.zeros(self._games, np.int64)
         np.maximum.at(highest, self.rows, scores)
         top = np.flatnonzero(scores == highest[self.rows])
         first = top[np.diff(self.rows[top], prepend=-1) > 0]
@@ -70,13 +74,15 @@ def _listing_kernel(lister: ListChoices) -> Callable[..., tuple[int, int]]:
         states: Array, allowed: Array, first: int, by_depth: Choices, rows: Array, plans: Array, afterstates: Array
     ) -> tuple[int, int]:
         """List from row `first` until the arrays may overflow. Returns the next row, and the number of choices."""
-        choices, count = at_depth(by_depth, 0), 0
+        choices = at_depth(by_depth, 0)
+        count = 0
         for row in range(first, len(states)):
             if count + MAX_CHOICES > len(rows):
                 return row, count
             for place in range(lister(states[row], allowed[row], choices) if allowed[row] else 0):
                 copy_record(afterstates[count], choices.afterstates[place])
-                rows[count], plans[count] = row, choices.plans[place]
+                rows[count] = row
+                plans[count] = choices.plans[place]
                 count += 1
         return len(states), count
 
@@ -91,15 +97,21 @@ def list_choices(games: States, masks: Any = None) -> ChoiceList:
     """
     if not isinstance(games, States):
         raise InputError(f"Expected States, such as game.sample_states(observations) gives, not {quote(games)}.")
-    variant, states, legal = variant_of(games), state_array(games), games.observe()[1]
+    variant = variant_of(games)
+    states = state_array(games)
+    legal = games.observe()[1]
     if masks is not None and np.shape(masks) != legal.shape:
         raise InputError(f"Expected masks of shape {legal.shape}, not {np.shape(masks)}.")
     allowed = action_sets(legal if masks is None else legal & np.asarray(masks, np.bool_)) * ~games.over
-    list_rows, by_depth = _listing_kernel(kit_of(variant.game).list_choices), new_choices(variant.game)
+    list_rows = _listing_kernel(kit_of(variant.game).list_choices)
+    by_depth = new_choices(variant.game)
     parts: list[tuple[Array, ...]] = []
-    row, size = 0, 4 * min(len(games), 2**18) + MAX_CHOICES
+    row = 0
+    size = 4 * min(len(games), 2**18) + MAX_CHOICES
     while row < len(games) or not parts:
-        rows, plans, afterstates = np.empty(size, np.int64), np.empty(size, np.int64), np.empty(size, states.dtype)
+        rows = np.empty(size, np.int64)
+        plans = np.empty(size, np.int64)
+        afterstates = np.empty(size, states.dtype)
         row, count = list_rows(states, allowed, row, by_depth, rows, plans, afterstates)
         check_size(count + sum(len(part[0]) for part in parts))
         parts.append((rows[:count], plans[:count], afterstates[:count].view(np.uint8)))

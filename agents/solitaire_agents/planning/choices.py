@@ -44,17 +44,20 @@ def at_depth(by_depth: Choices, depth: int) -> Choices:
 @cache
 def single_moves(game: Game) -> ListChoices:
     """The plainest list of choices: one for each legal action."""
-    legal_actions, move = game.legal_actions, game.move
+    legal_actions = game.legal_actions
+    move = game.move
 
     @routine
     def list_moves(state: Record, allowed: int, choices: Choices) -> int:
-        actions, count = legal_actions(state) & allowed, 0
+        actions = legal_actions(state) & allowed
+        count = 0
         while actions:
             action = lowest_bit(actions)
             actions &= actions - 1
             copy_record(choices.afterstates[count], state)
             move(choices.afterstates[count], action)
-            choices.plans[count], choices.summaries[count] = extend_plan(0, 0, action), action
+            choices.plans[count] = extend_plan(0, 0, action)
+            choices.summaries[count] = action
             count += 1
         return count
 

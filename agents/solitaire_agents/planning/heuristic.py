@@ -29,14 +29,16 @@ def _greedy_kernel(list_choices: ListChoices, score: Callable[[Record, Record], 
                 else:
                     rating = score(after, weights[0])
                 if rating > best or place == 0:
-                    best, actions[row] = rating, first_action(choices.plans[place])
+                    best = rating
+                    actions[row] = first_action(choices.plans[place])
 
     return kernel(greedy)
 
 
 class HeuristicAgent(Planner):
     def __init__(self, variant: Variant, seed: int | None, description: Description) -> None:
-        kit, changes = kit_of(variant.game), description.arguments.named if description.arguments else {}
+        kit = kit_of(variant.game)
+        changes = description.arguments.named if description.arguments else {}
         super().__init__(variant, seed, description, f"heuristic({description.arguments})" if changes else "heuristic")
         weights = dict(kit.need(kit.heuristic, "heuristic").weights)
         for name, value in changes.items():
@@ -46,7 +48,8 @@ class HeuristicAgent(Planner):
         self._weights = np.array([tuple(weights.values())], record_dtype([(name, float) for name in weights]))
 
     def _plan(self, states: Array, allowed: Array) -> Array:
-        kit, actions = kit_of(self.variant.game), np.zeros(len(states), np.int64)
+        kit = kit_of(self.variant.game)
+        actions = np.zeros(len(states), np.int64)
         greedy = _greedy_kernel(kit.list_choices, kit.need(kit.heuristic, "heuristic").score)
         greedy(states, allowed, new_choices(kit.game), self._weights, actions)
         return actions

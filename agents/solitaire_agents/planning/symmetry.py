@@ -38,6 +38,7 @@ def shared_units(symmetry: Symmetry, rows: int, width: int) -> Array:
 
     Each share of the layer's units sees what the one before sees, one rotation on. The last row is the bias.
     """
-    order, rotation = symmetry.order, np.append(symmetry.features[: rows - 1], rows - 1)
+    order = symmetry.order
+    rotation = np.append(symmetry.features[: rows - 1], rows - 1)
     everywhere = orbits(order, rotation, np.roll(np.arange(width), -width // order))
     return everywhere.reshape(order, rows, width)[:, :, : width // order].copy()

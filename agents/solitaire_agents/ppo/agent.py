@@ -18,7 +18,8 @@ from solitaire_core.registry import Variant, read_variant
 
 ABOUT_ENTRY = "solitaire-gym.json"
 """The entry that `train` adds to Stable-Baselines3's zip file."""
-FORMAT, VERSION = "solitaire-gym-ppo", 1
+FORMAT = "solitaire-gym-ppo"
+VERSION = 1
 
 # A matrix product's rounding depends on its shape, so the network always sees this many rows at once.
 _ROWS = 256
@@ -32,7 +33,8 @@ def read_trained_variant(path: Path) -> Variant | None:
             if ABOUT_ENTRY not in archive.namelist():
                 return None
             about = json.loads(archive.read(ABOUT_ENTRY))
-            version, package = about["version"], about["env"].rpartition(":")[0]
+            version = about["version"]
+            package = about["env"].rpartition(":")[0]
     except Exception as error:  # Damage shows as almost any error, depending on where it lies.
         raise InputError(f"Cannot read {path}: it is cut off, damaged or not a PPO model ({error}).") from error
     if version != VERSION:
@@ -67,7 +69,8 @@ class PPOAgent(Agent):
         trained_for: Variant | None = None,
     ) -> None:
         super().__init__(variant, seed, description, description.given)
-        takes, gives = policy.observation_space.shape, getattr(policy.action_space, "n", None)
+        takes = policy.observation_space.shape
+        gives = getattr(policy.action_space, "n", None)
         if (takes, gives) != ((variant.game.layout.size,), self._num_actions):
             raise InputError(
                 f"{self.name} is a model for another game than {variant.env_id}, or another observation: "

@@ -33,7 +33,8 @@ _PASSED_ON = ("n_steps", "batch_size", "n_epochs", "learning_rate", "gamma", "ga
 @contextmanager
 def _quick_arithmetic() -> Iterator[None]:
     """Both settings belong to the whole process, so they are put back."""
-    threads, was_flushing = torch.get_num_threads(), torch.tensor(1e-39).mul(1.5).item() == 0
+    threads = torch.get_num_threads()
+    was_flushing = torch.tensor(1e-39).mul(1.5).item() == 0
     torch.set_num_threads(1)  # With networks this small, a second thread costs more than it brings.
     torch.set_flush_denormal(True)
     try:
@@ -70,13 +71,16 @@ def _share_weights(policy: Any, symmetry: Symmetry, untrained: bool) -> None:
 class PPOLearner:
     def __init__(self, recipe: Recipe, task: Task, folder: Path, threads: int) -> None:
         assert isinstance(recipe.settings, PPOSettings)
-        self._recipe, settings = recipe, recipe.settings
-        self._settings, self._task = settings, task
+        self._recipe = recipe
+        settings = recipe.settings
+        self._settings = settings
+        self._task = task
         symmetry = task.symmetry
         fits = symmetry and not any(width % symmetry.order for width in settings.net_arch)
         self._symmetry = symmetry if fits else None
         self._env = task.make_sb3_envs(settings.num_envs, reward=settings.reward)
-        self._logger, self._logs = Logger(None, []), folder / "tensorboard"
+        self._logger = Logger(None, [])
+        self._logs = folder / "tensorboard"
         self._seed_networks(0)
         network = {"net_arch": settings.net_arch, "activation_fn": torch.nn.ReLU}
         network["optimizer_kwargs"] = {"eps": 1e-5, "fused": True}
@@ -108,7 +112,8 @@ class PPOLearner:
         return notes
 
     def learn_a_little(self) -> float:
-        model, settings = self._model, self._settings
+        model = self._model
+        settings = self._settings
         if not self._logger.output_formats:  # Only now, so that a run which is refused leaves no folder.
             self._logger.output_formats.append(TensorBoardOutputFormat(str(self._logs)))
         model.lr_schedule = FloatSchedule(settings.learning_rate * (1 - self._task.steps / self._recipe.steps))
@@ -125,7 +130,8 @@ class PPOLearner:
         return PPOAgent(self._recipe.variant, 0, Description("ppo", "The model"), self._model.policy)
 
     def pack(self, notes: dict[str, Any], for_resuming: bool) -> bytes:
-        variant, buffer = self._recipe.variant, io.BytesIO()
+        variant = self._recipe.variant
+        buffer = io.BytesIO()
         self._model.save(buffer, exclude=["_last_obs", "_last_episode_starts"])
         about = {"format": FORMAT, "version": VERSION, **variant.stored(), "env": variant.qualified_id, **notes}
         with zipfile.ZipFile(buffer, "a") as archive:

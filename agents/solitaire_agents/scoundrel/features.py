@@ -82,7 +82,8 @@ def _outlook_features(after: State, inputs: Record) -> None:
         feature(inputs, UNSEEN_SHARE + kind, 4 * count_bits(after.unseen & _CARDS_OF_KIND[kind]) / (unseen + 4))
     for trial_number in range(2):
         trial = scratch_copy(after)
-        trial.health, trial.max_health = 0, NO_CAP
+        trial.health = 0
+        trial.max_health = NO_CAP
         equip(trial, 7 * trial_number)
         _try_the_tail(trial, after.tail_size, inputs, TAIL_TRIAL + 3 * trial_number)
 
@@ -93,14 +94,16 @@ def context_features(after: State, inputs: Record) -> None:
 
     A card of a shuffled room counts in part at each place that it may have.
     """
-    size, first = first_skipped_size(after), 0
+    size = first_skipped_size(after)
+    first = 0
     while first < after.tail_size:
         for place in range(first, first + size):
             if after.kind_of_skip == SHUFFLED:
                 _skipped_place(after, place, first, first + size, inputs)
             else:
                 _skipped_place(after, place, place, place + 1, inputs)
-        first, size = first + size, ROOM_SIZE
+        first = first + size
+        size = ROOM_SIZE
     _dungeon_features(after, inputs)
     _outlook_features(after, inputs)
     _rule_features(after, inputs)
@@ -109,13 +112,17 @@ def context_features(after: State, inputs: Record) -> None:
 @rule
 def _skipped_place(after: State, place: int, first: int, stop: int, inputs: Record) -> None:
     """The card at `place` is any of those from `first` up to `stop`. Cards of one role stand together there."""
-    depth, from_end, chance = DECK_SIZE - after.drawn + place, after.tail_size - 1 - place, 1 / (stop - first)
+    depth = DECK_SIZE - after.drawn + place
+    from_end = after.tail_size - 1 - place
+    chance = 1 / (stop - first)
     share = value = 0.0
     for other in range(first, stop):
-        card, role = after.tail[other], _ROLE[after.tail[other]]
+        card = after.tail[other]
+        role = _ROLE[after.tail[other]]
         if depth < _NEAR:
             feature(inputs, KIND_AT_DEPTH + depth * NUM_KINDS + KIND[card], chance)
-        share, value = share + chance, value + chance * _CENTRED_VALUE[card]
+        share = share + chance
+        value = value + chance * _CENTRED_VALUE[card]
         if other + 1 == stop or _ROLE[after.tail[other + 1]] != role:
             feature(inputs, ROLE_AT_DEPTH + depth * 3 + role, share)
             feature(inputs, VALUE_AT_DEPTH + depth * 3 + role, value)
@@ -154,7 +161,8 @@ def _try_the_tail(trial: State, cards: int, inputs: Record, first_input: int) ->
     for stop in range(first_skipped_size(trial), min(cards, trial.tail_size) + 1, ROOM_SIZE):
         best_weapon = best_potion = monsters = 0
         for card in trial.tail[max(0, stop - ROOM_SIZE) : stop]:
-            best_weapon, best_potion = max(best_weapon, WEAPON[card]), max(best_potion, POTION[card])
+            best_weapon = max(best_weapon, WEAPON[card])
+            best_potion = max(best_potion, POTION[card])
             monsters += 1 << 4 * MONSTER[card]  # how many of each value, four bits each
         if best_weapon * STRONGEST > trial.weapon * weapon_reach(trial):
             equip(trial, best_weapon)
@@ -172,7 +180,8 @@ def _try_the_tail(trial: State, cards: int, inputs: Record, first_input: int) ->
 
 @rule
 def _player_features(after: State, inputs: Record) -> None:
-    reach, kept = weapon_reach(after), after.room[0]
+    reach = weapon_reach(after)
+    kept = after.room[0]
     feature(inputs, HEALTH_IS + min(after.health, _HIGH_HEALTH), 1)
     feature(inputs, HEALTH, (after.health - 12) / 5)
     feature(inputs, WEAPON_IS + after.weapon, 1)

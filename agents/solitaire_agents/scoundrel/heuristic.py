@@ -23,7 +23,9 @@ def score(after: State, weights: Record) -> float:
     reach = weapon_reach(after)
     total = after.health - weights.danger / (after.health + 3) - weights.skip * after.just_skipped
     total += weights.potion * after.potions_left + weights.sharpness * after.weapon**2 / 10 * reach / 14
-    cards, monsters, absorbed = after.unplayed, 0, 0
+    cards = after.unplayed
+    monsters = 0
+    absorbed = 0
     while cards:
         card = NEW_DECK[lowest_bit(cards)]
         cards &= cards - 1

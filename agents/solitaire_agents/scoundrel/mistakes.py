@@ -11,7 +11,8 @@ from solitaire_core.jit import Array
 def name_mistakes(fields: dict[str, Any], played: Array, values: Array) -> Array:
     """Each kind says how the best action differs from the one played."""
     best = np.nanargmax(values, axis=1)
-    (fought, armed, equipped, drank), (fights, arms, equips, drinks) = _roles(played), _roles(best)
+    fought, armed, equipped, drank = _roles(played)
+    fights, arms, equips, drinks = _roles(best)
     is_same_monster = fought & fights & (played % WITH_WEAPON == best % WITH_WEAPON)
     kinds = {
         "played a room that it should have skipped": best == SKIP,

@@ -37,7 +37,8 @@ def _summary(state: State) -> int:
 def _keep(state: State, plan: int, choices: Choices, start: int, count: int, prunes: bool) -> int:
     """Add an outcome to the `count` from `start` on, unless one equals or beats it. Drop those it beats."""
     summary = _summary(state)
-    beaten, beats = False, 0
+    beaten = False
+    beats = 0
     for place in range(count):
         other = choices.summaries[np.uint64(start + place)]
         comparable = (other ^ summary) >> (STRENGTH_BITS if prunes else 0) == 0
@@ -52,13 +53,16 @@ def _keep(state: State, plan: int, choices: Choices, start: int, count: int, pru
     else:
         count += 1
     copy_record(choices.afterstates[slot], state)
-    choices.plans[slot], choices.summaries[slot] = plan, summary
+    choices.plans[slot] = plan
+    choices.summaries[slot] = summary
     while beats:  # Rare: it beats several. The last outcome fills each further gap.
         count -= 1
         if not beats >> count & 1:
-            gap, last = start + lowest_bit(beats), start + count
+            gap = start + lowest_bit(beats)
+            last = start + count
             copy_record(choices.afterstates[gap], choices.afterstates[last])
-            choices.plans[gap], choices.summaries[gap] = choices.plans[last], choices.summaries[last]
+            choices.plans[gap] = choices.plans[last]
+            choices.summaries[gap] = choices.summaries[last]
             beats &= beats - 1
         beats &= ~(1 << count)
     return count
@@ -85,7 +89,8 @@ def _list(state: State, allowed: int, choices: Choices, prunes: bool) -> int:
     choices.plans[source] = 0
     count = 1
     for played in range(to_play):
-        target, kept = MAX_CHOICES - source, 0
+        target = MAX_CHOICES - source
+        kept = 0
         for place in range(source, source + count):
             actions = legal_actions(choices.afterstates[place]) & ~(1 << SKIP) & (-1 if played else allowed)
             while actions:
@@ -97,7 +102,8 @@ def _list(state: State, allowed: int, choices: Choices, prunes: bool) -> int:
                     kept = _keep(
                         after, extend_plan(choices.plans[place], played, action), choices, target, kept, prunes
                     )
-        source, count = target, kept
+        source = target
+        count = kept
 
     if cards_in_dungeon(state) == 1 and not state.play_last_room:
         for place in range(count):

@@ -97,7 +97,8 @@ def _race(
     critic: Critic,
 ) -> int:
     """Try the same deals on every running choice, dropping those that fall behind. Returns the best."""
-    choices, below = at_depth(by_depth, 0), at_depth(by_depth, 1)
+    choices = at_depth(by_depth, 0)
+    below = at_depth(by_depth, 1)
     order = scratch_copy(state)
     for one in range(count):
         tally.sums[one] = tally.deals[one] = 0
@@ -181,7 +182,8 @@ def search_by(features: Features) -> Choose:
                 values[row, place] = choices.values[place]
 
     def choose(states: Array, allowed: Array, critic: Critic, budget: int, rates_all: bool) -> tuple[Array, Array]:
-        actions, values = np.zeros(len(states), np.int64), np.zeros((len(states), MAX_CHOICES))
+        actions = np.zeros(len(states), np.int64)
+        values = np.zeros((len(states), MAX_CHOICES))
         latest, sums, deals = np.zeros((3, MAX_CHOICES))
         tally = Tally(latest, sums, deals, np.zeros((MAX_CHOICES, MAX_CHOICES)))
         effort = Effort(budget, min((budget - 1).bit_length(), MOST_UNSEEN), rates_all)

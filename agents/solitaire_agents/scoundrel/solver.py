@@ -35,7 +35,8 @@ UNWINNABLE, WINNABLE, UNKNOWN = range(3)
 VERDICTS = ("unwinnable", "winnable", "unknown")
 MAX_DEPTH = 32  # Fifteen rooms, and a skip before each.
 
-_KEY_WORDS, _LOSSES_KEPT = 4, 7
+_KEY_WORDS = 4
+_LOSSES_KEPT = 7
 ENTRY = np.dtype([("key", np.uint64, (_KEY_WORDS,)), ("search", np.int32), ("lost", np.int32, (_LOSSES_KEPT,))])
 """The strengths that lost from one order of the cards, and negated, any that won. A hash is never trusted."""
 
@@ -62,7 +63,8 @@ class Prover(NamedTuple):
 
 def new_prover(table_bits: int) -> Prover:
     left, tried = np.zeros((2, MAX_DEPTH), np.int64)
-    table, counters = np.zeros(2**table_bits, ENTRY), np.zeros(1, _COUNTERS)
+    table = np.zeros(2**table_bits, ENTRY)
+    counters = np.zeros(1, _COUNTERS)
     return Prover(new_choices(SCOUNDREL, MAX_DEPTH), left, tried, table, counters, new_choices(SCOUNDREL, ROOM_SIZE))
 
 
@@ -70,12 +72,14 @@ def new_prover(table_bits: int) -> Prover:
 def is_hopeless(after: State) -> bool:
     """Whether the monsters must kill, even if every potion heals and the best weapon left takes them all."""
     cards = after.unplayed
-    weapons, best_to_come = cards & _WEAPONS, 0
+    weapons = cards & _WEAPONS
+    best_to_come = 0
     while weapons:
         best_to_come = lowest_bit(weapons) - _WEAPON_VALUE_OFFSET
         weapons &= weapons - 1
     # Count damage in layers: each monster over `value` does one more point, unless a weapon absorbs it.
-    least_damage, out_of_reach = 0, _MONSTERS_OVER[weapon_reach(after)]
+    least_damage = 0
+    out_of_reach = _MONSTERS_OVER[weapon_reach(after)]
     for value in range(best_to_come, 14):
         least_damage += count_bits(cards & _MONSTERS_OVER[value] & (out_of_reach if value < after.weapon else -1))
     if not after.play_last_room:
@@ -130,7 +134,8 @@ def _recall(after: State, prover: Prover, remembers: bool) -> int:
 
     Noting that now is safe: the search cannot meet the same cards further down, and a win ends it.
     """
-    entry, own = _entry(after, prover, remembers), strength(after)
+    entry = _entry(after, prover, remembers)
+    own = strength(after)
     slot = prover.counters[0].nodes % _LOSSES_KEPT
     for place in range(_LOSSES_KEPT):
         if entry.lost[place] < 0:
@@ -149,7 +154,8 @@ def _note_win(prover: Prover, depth: int) -> None:
     """The positions on the way to a win were not lost after all."""
     for level in range(depth):
         after = prover.by_depth.afterstates[level, prover.tried[level]]
-        entry, slot = _entry(after, prover, True), 0
+        entry = _entry(after, prover, True)
+        slot = 0
         for place in range(_LOSSES_KEPT):
             slot = place if entry.lost[place] == strength(after) else slot
         entry.lost[slot] = -strength(after)
@@ -168,7 +174,8 @@ def _begin_search(state: State, prover: Prover, remembers: bool) -> None:
     for flag in (state.weapon_hits_equal, state.play_last_room, state.may_skip, state.one_potion_a_room):
         rules = rules << 1 | flag
     counters.stamp = counters.search << 16 | rules
-    counters.nodes, counters.is_unfinished = 0, True
+    counters.nodes = 0
+    counters.is_unfinished = True
 
 
 @rule
@@ -210,7 +217,8 @@ def prove(state: State, allowed: int, prover: Prover, max_nodes: int, remembers:
             known = _recall(after, prover, remembers) if cards_in_dungeon(after) > 1 else UNKNOWN
         if known == WINNABLE:
             _note_win(prover, depth * remembers)
-            prover.counters[0].win_depth, prover.counters[0].is_unfinished = depth, False
+            prover.counters[0].win_depth = depth
+            prover.counters[0].is_unfinished = False
             return WINNABLE
         if known == UNWINNABLE:
             continue

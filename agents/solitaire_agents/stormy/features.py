@@ -27,7 +27,8 @@ from stormy_env.state import (
 SHEETS = (MAJOR_SLOTS + 1) * (MINOR_SLOTS + 1)
 _NEEDS_CARD, _MAY_TRADE, _IS_DONE = range(3)
 _TRADES_FIRST = _IS_DONE  # Nobody is done in a foreseen position, so the inputs are free.
-_LEAD_RANGE, _WAKE_RANGE = 24, 30
+_LEAD_RANGE = 24
+_WAKE_RANGE = 30
 _FAR_STEPS = 16
 
 _bank = FeatureBank()
@@ -122,7 +123,9 @@ def _team_and_dark_features(after: State, traders: int, inputs: Record) -> None:
         feature(inputs, HOUR_IS + who * (MIDNIGHT + 1) + hour, 1)
         feature(inputs, OVERFLOW + who, (lost > 0) + lost / 4)
         feature(inputs, TOKENS + who, after.battle_tokens[who] / 16)
-        front, hours, knowledge = max(front, hour), hours + hour - 1, knowledge + major + minor
+        front = max(front, hour)
+        hours = hours + hour - 1
+        knowledge = knowledge + major + minor
 
     dark_tokens = after.dark_tokens + after.discards
     to_wake = 0 if after.awake else max(0, after.wake_at - dark_tokens)
@@ -171,18 +174,26 @@ def _placing_features(after: State, inputs: Record) -> None:
 def _battle_features(after: State, inputs: Record) -> None:
     """The Dark meets the characters from the front. How far must it come to meet more tokens than it has?"""
     dark_tokens = after.dark_tokens + after.discards
-    deciding, rear, front, front_tokens, traded_lead = 0, MIDNIGHT, 0, 0, lead(after)
+    deciding = 0
+    rear = MIDNIGHT
+    front = 0
+    front_tokens = 0
+    traded_lead = lead(after)
     for who in range(TEAM_SIZE):
         if after.alive >> who & 1:
-            hour, tokens_met, taken = after.hour[who], 0, 0
+            hour = after.hour[who]
+            tokens_met = 0
+            taken = 0
             for other in range(TEAM_SIZE):
                 tokens_met += after.battle_tokens[other] * (after.hour[other] >= hour)
                 taken |= 1 << after.hour[other]
             for step in range(2):
                 feature(inputs, BUMPS + who * 2 + step, lowest_bit(~(taken >> hour + 1 + step)) / 2)
-            deciding, rear = max(deciding, hour * (tokens_met > dark_tokens)), min(rear, hour)
+            deciding = max(deciding, hour * (tokens_met > dark_tokens))
+            rear = min(rear, hour)
             if hour > front:
-                front, front_tokens = hour, tokens_met
+                front = hour
+                front_tokens = tokens_met
             major, minor, _ = pending_sheet(after, who)
             traded_lead += min(major, minor, (major + minor) // 3)
     feature(inputs, DECIDING_GAP_IS + after.dark_hour - deciding, deciding > 0)

@@ -57,7 +57,9 @@ def _make_moves(view: State) -> None:
         hour = hour_reached(view, who, lost)
         while hour < view.dark_hour and standing_at(view, hour):
             hour += 1
-        view.major[who], view.minor[who], view.hour[who] = major, minor, hour
+        view.major[who] = major
+        view.minor[who] = minor
+        view.hour[who] = hour
         view.held_major[who] = view.held_minor[who] = 0
 
 
@@ -65,7 +67,8 @@ def _make_moves(view: State) -> None:
 def _finish_upkeep(view: State, spenders: int) -> None:
     """The `spenders` trade all that they can, and the others nothing."""
     while view.phase != DRAW and not view.over:
-        who, action = view.trader, KEEP
+        who = view.trader
+        action = KEEP
         if view.phase == ORDER:
             action = GO_NEXT + _foremost(view, view.upkeep_due)
         elif spenders >> who & 1:

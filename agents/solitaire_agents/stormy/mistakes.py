@@ -8,7 +8,8 @@ from stormy_env.state import DISCARD, KEEP, TEAM_SIZE, TRADE_MAJOR
 
 
 def name_mistakes(fields: dict[str, Array], played: Array, values: Array) -> Array:
-    rows, best = np.arange(len(played)), np.nanargmax(values, axis=1)
+    rows = np.arange(len(played))
+    best = np.nanargmax(values, axis=1)
     overflows = overflow(fields["major"] + fields["card_major"], fields["minor"] + fields["card_minor"]) > 0
     own, better = (overflows[rows, action % TEAM_SIZE] for action in (played, best))
     kinds = {

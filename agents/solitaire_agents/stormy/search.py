@@ -32,12 +32,14 @@ from stormy_env.rules import turn
 from stormy_env.state import DECK_SIZE, DRAW, NUM_FACES, State
 
 # A choice further than this behind the best is dropped: by the network's word, and after each search.
-_FIRST_MARGIN, _LATER_MARGIN = 0.025, 0.002
+_FIRST_MARGIN = 0.025
+_LATER_MARGIN = 0.002
 _DEEPENING = 20  # About one more draw.
 _DECIDED = 0.002  # Games this close to won or lost are not searched.
 _NODES_BETWEEN_PAUSES = 2**14
 _STACK_SIZE = 4096
-_list_moves, _guided_choice = single_moves(STORMY), chooser(STORMY)
+_list_moves = single_moves(STORMY)
+_guided_choice = chooser(STORMY)
 
 
 class Lines(NamedTuple):
@@ -55,12 +57,16 @@ def _expected_value(
     stack, chances = lines
     copy_record(stack[0], after)
     chances[0] = 1.0
-    size, total, nodes = 1, 0.0, 0
+    size = 1
+    total = 0.0
+    nodes = 0
     while size:
         if nodes % _NODES_BETWEEN_PAUSES == 0:
             heed_ctrl_c()
-        size, nodes = size - 1, nodes + 1
-        state, chance = scratch_copy(stack[size]), chances[size]
+        size = size - 1
+        nodes = nodes + 1
+        state = scratch_copy(stack[size])
+        chance = chances[size]
         if state.over:
             total += chance * final_value(state)
         elif state.phase == DRAW:
@@ -85,9 +91,12 @@ def _expected_value(
 @rule
 def _deepen(by_depth: Choices, count: int, budget: int, lines: Lines, evaluate: Evaluate, critic: Critic) -> int:
     """First one draw ahead for every plausible choice, then further for those still close. Returns the best."""
-    choices, below = at_depth(by_depth, 0), at_depth(by_depth, 1)
+    choices = at_depth(by_depth, 0)
+    below = at_depth(by_depth, 1)
     best = _guided_choice(choices, count, TIE_BREAK)
-    running, reach, margin = (1 << count) - 1, 1, _FIRST_MARGIN
+    running = (1 << count) - 1
+    reach = 1
+    margin = _FIRST_MARGIN
     while _DECIDED < choices.values[best] < 1 - _DECIDED:
         running &= contenders(choices, count, best, margin)
         if one_action_left(choices, running):
@@ -99,7 +108,8 @@ def _deepen(by_depth: Choices, count: int, budget: int, lines: Lines, evaluate: 
         best = best_of(choices, running)
         if reach == budget:
             break
-        reach, margin = min(budget, reach * _DEEPENING), _LATER_MARGIN
+        reach = min(budget, reach * _DEEPENING)
+        margin = _LATER_MARGIN
     return best
 
 
@@ -127,7 +137,8 @@ def search_by(features: Features) -> Choose:
                 values[row, place] = choices.values[place]
 
     def choose(states: Array, allowed: Array, critic: Critic, budget: int, rates_all: bool) -> tuple[Array, Array]:
-        actions, values = np.zeros(len(states), np.int64), np.zeros((len(states), MAX_CHOICES))
+        actions = np.zeros(len(states), np.int64)
+        values = np.zeros((len(states), MAX_CHOICES))
         lines = Lines(np.zeros(_STACK_SIZE, STORMY.state), np.zeros(_STACK_SIZE))
         choose_rows(states, allowed, budget, new_choices(STORMY, 2), lines, critic, actions, values)
         return actions, values

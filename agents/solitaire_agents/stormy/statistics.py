@@ -16,10 +16,12 @@ class StormyStatistics:
     """A card *fits* if some character may take it without overflowing."""
 
     def __init__(self, games: int) -> None:
-        self._rounds, self._counts = np.zeros(games, np.int64), np.zeros((len(_EVENTS), games), np.int64)
+        self._rounds = np.zeros(games, np.int64)
+        self._counts = np.zeros((len(_EVENTS), games), np.int64)
 
     def watch(self, games: Array, observations: Array, masks: Array, actions: Array) -> None:
-        seen, takers = observations.view(LAYOUT.dtype)[:, 0], masks[:, :DISCARD]
+        seen = observations.view(LAYOUT.dtype)[:, 0]
+        takers = masks[:, :DISCARD]
         overflowing = (
             overflow(*((seen[suit] + seen[f"card_{suit}"]) * KNOWLEDGE_UNIT for suit in ("major", "minor"))) > 0
         )
@@ -32,5 +34,6 @@ class StormyStatistics:
     def totals(self) -> Counter[str]:
         totals = Counter({"mean_rounds": int(self._rounds.sum())})
         for name, counts in zip(_EVENTS, self._counts, strict=True):
-            totals[f"mean_{name}"], totals[f"share_with_{name}"] = int(counts.sum()), int((counts > 0).sum())
+            totals[f"mean_{name}"] = int(counts.sum())
+            totals[f"share_with_{name}"] = int((counts > 0).sum())
         return totals

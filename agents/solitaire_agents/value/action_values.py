@@ -24,8 +24,10 @@ def position_values_kernel(kit: Kit) -> Callable[..., None]:
 
 @cache
 def action_values_kernel(kit: Kit) -> Callable[..., None]:
-    list_plans, rate_choices = kit.all_plans or kit.list_choices, rater(kit)
-    all_known, winning_action = kit.endgame.all_known, kit.endgame.winning_action
+    list_plans = kit.all_plans or kit.list_choices
+    rate_choices = rater(kit)
+    all_known = kit.endgame.all_known
+    winning_action = kit.endgame.winning_action
 
     def action_values(states: Array, by_depth: Choices, critic: Critic, values: Array) -> None:
         """An action is worth the best of its own plans."""
@@ -46,7 +48,8 @@ def action_values_kernel(kit: Kit) -> Callable[..., None]:
 
 @cache
 def summaries_kernel(kit: Kit) -> Callable[..., None]:
-    list_choices, all_known = kit.list_choices, kit.endgame.all_known
+    list_choices = kit.list_choices
+    all_known = kit.endgame.all_known
 
     def summaries(states: Array, allowed: Array, by_depth: Choices, found: Array) -> None:
         """What each choice leads to, in the order in which a search rates them. A known endgame lists none."""

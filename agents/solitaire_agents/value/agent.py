@@ -97,8 +97,10 @@ class SearchAgent(ValueAgent):
         return self._search(states, allowed, rates_all=False)[0]
 
     def _rate(self, states: Array, values: Array) -> Array:
-        values, live = super()._rate(states, values), np.flatnonzero(states["legal"])
-        games, rated = states.take(live), values[live]
+        values = super()._rate(states, values)
+        live = np.flatnonzero(states["legal"])
+        games = states.take(live)
+        rated = values[live]
         taken, outcomes, searched = self._search_choices(games, games["legal"])
         for action in range(self._num_actions):
             rows = np.flatnonzero((games["legal"] >> action & 1) & ~np.isnan(outcomes[:, 0]))
@@ -113,7 +115,8 @@ class SearchAgent(ValueAgent):
 
     def _search_choices(self, states: Array, allowed: Array) -> tuple[Array, Array, Array]:
         """The actions taken, and each choice's summary, or NaN, and its value."""
-        kit, outcomes = kit_of(self.variant.game), np.full((len(states), MAX_CHOICES), np.nan)
+        kit = kit_of(self.variant.game)
+        outcomes = np.full((len(states), MAX_CHOICES), np.nan)
         summaries_kernel(kit)(states, allowed, new_choices(kit.game), outcomes)
         taken, values = self._search(states, allowed, rates_all=True)
         return taken, outcomes, values

@@ -41,12 +41,15 @@ Evaluate: TypeAlias = Callable[[Choices, int, Network, Record], int]
 
 @cache
 def evaluator(features: Features) -> Evaluate:
-    write, write_context, context_of = features.write, features.write_context, features.context_of
+    write = features.write
+    write_context = features.write_context
+    context_of = features.context_of
 
     @routine
     def evaluate_choices(choices: Choices, count: int, network: Network, work: Record) -> int:
         """Fill in the values of the listed choices, and return the place of the best."""
-        best, context = 0, -1
+        best = 0
+        context = -1
         for place in range(count):
             after = choices.afterstates[place]
             if after.over:
@@ -70,7 +73,8 @@ def evaluator(features: Features) -> Evaluate:
 
 @cache
 def rater(kit: Kit) -> Callable[[Record, Choices, int, Critic], int]:
-    evaluate_choices, refine = evaluator(kit.network_features), kit.last_rooms.refine
+    evaluate_choices = evaluator(kit.network_features)
+    refine = kit.last_rooms.refine
 
     @rule
     def rate_choices(state: Record, choices: Choices, count: int, critic: Critic) -> int:
@@ -83,8 +87,10 @@ def rater(kit: Kit) -> Callable[[Record, Choices, int, Critic], int]:
 
 @cache
 def position_valuer(kit: Kit) -> Callable[[Record, Choices, Critic], float]:
-    list_choices, rate_choices = kit.list_choices, rater(kit)
-    all_known, winning_action = kit.endgame.all_known, kit.endgame.winning_action
+    list_choices = kit.list_choices
+    rate_choices = rater(kit)
+    all_known = kit.endgame.all_known
+    winning_action = kit.endgame.winning_action
 
     @routine
     def position_value(state: Record, choices: Choices, critic: Critic) -> Any:
@@ -101,7 +107,8 @@ def position_valuer(kit: Kit) -> Callable[[Record, Choices, Critic], float]:
 
 @cache
 def player_on(kit: Kit) -> Callable[[Record, Choices, Critic], None]:
-    list_choices, evaluate_choices = kit.list_choices, evaluator(kit.network_features)
+    list_choices = kit.list_choices
+    evaluate_choices = evaluator(kit.network_features)
     cards_due = kit.game.cards_due
 
     @routine
@@ -116,17 +123,22 @@ def player_on(kit: Kit) -> Callable[[Record, Choices, Critic], None]:
 
 @cache
 def greedy_kernel(kit: Kit) -> Callable[..., None]:
-    list_choices, rate_choices, guided_choice = kit.list_choices, rater(kit), chooser(kit.game)
-    all_known, winning_action = kit.endgame.all_known, kit.endgame.winning_action
+    list_choices = kit.list_choices
+    rate_choices = rater(kit)
+    guided_choice = chooser(kit.game)
+    all_known = kit.endgame.all_known
+    winning_action = kit.endgame.winning_action
 
     def greedy(states: Array, allowed: Array, by_depth: Choices, critic: Critic, actions: Array) -> None:
         choices = at_depth(by_depth, 0)
         for row in range(len(states)):
-            state, actions[row] = states[row], -1
+            state = states[row]
+            actions[row] = -1
             if critic.solves_endgame and all_known(state):
                 actions[row] = winning_action(state, allowed[row], critic.endgame_memory)
             if actions[row] < 0:
-                count, best = list_choices(state, allowed[row], choices), 0
+                count = list_choices(state, allowed[row], choices)
+                best = 0
                 if not one_action_left(choices, (1 << count) - 1):
                     rate_choices(state, choices, count, critic)
                     best = guided_choice(choices, count, TIE_BREAK)
@@ -145,14 +157,17 @@ def chooser(game: Game) -> Callable[..., int]:
 
         To explore, each choice also gains up to `noise`, at random from `key`.
         """
-        best, highest, bits = 0, -np.inf, np.uint64(key)
+        best = 0
+        highest = -np.inf
+        bits = np.uint64(key)
         for place in range(count):
             rating = choices.values[place] + guidance * progress(choices.afterstates[place])
             if noise:
                 bits = next_deal(bits)
                 rating += noise * (bits / 2.0**64)
             if rating > highest:
-                best, highest = place, rating
+                best = place
+                highest = rating
         return best
 
     return guided_choice

@@ -92,9 +92,11 @@ def random_network(num_features: int, width: int, generator: np.random.Generator
 
 def grow(smaller: Network, larger: Network, shares: int) -> None:
     """Make `larger` compute what `smaller` does. Its further units keep their inputs, but have no say yet."""
-    (inputs, width), all_width = smaller.first.shape, larger.first.shape[1]
+    inputs, width = smaller.first.shape
+    all_width = larger.first.shape[1]
     units = np.arange(all_width).reshape(shares, -1)[:, : width // shares].ravel()
-    larger.first[:, units], larger.second[:] = 0, 0
+    larger.first[:, units] = 0
+    larger.second[:] = 0
     larger.first[np.ix_(np.append(np.arange(inputs - 1), -1), units)] = smaller.first
     larger.second[np.append(units, -1)], larger.third[:], larger.last[:] = smaller[1:]
 

@@ -57,7 +57,9 @@ def _result(state: GameState, score_scale: float) -> Any:
 
 @cache
 def _expectation(kit: Kit) -> Callable[..., float]:
-    position_value, play_on, reveal = position_valuer(kit), player_on(kit), kit.game.reveal
+    position_value = position_valuer(kit)
+    play_on = player_on(kit)
+    reveal = kit.game.reveal
     count_next, turn = (kit.game.chance.count_next, kit.game.chance.turn) if kit.game.chance else (_idle, _idle)
 
     @routine
@@ -71,10 +73,13 @@ def _expectation(kit: Kit) -> Callable[..., float]:
         count_next(after, copies)
         cards = kinds = 0
         for count in copies:
-            cards, kinds = cards + count, kinds + (count > 0)
-        total, reached = 0.0, mix(key) / 2.0**64
+            cards = cards + count
+            kinds = kinds + (count > 0)
+        total = 0.0
+        reached = mix(key) / 2.0**64
         for card in range(len(copies)):
-            passed, reached = reached, reached + copies[card] * draws / cards
+            passed = reached
+            reached = reached + copies[card] * draws / cards
             weight = copies[card] / cards if kinds <= draws else (int(reached) - int(passed)) / draws
             if weight:
                 state = scratch_copy(after)
@@ -95,10 +100,12 @@ def _idle(state: Record, _: Any) -> None:
 @rule
 def _runner_up(choices: Choices, count: int, chosen: int, margin: float) -> int:
     """The place of the best other choice, or -1 if none is within `margin`."""
-    runner_up, highest = -1, choices.values[chosen] - margin
+    runner_up = -1
+    highest = choices.values[chosen] - margin
     for place in range(count):
         if place != chosen and choices.values[place] > highest and not choices.afterstates[place].over:
-            runner_up, highest = place, choices.values[place]
+            runner_up = place
+            highest = choices.values[place]
     return runner_up
 
 
@@ -106,7 +113,8 @@ def _runner_up(choices: Choices, count: int, chosen: int, margin: float) -> int:
 def _length_of(plan: int) -> int:
     length = 0
     while plan:
-        length, plan = length + 1, plan >> ACTION_BITS
+        length = length + 1
+        plan = plan >> ACTION_BITS
     return length
 
 
@@ -118,10 +126,17 @@ def _std_of(value: float) -> Any:
 
 @cache
 def play_kernel(kit: Kit) -> Callable[..., tuple[int, int, int, float]]:
-    features, refine = kit.network_features, kit.last_rooms.refine
-    start, reveal, cards_due, list_choices = kit.game.start, kit.game.reveal, kit.game.cards_due, kit.list_choices
-    evaluate_choices, guided_choice, all_known = evaluator(features), chooser(kit.game), kit.endgame.all_known
-    position_value, expected_value = position_valuer(kit.without_last_rooms), _expectation(kit.without_last_rooms)
+    features = kit.network_features
+    refine = kit.last_rooms.refine
+    start = kit.game.start
+    reveal = kit.game.reveal
+    cards_due = kit.game.cards_due
+    list_choices = kit.list_choices
+    evaluate_choices = evaluator(features)
+    guided_choice = chooser(kit.game)
+    all_known = kit.endgame.all_known
+    position_value = position_valuer(kit.without_last_rooms)
+    expected_value = _expectation(kit.without_last_rooms)
 
     @rule
     def decide(choices: Choices, listed: int, key: Any, actor: Actor) -> tuple[int, int]:
@@ -143,16 +158,22 @@ def play_kernel(kit: Kit) -> Callable[..., tuple[int, int, int, float]]:
     @rule
     def play_game(state: Record, actor: Actor, out: Trajectories, first: int, moves: int) -> tuple[int, int]:
         """Note each afterstate from place `first` on, with the value of the decision that follows as its target."""
-        style, choices, place, limit = actor.style, at_depth(actor.by_depth, 0), first, moves + actor.style.max_steps
+        style = actor.style
+        choices = at_depth(actor.by_depth, 0)
+        place = first
+        limit = moves + actor.style.max_steps
         limit = min(limit, style.budget)
         while not state.over and moves < limit and not (actor.critic.solves_endgame and all_known(state)):
-            listed, key = list_choices(state, ANY_ACTION, choices), state.deal ^ np.uint64(1 + moves) << np.uint64(32)
+            listed = list_choices(state, ANY_ACTION, choices)
+            key = state.deal ^ np.uint64(1 + moves) << np.uint64(32)
             is_decision = listed > 1 or style.draws > 1
             chosen, top = decide(choices, listed, key, actor) if is_decision else (0, 0)
-            after, best = choices.afterstates[chosen], choices.values[top]
+            after = choices.afterstates[chosen]
+            best = choices.values[top]
             if is_decision and not after.over:
                 copy_record(out.afterstates[place], after)
-                out.estimates[place], out.action_gaps[place] = choices.values[chosen], np.nan
+                out.estimates[place] = choices.values[chosen]
+                out.action_gaps[place] = np.nan
                 if style.draws > 1:
                     is_same_line = place > first and not cards_due(out.afterstates[place - 1])
                     is_same_line &= choices.values[chosen] == best
@@ -193,7 +214,8 @@ def play_kernel(kit: Kit) -> Callable[..., tuple[int, int, int, float]]:
             state.deal = deal
             start(state)
             reveal(state)
-            first, limit = count, moves + actor.style.max_steps
+            first = count
+            limit = moves + actor.style.max_steps
             count, moves = play_game(state, actor, out, first, moves)
             if moves >= actor.style.budget:  # The game was cut short, so it teaches nothing.
                 return first, actor.style.budget, games, wins
@@ -204,7 +226,8 @@ def play_kernel(kit: Kit) -> Callable[..., tuple[int, int, int, float]]:
             if actor.style.draws == 1 and count > first:
                 out.targets[count - 1] = result
             to_lambda_returns(actor.style, out, first, count)
-            games, wins = games + 1, wins + result
+            games = games + 1
+            wins = wins + result
         return count, max(moves, 1), games, wins
 
     return kernel(play)
@@ -212,7 +235,8 @@ def play_kernel(kit: Kit) -> Callable[..., tuple[int, int, int, float]]:
 
 @cache
 def gradient_kernel(features: Features) -> Callable[..., None]:
-    write_context, write = features.write_context, features.write
+    write_context = features.write_context
+    write = features.write
 
     @routine
     def estimate(after: Record, network: Network, work: Record) -> Any:
@@ -230,7 +254,8 @@ def gradient_kernel(features: Features) -> Callable[..., None]:
             error = chance - played.targets[row]
             if not np.isnan(played.action_gaps[row]):
                 other = estimate(played.runners_up[row], network, works[1])
-                slope, other_slope = chance * (1 - chance), other * (1 - other)
+                slope = chance * (1 - chance)
+                other_slope = other * (1 - other)
                 pull = 2 * rival_weight * (chance - other - played.action_gaps[row]) / (slope + other_slope + 1e-9)
                 add_gradient(network, works[1], -pull * other_slope, gradient)
                 error += pull * slope

@@ -60,7 +60,8 @@ class TDSettings(Settings):
 
     @classmethod
     def make(cls, variant: Variant, usual: Mapping[str, Any], changes: Mapping[str, Any]) -> Self:
-        made, kit = super().make(variant, usual, changes), kit_of(variant.game)
+        made = super().make(variant, usual, changes)
+        kit = kit_of(variant.game)
         kit.need(kit.features, "features for a value network")
         if made.across_rules:
             kit.need(kit.draw_rules, "spread of rules to train across")

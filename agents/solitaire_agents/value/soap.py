@@ -35,7 +35,8 @@ class Soap:
     ) -> list[Callable[[], None]]:
         """The jobs that make one step. Run them all, in any order or at once."""
         self.state["updates"] += 1
-        updates, outputs = int(self.state["updates"]), matrix.shape[1]
+        updates = int(self.state["updates"])
+        outputs = matrix.shape[1]
         if updates == 1:  # Moments gathered along the wrong axes would take long to fade.
             self._update_covariance(gradient)
         if updates in _EARLY_AXES or updates % _AXES_EVERY == 0:
@@ -71,9 +72,14 @@ class Soap:
             covariance[:] = 0.98 * covariance + rows @ rows.T + 1e-20
 
     def _update_eigenbasis(self, side: str) -> None:
-        axes, mean, square = self.state[f"{side}_axes"], self.state["mean"], self.state["square"]
+        axes = self.state[f"{side}_axes"]
+        mean = self.state["mean"]
+        square = self.state["square"]
         if side == "output":
-            mean, square = mean.T, square.T
+            mean = mean.T
+            square = square.T
         new_axes = np.linalg.eigh(self.state[f"{side}_spread"])[1]
         change = new_axes.T @ axes
-        mean[:], square[:], axes[:] = change @ mean, (change * change) @ square, new_axes
+        mean[:] = change @ mean
+        square[:] = (change * change) @ square
+        axes[:] = new_axes

@@ -44,13 +44,17 @@ _DEAL_STREAM = 0x7D
 _RULE_SETS = 2**14
 _WARM_UP_STEPS = 1_000_000
 _RIVAL_MARGIN = 0.015
-_POSITIONS_A_TASK, _MOST_TASKS = 1024, 16
+_POSITIONS_A_TASK = 1024
+_MOST_TASKS = 16
 
 
 class TDLearner:
     def __init__(self, recipe: Recipe, task: Task, folder: Path, threads: int) -> None:
         assert isinstance(recipe.settings, TDSettings)
-        self._recipe, self._settings, self._kit, self._task = recipe, recipe.settings, kit_of(recipe.variant.game), task
+        self._recipe = recipe
+        self._settings = recipe.settings
+        self._kit = kit_of(recipe.variant.game)
+        self._task = task
         order = self._kit.symmetry.order if self._kit.symmetry else 1
         self._symmetry_order = order
         if self._settings.width % order:
@@ -69,17 +73,21 @@ class TDLearner:
             self._blanks = recipe.variant.blank_states(_RULE_SETS)
             for row in range(_RULE_SETS):
                 self._blanks[row] = self._kit.game.blank_states(draw_rules(generator))[0]
-        self._blas, self._threads = ThreadpoolController(), Threads(threads)
+        self._blas = ThreadpoolController()
+        self._threads = Threads(threads)
 
     def _adopt(self, network: Network) -> None:
         self._kit = ValueModel(network, self._recipe.variant, False, {}).kit
         self._play = play_kernel(self._kit if self._settings.search_targets else self._kit.without_last_rooms)
         self._add_gradients = gradient_kernel(self._kit.network_features)
-        self._network, (rows, width), order = network, network.first.shape, self._symmetry_order
+        self._network = network
+        rows, width = network.first.shape
+        order = self._symmetry_order
         self._copies = shared_units(self._kit.symmetry, rows, width) if self._kit.symmetry else None
         if self._copies is not None:
             network.first.ravel()[self._copies] = network.first.take(self._copies[0])
-        self._player, self._next_round = copy_of_network(network), list[Any]()
+        self._player = copy_of_network(network)
+        self._next_round = list[Any]()
         # Turning the first layer's outputs too would cost time, and it learns no better for it.
         self._optimisers = [Soap(rows, width // order, rotates_outputs=False)]
         self._optimisers += [Soap(len(layer), layer.shape[1], rotates_outputs=True) for layer in network[1:]]
@@ -112,7 +120,8 @@ class TDLearner:
 
         A round depends only on the seed, the steps so far and the player's weights, so a run resumes exactly.
         """
-        settings, total_steps = self._settings, self._recipe.steps
+        settings = self._settings
+        total_steps = self._recipe.steps
         *pieces, tallies = zip(*(self._next_round or self._start_round()()), strict=True)
         played = self._as_records(Trajectories(*map(np.concatenate, pieces)))
         moves, games, wins = map(sum, zip(*tallies, strict=True))
@@ -152,7 +161,9 @@ class TDLearner:
 
     def _play_games(self, wanted: int, key: Any, budget: int) -> tuple[Any, ...]:
         """The trajectories' arrays, then the tally. States come as bytes, which NumPy joins far quicker."""
-        settings, variant, game = self._settings, self._recipe.variant, self._kit.game
+        settings = self._settings
+        variant = self._recipe.variant
+        game = self._kit.game
         fading = max(0.0, 1 - self._task.steps / min(settings.guided_steps, self._recipe.steps / 2)) ** 2
         style = PlayStyle(
             td_lambda=settings.td_lambda,
@@ -164,7 +175,8 @@ class TDLearner:
             max_steps=variant.max_steps,
             budget=budget,
         )
-        size, copies = wanted + variant.max_steps, np.zeros(len(game.chance.card_names) if game.chance else 0, np.int64)
+        size = wanted + variant.max_steps
+        copies = np.zeros(len(game.chance.card_names) if game.chance else 0, np.int64)
         afterstates, rivals = np.empty((2, size, game.state.itemsize), np.uint8)
         out = Trajectories(afterstates, np.empty(size), np.empty(size), rivals, np.empty(size))
         actor = Actor(style, new_critic(self._kit, self._player, settings.exact_endgame), new_choices(game, 2), copies)

@@ -57,7 +57,8 @@ def _checksum(about: dict[str, Any], won: Array, scores: Array) -> str:
 
 def write_seed_run(folder: Path, run: SeedRun) -> None:
     about = {name: value for name, value in vars(run).items() if not isinstance(value, np.ndarray)}
-    won, scores = run.won.astype(np.bool_), run.scores.astype("<i2")
+    won = run.won.astype(np.bool_)
+    scores = run.scores.astype("<i2")
     about["checksum"] = _checksum(about, won, scores)
     content = pack_archive("benchmark-run", ENTRY_VERSION, about, True, won=won, scores=scores)
     write_atomically(run_file(folder, run.env, run.seed), content)
@@ -66,7 +67,9 @@ def write_seed_run(folder: Path, run: SeedRun) -> None:
 def read_seed_run(file: Path, track: Track) -> SeedRun:
     with open_archive(file, "benchmark-run", ENTRY_VERSION, 2**24) as (about, arrays):
         del about["version"]
-        checksum, won, scores = about.pop("checksum"), arrays["won"], arrays["scores"]
+        checksum = about.pop("checksum")
+        won = arrays["won"]
+        scores = arrays["scores"]
         if checksum != _checksum(about, won, scores):
             raise InputError("its results have been edited since the run")
         run = SeedRun(**about, won=won, scores=scores)
@@ -101,7 +104,8 @@ class Entry:
 
     def __init__(self, folder: Path) -> None:
         file = folder / "entry.json"
-        self.folder, self.about = folder, read_json(file, "entry", ENTRY_VERSION)
+        self.folder = folder
+        self.about = read_json(file, "entry", ENTRY_VERSION)
         for key, kind in _ABOUT.items():
             if not isinstance(self.about.get(key), kind):
                 raise InputError(f'{file} is damaged: its "{key}" is missing or of the wrong type.')
@@ -125,7 +129,8 @@ class Entry:
     @property
     def partial(self) -> bool:
         """Whether it lacks one of the track's seeds or games."""
-        track, done = find_track(self.track), {(run.env, run.seed) for run in self.runs}
+        track = find_track(self.track)
+        done = {(run.env, run.seed) for run in self.runs}
         return not done >= set(itertools.product(track.envs, range(track.seeds)))
 
     @property
@@ -202,13 +207,16 @@ def short_label(learner: str) -> str:
 
 
 def table_of(entries: Mapping[str, Entry]) -> tuple[list[str], list[list[str]]]:
-    envs, rows = list(dict.fromkeys(run.env for entry in entries.values() for run in entry.runs)), []
+    envs = list(dict.fromkeys(run.env for entry in entries.values() for run in entry.runs))
+    rows = []
     for label, entry in entries.items():
-        rates, intervals = entry.win_rates, entry.ci95
+        rates = entry.win_rates
+        intervals = entry.ci95
         row = [f"{label} (partial)" if entry.partial else label, f"{entry.budget / 1e6:g}M"]
         for env_id in envs:
             if runs := entry.runs_on(env_id):
-                mean, minutes = fmean(rates[env_id]), fmean(run.cpu_seconds for run in runs) / 60
+                mean = fmean(rates[env_id])
+                minutes = fmean(run.cpu_seconds for run in runs) / 60
                 row += [
                     percent(mean, intervals[env_id]) if len(runs) > 1 else f"{mean:.1%} (no interval)",
                     str(len(runs)),

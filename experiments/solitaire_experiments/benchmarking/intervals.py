@@ -16,7 +16,8 @@ def win_rate_interval(won: Array) -> tuple[float, float]:
     """One seed says nothing of the next, so it gets the whole range."""
     if len(won) < 2:
         return 0.0, 1.0
-    mean, margin = float(won.mean()), _margin(won.mean(axis=0), won)
+    mean = float(won.mean())
+    margin = _margin(won.mean(axis=0), won)
     return (max(0.0, mean - margin), min(1.0, mean + margin)) if margin else wilson(int(won[0].sum()), won.shape[1])
 
 
@@ -24,8 +25,9 @@ def difference_interval(one: Array, other: Array) -> tuple[float, float]:
     """Paired by deal. The two learners' seeds are unrelated, as in Welch's test."""
     if min(len(one), len(other)) < 2:
         return -1.0, 1.0
-    gains = one.mean(axis=0) - other.mean(axis=0)
-    mean, margin = float(gains.mean()), _margin(gains, one, other) or wilson(0, len(gains))[1]
+    differences = one.mean(axis=0) - other.mean(axis=0)
+    mean = float(differences.mean())
+    margin = _margin(differences, one, other) or wilson(0, len(differences))[1]
     return max(-1.0, mean - margin), min(1.0, mean + margin)
 
 

@@ -34,7 +34,8 @@ deal set or interval."""
 
 
 def build_leaderboard(out: Path, players: Players) -> None:
-    page, boards = [_LEARNERS], players.boards
+    page = [_LEARNERS]
+    boards = players.boards
     for track in all_tracks().values():
         if entries := shipped_entries(track.name):
             entries[0].plot(out / f"{track.name}.png")

@@ -56,7 +56,8 @@ def read_players() -> Players:
 def measure_references() -> Iterator[Reference]:
     for track in all_tracks().values():
         for env_id in track.envs if track.reference else ():
-            won, dev = Scorer(str(track.reference), track, env_id).play_all()["won"], find_deals("dev")
+            won = Scorer(str(track.reference), track, env_id).play_all()["won"]
+            dev = find_deals("dev")
             on_curve = evaluate_here(track.reference, find_variant(env_id), dev.part(0, track.curve_deals)).win_rate
             interval = wilson(int(won.sum()), len(won))
             yield Reference(track=track.name, env=env_id, win_rate=float(won.mean()), ci95=interval, on_curve=on_curve)
@@ -65,13 +66,17 @@ def measure_references() -> Iterator[Reference]:
 def measure_players(sweeps: Path, runs: Path, workers: int | None, ray: str | None) -> Players:
     """Run whatever `runs` lacks of the sweep files, and leave a new players.json there."""
     files = [sweeps / f"{name}.toml" for name in _SWEEPS]
-    boards, wins = dict[str, Board](), dict[tuple[str, str, str], int]()
+    boards = dict[str, Board]()
+    wins = dict[tuple[str, str, str], int]()
     for file, plan in [(file, read_plan(file, ray is not None)) for file in files]:
         if fill_folder(plan, runs / file.stem, workers, ray):
             raise InputError(f"Some cells of {file.name} failed, so the leaderboard is left as it was.")
         results = read_results(plan, runs / file.stem)
         for cell in plan.cells:
-            result, title, deals, games = results[cell.key], str(cell.variant), cell.deals.name, len(cell.deals)
+            result = results[cell.key]
+            title = str(cell.variant)
+            deals = cell.deals.name
+            games = len(cell.deals)
             board = boards.setdefault(
                 title, Board(title=title, changes=cell.variant.changes, rows=[], ceiling=None, gain=None)
             )
@@ -83,7 +88,8 @@ def measure_players(sweeps: Path, runs: Path, workers: int | None, ray: str | No
                 board["ceiling"] = {"deals": deals, "win_rate": result["ceiling"], "ci95": interval}
             won = wins[title, deals, cell.settings["agent"]] = int.from_bytes(b64decode(result["won"] or ""))
             if cell.settings["agent"] == "search" and (other := wins.get((title, deals, "value"))) is not None:
-                ahead, behind = (won & ~other).bit_count(), (other & ~won).bit_count()
+                ahead = (won & ~other).bit_count()
+                behind = (other & ~won).bit_count()
                 interval = paired_difference(ahead, behind, games)
                 board["gain"] = {"deals": deals, "difference": (ahead - behind) / games, "ci95": interval}
     players = Players(list(boards.values()), list(measure_references()))

@@ -49,7 +49,8 @@ def benchmark(
     The folder `out` becomes the entry. Called again, it does only the runs that are missing. `steps` is the budget on
     the `open` track. `learner` and `settings` are as for `train`, and `workers` and `ray` as for `evaluate`.
     """
-    rules, folder = find_track(track), Path(out)
+    rules = find_track(track)
+    folder = Path(out)
     names = rules.envs if envs is None else [envs] if isinstance(envs, str) else list(envs)
     ids = dict.fromkeys(check_choice(f"id on {track}", str(each).rpartition(":")[2], rules.envs) for each in names)
     if not ids:
@@ -93,9 +94,11 @@ def _recipe(
 def _about(learner: Any, track: Track, steps: int | None, settings: Mapping[str, Any]) -> tuple[dict[str, Any], str]:
     """The content of entry.json, and the learner's source."""
     recipes = {env_id: _recipe(learner, track, env_id, 0, steps, settings) for env_id in track.envs}
-    by_env, (first, *_) = {env_id: each.settings.as_json() for env_id, each in recipes.items()}, recipes.values()
+    by_env = {env_id: each.settings.as_json() for env_id, each in recipes.items()}
+    first, *_ = recipes.values()
     function = inspect.unwrap(first.learn or learner_class(first.algo))
-    source, usual = _source_of(function), by_env[track.envs[0]]
+    source = _source_of(function)
+    usual = by_env[track.envs[0]]
     return {
         "track": track.name,
         "track_version": track.version,
@@ -146,9 +149,12 @@ def _run_seed(track: Track, recipe: Recipe) -> tuple[SeedRun, bytes]:
     """It may be on another machine, so the policy goes back as bytes."""
     with no_progress(), threadpool_limits(1), tempfile.TemporaryDirectory() as folder:
         run = run_recipe(recipe, Path(folder), on_track=True, gives_game=track.gives_game)
-        policy, outcomes = run.model.read_bytes(), Scorer(str(run.model), track, recipe.variant.env_id).play_all()
-    env_id, seconds = recipe.variant.env_id, run.curve[-1]["cpu_seconds"] or 0.0
-    name, digest = f"{env_id}-seed-{recipe.seed}{run.model.suffix}", hashlib.sha256(policy).hexdigest()
+        policy = run.model.read_bytes()
+        outcomes = Scorer(str(run.model), track, recipe.variant.env_id).play_all()
+    env_id = recipe.variant.env_id
+    seconds = run.curve[-1]["cpu_seconds"] or 0.0
+    name = f"{env_id}-seed-{recipe.seed}{run.model.suffix}"
+    digest = hashlib.sha256(policy).hexdigest()
     return SeedRun(
         env_id,
         recipe.seed,

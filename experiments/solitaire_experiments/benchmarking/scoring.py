@@ -22,7 +22,8 @@ class Scorer:
         self.chunk_starts = range(0, len(self._deals), CHUNK)
 
     def play_chunk(self, start: int) -> Array:
-        places, agent = np.arange(start, start + CHUNK), self._agents[start // CHUNK % len(self._agents)]
+        places = np.arange(start, start + CHUNK)
+        agent = self._agents[start // CHUNK % len(self._agents)]
         with redirect_stdout(sys.stderr):  # A policy that prints must not spoil the results.
             return play_deals(agent, self._deals[places], PlaySettings(), places).outcomes
 

@@ -39,10 +39,12 @@ def verify(folder: str | os.PathLike[str]) -> list[str]:
     entry = load_entry(folder)
     track = find_track(entry.track)
     _check_against_track(entry, track)
-    lines, fresh = [], defaultdict(list)
+    lines = []
+    fresh = defaultdict(list)
     with progress("Verifying", len(entry.runs)) as advance, redirect_stdout(sys.stderr):
         for run in entry.runs:
-            name, variant = f"Seed {run.seed} on {run.env}", find_variant(run.env, None, track.observation)
+            name = f"Seed {run.seed} on {run.env}"
+            variant = find_variant(run.env, None, track.observation)
             agent = build_agent(describe(file := str(entry.folder / "policies" / run.policy)), variant, 0)
             if agent.variant.observation != track.observation or agent.caveat:
                 raise InputError(f"{name}: its policy is for another observation or other rules than the track's.")
@@ -84,14 +86,20 @@ def _check_file(file: Path, digest: object) -> None:
 
 def _replay(name: str, scorer: Scorer, run: SeedRun) -> int:
     """Play random chunks just as they were scored. Returns the number of deals."""
-    play, starts, parts = scorer.play_chunk, list(scorer.chunk_starts), list[Array]()
+    play = scorer.play_chunk
+    starts = list(scorer.chunk_starts)
+    parts = list[Array]()
     random.SystemRandom().shuffle(starts)
-    again, deadline = play(starts[0]), time.monotonic() + _SECONDS_A_RUN
+    again = play(starts[0])
+    deadline = time.monotonic() + _SECONDS_A_RUN
     while len(parts) < len(starts) and (not parts or time.monotonic() < deadline):
         parts.append(play(starts[len(parts)]))
-    found, places = np.concatenate(parts), np.add.outer(starts[: len(parts)], np.arange(CHUNK)).ravel()
-    won, changed = run.won[places], run.scores[places] != found["scores"]
-    inflated, deflated = np.sum(won & ~found["won"]), np.sum(found["won"] & ~won)
+    found = np.concatenate(parts)
+    places = np.add.outer(starts[: len(parts)], np.arange(CHUNK)).ravel()
+    won = run.won[places]
+    changed = run.scores[places] != found["scores"]
+    inflated = np.sum(won & ~found["won"])
+    deflated = np.sum(found["won"] & ~won)
     # A policy with a generator of its own plays each time differently, so only its count of wins can be held to.
     repeats = np.array_equal(again["scores"], parts[0]["scores"])
     if inflated - deflated > _DOUBT * sqrt(inflated + deflated) or (

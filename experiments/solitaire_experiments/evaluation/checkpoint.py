@@ -21,7 +21,8 @@ from solitaire_experiments.evaluation.games import OUTCOME, Played, PlaySettings
 from solitaire_experiments.storage.files import safe_name, write_atomically
 
 VERSION = 2
-_LEAST_SECONDS, _SHARE_OF_TIME = 1.0, 0.05
+_LEAST_SECONDS = 1.0
+_SHARE_OF_TIME = 0.05
 
 
 def _identity(agent: Agent | None) -> Any:
@@ -37,8 +38,11 @@ class Checkpoint:
     def __init__(
         self, folder: Path | None, name: str, agent: Agent, judge: Agent | None, deals: DealSet, how: PlaySettings
     ) -> None:
-        self.played, self.done, self._due = Played(np.zeros(len(deals), OUTCOME), statistics=Counter()), 0, 0.0
-        self.is_kept, self._players = folder is not None, {"agent": agent, "luck": judge}
+        self.played = Played(np.zeros(len(deals), OUTCOME), statistics=Counter())
+        self.done = 0
+        self._due = 0.0
+        self.is_kept = folder is not None
+        self._players = {"agent": agent, "luck": judge}
         self.answers: Path | None = None
         self._records: str | None = ""
         if folder is not None:
@@ -57,38 +61,42 @@ class Checkpoint:
 
     def _load(self) -> None:
         with open_archive(self._file, "evaluation", VERSION) as (about, arrays):
-            stored, settings = arrays["outcomes"], about["settings"]
+            stored = arrays["outcomes"]
+            settings = about["settings"]
             played = Played(np.zeros(len(stored), OUTCOME), about["seconds"], about["first_error"])
-            played.outcomes[list(stored.dtype.names)], played.transcripts = stored, about["transcripts"]
+            played.outcomes[list(stored.dtype.names)] = stored
+            played.transcripts = about["transcripts"]
             known_as = about["known_as"] if about["version"] > 1 else self._known_in_version_1(settings)
         names = [name for name in settings | self._settings if settings.get(name) != self._settings.get(name)]
         names += [role for role, (now,) in self._known_as.items() if now not in known_as[role]]
         if names and not len(stored) and not (self.answers and any(self.answers.glob("*"))):
             return  # It was stopped before it had anything to keep.
         if names:
-            advice, then = "Choose another folder.", known_as["agent"][:1]
+            advice = "Choose another folder."
+            then = known_as["agent"][:1]
             if names == ["agent"] and then and then[0]["kind"] in ("policy", "text"):
                 advice += f" If the policy does play as it did, set its attribute digest to {then[0]['digest']!r}."
             raise InputError(f"{self._file} holds another evaluation: it differs in {', '.join(names)}. {advice}")
-        self._known_as, self._records = known_as, about.get("records_in")
+        self._known_as = known_as
+        self._records = about.get("records_in")
         self.add(np.arange(len(stored)), played, saves=False)
 
     def claim_records(self, folder: Path) -> bool:
         """Note where the records go. Returns whether they went there before, which version 1 did not note."""
         if not self.is_kept:
             return False
-        before, self._records = self._records, os.path.relpath(folder.resolve(), self._file.resolve().parent)
+        before = self._records
+        self._records = os.path.relpath(folder.resolve(), self._file.resolve().parent)
         return before in (None, self._records)
 
     def places_to_play(self, size: int) -> tuple[int, Iterator[Array]]:
         """The number of chunks, and each one's places in the set. Games that an error lost are played again."""
-        again, total = np.flatnonzero(self.played.outcomes["errors"]), len(self.played.outcomes)
+        again = np.flatnonzero(self.played.outcomes["errors"])
+        total = len(self.played.outcomes)
         if len(again):
             self.played.first_error = None
-        retried, starts = (
-            [again[start : start + size] for start in range(0, len(again), size)],
-            range(self.done, total, size),
-        )
+        retried = [again[start : start + size] for start in range(0, len(again), size)]
+        starts = range(self.done, total, size)
         return len(retried) + len(starts), itertools.chain(
             retried, (np.arange(start, min(total, start + size)) for start in starts)
         )
@@ -96,7 +104,8 @@ class Checkpoint:
     def _known_in_version_1(self, settings: dict[str, Any]) -> dict[str, list[Any]]:
         """It told agents apart by their names, and files by their digests."""
         (given, name), budget, judged = map(settings.pop, ("agent", "budget", "luck"))
-        agent, judge = self._known_as["agent"][0], self._known_as["luck"][0]
+        agent = self._known_as["agent"][0]
+        judge = self._known_as["luck"][0]
         assert self._players["agent"] is not None
         is_same_agent = name == agent["name"] and given in (agent["digest"], self._players["agent"].description.given)
         is_same_agent &= budget == agent["budget"] or "budget" in given
@@ -106,11 +115,13 @@ class Checkpoint:
         return {"agent": [agent] if is_same_agent else [], "luck": [judge] if is_same_judge else []}
 
     def add(self, places: Array, more: Played, saves: bool = True) -> None:
-        played, self.done = self.played, max(self.done, 1 + int(places.max(initial=-1)))
+        played = self.played
+        self.done = max(self.done, 1 + int(places.max(initial=-1)))
         played.outcomes[places] = more.outcomes
         for place, turns in zip(places.tolist(), more.transcripts, strict=False):
             played.transcripts[place : place + 1] = [turns]
-        played.seconds, played.first_error = played.seconds + more.seconds, played.first_error or more.first_error
+        played.seconds = played.seconds + more.seconds
+        played.first_error = played.first_error or more.first_error
         played.statistics.update(more.statistics)  # Unlike +=, this keeps the zeros.
         if not self.is_kept:
             played.actions += more.actions
@@ -119,7 +130,8 @@ class Checkpoint:
 
     def _save(self) -> None:
         if self.is_kept:
-            began, played = time.monotonic(), self.played
+            began = time.monotonic()
+            played = self.played
             # A policy may keep counts or caches, so it is known both as it began and as it has become.
             known_as = {role: [self._known_as[role][0], _identity(each)] for role, each in self._players.items()}
             about = {

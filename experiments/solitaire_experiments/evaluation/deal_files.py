@@ -34,10 +34,12 @@ _SPREADSHEET_DIGITS = 15
 def read_deal_file(path: Path) -> range | list[int]:
     text = read_text(path, MAX_FILE_BYTES).translate(dict.fromkeys(map(ord, "\ufeff\u200b\x1a")))
     lines_of: dict[int, int] = {}
-    entry, vouched_for = range(0), False
+    entry = range(0)
+    vouched_for = False
     try:
         for line, cell in _column(text, *header) if (header := _find_header(text)) else _listed(text):
-            entry, vouched_for = _entry(cell, line), vouched_for or cell.startswith("+") or ":" in cell
+            entry = _entry(cell, line)
+            vouched_for = vouched_for or cell.startswith("+") or ":" in cell
             if len(lines_of) + len(entry) > MAX_FILE_DEALS:
                 raise InputError(f"line {line}: a file holds at most {MAX_FILE_DEALS:,} deals. For more, use a range.")
             for deal in entry:
@@ -65,7 +67,8 @@ def _find_header(text: str) -> tuple[str, int, int, int] | None:
     for name, delimiter in itertools.product(_HEADERS, ",;\t|"):
         rows = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
         for row in rows:
-            names, line = [cell.strip(" '\xa0").lower() for cell in row], rows.line_num - "".join(row).count("\n")
+            names = [cell.strip(" '\xa0").lower() for cell in row]
+            line = rows.line_num - "".join(row).count("\n")
             if _NUMBER.fullmatch(_tidy(next(filter(None, names), ""))):
                 break
             if names.count(name) == 1 and (row[0][:1] != "#" or len(next(rows, [])) == len(row)):
@@ -80,7 +83,8 @@ def _column(text: str, delimiter: str, header: int, column: int, width: int) -> 
     line = header
     try:
         for row in rows:
-            cell, whole = _tidy("".join(row[column : column + 1])), _tidy(delimiter.join(row))
+            cell = _tidy("".join(row[column : column + 1]))
+            whole = _tidy(delimiter.join(row))
             if line > header and (_NUMBER.fullmatch(cell) or whole.strip(delimiter + " -:")):  # not a comment or a rule
                 doubtful = _FOOTER.fullmatch(row[0]) or (any(row[width:]) and "#" not in row[width - 1])
                 yield line, whole if doubtful else cell.rstrip(",;|")
@@ -102,7 +106,8 @@ def _listed(text: str) -> Iterator[tuple[int, str]]:
             raise InputError(f"{where} ({error.msg}). Write a list like [1, 2, 3], with no comma at its end.") from None
         except RecursionError:
             raise InputError("line 1: it is JSON, but nested far too deeply.") from None
-    started, alone = False, "\n" not in text.strip()
+    started = False
+    alone = "\n" not in text.strip()
     for number, raw in enumerate(io.StringIO(text), 1):
         line = _tidy(_SOLUTION.sub(r"\1", str(_from_json(raw)) if raw[0] == "{" else raw)).strip(",;|\t\"' ")
         started = started or bool(_MAY_BE_A_DEAL.fullmatch(_DATE_OR_VERSION.sub("", line)))
@@ -131,7 +136,8 @@ def _tidy(cell: str) -> str:
 def _entry(cell: str, line: int) -> range:
     if match := RANGE.fullmatch(cell):
         return checked_range(match, f"line {line}: the range", MAX_FILE_DEALS)
-    match, fault = _NUMBER.fullmatch(cell), None
+    match = _NUMBER.fullmatch(cell)
+    fault = None
     if _GROUPED.fullmatch(cell) or re.fullmatch(r"[0-9]+([\s,;|]+[0-9.]+)+", cell):
         fault = 'is ambiguous. Write plain digits, one deal a line or in a column named "deal".'
     elif match is None or (number := Decimal(cell)) != int(number):

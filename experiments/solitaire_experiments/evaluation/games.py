@@ -64,14 +64,20 @@ def play_deals(
 
     The agent's keys come from the seed, the game's place in the whole set and the step, never from the deal.
     """
-    began, variant, going = time.perf_counter(), agent.variant, np.arange(len(deals))
+    began = time.perf_counter()
+    variant = agent.variant
+    going = np.arange(len(deals))
     places = going if places is None else places
     played = Played(np.zeros(len(deals), OUTCOME), actions=[[] for _ in deals] if how.keeps_actions else [])
-    outcomes, kit = played.outcomes, kit_of(variant.game)
+    outcomes = played.outcomes
+    kit = kit_of(variant.game)
     statistics = kit.need(kit.statistics, "play statistics")(len(deals)) if how.counts_statistics else None
-    states, memory = deal_states(variant, deals, reveal=False), agent.new_memory(len(deals))
+    states = deal_states(variant, deals, reveal=False)
+    memory = agent.new_memory(len(deals))
     if isinstance(agent, TextAgent):
-        talks, agent.calls, agent.retries = list(memory), how.calls, how.retries
+        talks = list(memory)
+        agent.calls = how.calls
+        agent.retries = how.retries
         played.transcripts = [talk.turns for talk in talks]
         if how.answers:
             for talk, place in zip(talks, places, strict=True):
@@ -85,9 +91,12 @@ def play_deals(
             outcomes["luck"][going] += reveal_with_luck(states, judge, keys)
         if (over := states.over).any():
             ended = going[over]
-            outcomes["won"][ended], outcomes["scores"][ended] = states.won[over], states.scores[over]
+            outcomes["won"][ended] = states.won[over]
+            outcomes["scores"][ended] = states.scores[over]
             outcomes["steps"][ended] = step
-            states, going, memory = states[~over], going[~over], take_rows(memory, ~over)
+            states = states[~over]
+            going = going[~over]
+            memory = take_rows(memory, ~over)
         if not len(going) or step == variant.max_steps:
             break
         given = *states.observe(), derive(how.seed, places[going], step)
@@ -100,20 +109,24 @@ def play_deals(
             for place, action in zip(going[actions >= 0].tolist(), actions[actions >= 0].tolist(), strict=True):
                 played.actions[place].append(action)
         if actions.min() < 0:
-            outcomes["errors"][going], outcomes["unreadable"][going] = actions == _FAILED, actions == UNREADABLE
+            outcomes["errors"][going] = actions == _FAILED
+            outcomes["unreadable"][going] = actions == UNREADABLE
             forfeit(states, np.flatnonzero(actions < 0))
         outcomes["illegal"][going[states.move(np.maximum(actions, 0))]] = True
 
     if isinstance(agent, TextAgent):
         outcomes["retries"] = [talk.retries for talk in talks]
-    outcomes["truncated"][going], outcomes["steps"][going] = True, variant.max_steps
-    played.statistics, played.seconds = statistics.totals() if statistics else Counter(), time.perf_counter() - began
+    outcomes["truncated"][going] = True
+    outcomes["steps"][going] = variant.max_steps
+    played.statistics = statistics.totals() if statistics else Counter()
+    played.seconds = time.perf_counter() - began
     return played
 
 
 def _play_apart(agent: Agent, given: tuple[Array, ...], memory: Any, played: Played) -> tuple[Array, Any]:
     """If the policy raises, halve the batch until the games at fault stand alone."""
-    actions, parts = np.full(len(given[0]), _FAILED, np.int64), [np.arange(len(given[0]))]
+    actions = np.full(len(given[0]), _FAILED, np.int64)
+    parts = [np.arange(len(given[0]))]
     while parts:
         rows = parts.pop()
         try:

@@ -57,7 +57,8 @@ def find_judge(luck: Any, variant: Variant) -> Agent:
 
 def reveal_with_luck(games: States, judge: Agent, keys: Array) -> Array:
     """Turn the cards that are due, and return each game's luck. `keys` must owe nothing to the deals."""
-    luck, due = np.zeros(len(games)), np.flatnonzero(games.next_cards().any(axis=1))
+    luck = np.zeros(len(games))
+    due = np.flatnonzero(games.next_cards().any(axis=1))
     luck[due] = -expected_values(games[due], judge, keys[due])
     games.reveal()
     luck[due] += judge.position_values(games[due])
@@ -78,7 +79,9 @@ def possible_outcomes(games: States, keys: Array) -> tuple[States, Array, Array]
     A card is enumerated while the draws suffice. Otherwise it is drawn by systematic sampling, which is unbiased too.
     """
     done: list[tuple[States, Array, Array]] = []
-    owners, weights, draws = np.arange(len(games)), np.ones(len(games)), np.full(len(games), DRAWS)
+    owners = np.arange(len(games))
+    weights = np.ones(len(games))
+    draws = np.full(len(games), DRAWS)
     while True:
         chances = games.next_cards()
         kinds = np.count_nonzero(chances, axis=1)
@@ -91,6 +94,9 @@ def possible_outcomes(games: States, keys: Array) -> tuple[States, Array, Array]
         marks = chances[sampled].cumsum(axis=1).round(12) * draws[sampled, None] + offsets
         chances[sampled] = np.diff(marks.astype(np.int64), prepend=0) / draws[sampled, None]
         rows, cards = np.nonzero(chances)
-        games, owners, weights = games[rows], owners[rows], weights[rows] * chances[rows, cards]
-        draws, keys = np.maximum(1, draws[rows] // kinds[rows]), next_deal(keys[rows] + derive(0, cards))
+        games = games[rows]
+        owners = owners[rows]
+        weights = weights[rows] * chances[rows, cards]
+        draws = np.maximum(1, draws[rows] // kinds[rows])
+        keys = next_deal(keys[rows] + derive(0, cards))
         games.turn(cards)

@@ -146,7 +146,9 @@ class Results(Mapping[str, AgentResult]):
     """An `AgentResult` for each agent, by name. It prints as a table, and shows as one in a notebook."""
 
     def __init__(self, variant: Variant, deals: DealSet, results: dict[str, AgentResult]) -> None:
-        self._variant, self._deals, self._results = variant, deals, results
+        self._variant = variant
+        self._deals = deals
+        self._results = results
 
     def __getitem__(self, name: str) -> AgentResult:
         return self._results[name]
@@ -159,13 +161,18 @@ class Results(Mapping[str, AgentResult]):
 
     def compare(self, first: str, second: str) -> Comparison:
         """The first agent less the second, on wins and on score."""
-        one, other = self[check_choice("agent", first, self)], self[check_choice("agent", second, self)]
-        gains, scores = one.won.astype(float) - other.won, one.scores - other.scores
-        plain = float(gains.mean()), paired_difference(int((gains > 0).sum()), int((gains < 0).sum()), len(gains))
+        one = self[check_choice("agent", first, self)]
+        other = self[check_choice("agent", second, self)]
+        differences = one.won.astype(float) - other.won
+        scores = one.scores - other.scores
+        plain = (
+            float(differences.mean()),
+            paired_difference(int((differences > 0).sum()), int((differences < 0).sum()), len(differences)),
+        )
         adjusted = plain
         if one.luck is not None and other.luck is not None:
-            gains += other.luck - one.luck
-            adjusted = float(gains.mean()), bounded_interval(gains, -1, 1)
+            differences += other.luck - one.luck
+            adjusted = float(differences.mean()), bounded_interval(differences, -1, 1)
         reach = np.ptp([*one.score_range, *other.score_range]).item()
         return Comparison(*adjusted, *plain, float(scores.mean()), bounded_interval(scores, -reach, reach))
 
@@ -191,11 +198,13 @@ class Results(Mapping[str, AgentResult]):
 
     def summary(self) -> list[ResultRow]:
         """Each agent's figures as plain values, as `bench --json` prints them."""
-        winnable, games = count_winnable(self._variant, self._deals), len(self._deals)
+        winnable = count_winnable(self._variant, self._deals)
+        games = len(self._deals)
         best = max(self, key=lambda name: (self[name].adjusted_win_rate or self[name].win_rate, self[name].mean_score))
         rows = []
         for name, result in self.items():
-            wins, to_best = int(result.won.sum()), self.compare(name, best)
+            wins = int(result.won.sum())
+            to_best = self.compare(name, best)
             if name == best:
                 to_best = Comparison(0.0, (0.0, 0.0), 0.0, (0.0, 0.0), 0.0, (0.0, 0.0))
             row: ResultRow = {
@@ -232,9 +241,11 @@ class Results(Mapping[str, AgentResult]):
                 "version": RESULTS_VERSION,
             }
             if result.judge and result.adjusted_ci95 and result.adjusted_win_rate is not None:
-                row["adjusted_win_rate"], row["adjusted_ci95"] = result.adjusted_win_rate, list(result.adjusted_ci95)
+                row["adjusted_win_rate"] = result.adjusted_win_rate
+                row["adjusted_ci95"] = list(result.adjusted_ci95)
                 row["plain_difference_to_best"] = to_best.plain_difference
-                row["plain_difference_ci95"], row["judge"] = list(to_best.plain_ci95), result.judge
+                row["plain_difference_ci95"] = list(to_best.plain_ci95)
+                row["judge"] = result.judge
             if result.how.description.kind == "text":
                 row["prompt_version"] = PROMPT_VERSION
             rows.append(row)

@@ -30,7 +30,9 @@ from solitaire_experiments.parallel.packing import Packed, pack_agent
 from solitaire_experiments.parallel.pools import LocalPool, Pool, ThreadedPool
 from solitaire_experiments.reports.progress import progress
 
-CHUNK, SLOW_CHUNK, MAX_CHUNK = 4096, 64, 65_536
+CHUNK = 4096
+SLOW_CHUNK = 64
+MAX_CHUNK = 65_536
 
 
 def evaluate(
@@ -69,7 +71,8 @@ def evaluate(
     - `calls`, `retries`: how many calls to a text agent run at once, and how often it is asked again for one move.
     - `workers`, `ray`, `chunk`: processes (`None` for all cores), a Ray address, and deals in one task.
     """
-    variant, deal_set = find_variant(env_id, options, observation), as_deal_set(deals)
+    variant = find_variant(env_id, options, observation)
+    deal_set = as_deal_set(deals)
     survives_errors = check_choice("on_error", on_error, ("raise", "lose")) == "lose"
     how = PlaySettings(
         check_deal(seed, "seed"),
@@ -125,12 +128,14 @@ def _by_name(agents: Any, budget: int | None = None) -> dict[str, Any]:
         ]
     if not named:
         raise InputError(f"Give at least one agent, not {quote(agents)}.")
-    found, is_budget_used = dict[str, Any](), budget is None
+    found = dict[str, Any]()
+    is_budget_used = budget is None
     for number, (name, agent) in enumerate(named, 1):
         if isinstance(agent, str | os.PathLike):
             agent = describe(str(agent))
             if agent.takes_budget:
-                agent, is_budget_used = agent.with_budget(budget), True
+                agent = agent.with_budget(budget)
+                is_budget_used = True
         found[f"{name} #{number}" if name in found else name] = agent
     if not is_budget_used:
         raise InputError("--budget is for search or an .npz model, and neither is among the agents.")
@@ -144,7 +149,8 @@ def _name_of(agent: Any) -> str:
 
 
 def _play_chunk(shared: tuple[Packed, Packed | None, PlaySettings], task: tuple[Array, Array]) -> tuple[Array, Played]:
-    (player, judge, how), (places, deals) = shared, task
+    player, judge, how = shared
+    places, deals = task
     return places, play_deals(player.agent, deals, how, places, judge.agent if judge else None)
 
 
@@ -160,12 +166,15 @@ def play_all(
     checkpoint: Checkpoint | None = None,
     recording: Recording | None = None,
 ) -> AgentResult:
-    agent, checkpoint = player.agent, checkpoint or Checkpoint(None, name, player.agent, None, deals, how)
-    kind, usual_chunk = agent.description.kind, CHUNK // 8 if judge else CHUNK
+    agent = player.agent
+    checkpoint = checkpoint or Checkpoint(None, name, player.agent, None, deals, how)
+    kind = agent.description.kind
+    usual_chunk = CHUNK // 8 if judge else CHUNK
     if kind in ("search", "text") or (kind == "policy" and checkpoint.is_kept):
         usual_chunk = max(SLOW_CHUNK, how.calls)
     size = check_whole("chunk", chunk or usual_chunk, 1, MAX_CHUNK)
-    total, (count, chunks) = checkpoint.played, checkpoint.places_to_play(size)
+    total = checkpoint.played
+    count, chunks = checkpoint.places_to_play(size)
     tasks = ((places, deals.at(places)) for places in chunks)
     # A policy that prints must not spoil the results.
     with checkpoint, progress(name, len(deals), checkpoint.done) as advance, redirect_stdout(sys.stderr):
@@ -180,7 +189,8 @@ def play_all(
         notes.append(f"{agent.name} sees the observation {agent.observation!r}, not {variant.observation!r}.")
     if errors := np.count_nonzero(total.outcomes["errors"]):
         notes.append(f"Errors lost {errors:,} games. The first: {total.first_error}")
-    caveat, judged_by = " ".join(filter(None, notes)) or None, judge.agent.name if judge else None
+    caveat = " ".join(filter(None, notes)) or None
+    judged_by = judge.agent.name if judge else None
     setup = HowPlayed(agent.description, agent.observation, how.seed, variant.game.usual_scores)
     return AgentResult(name, agent.name, caveat, judged_by, total, deals, setup)
 
@@ -189,7 +199,8 @@ def evaluate_here(
     agent: Any, variant: Variant, deals: DealSet, how: PlaySettings | None = None, threads: int = 1
 ) -> AgentResult:
     """One agent in this process, on a variant whose id need not be registered here."""
-    how, ((name, source),) = how or PlaySettings(), _by_name([agent]).items()
+    how = how or PlaySettings()
+    ((name, source),) = _by_name([agent]).items()
     with redirect_stdout(sys.stderr):
         packed = pack_agent(source, name, variant, how.seed)
     pool = LocalPool(1) if threads == 1 else ThreadedPool(threads)

@@ -26,7 +26,8 @@ def build_seed_files(folder: Path, pool: Pool) -> None:
         about = f"{name}, for {purpose}. A range leaves out its end."
         _write(folder / f"{name}.txt", about, [f"{numbers.start}:{numbers.stop}"])
         for env_id in solvable:
-            costs, unwinnable = {}, []
+            costs = {}
+            unwinnable = []
             for deal, solution in solve_each(
                 find_variant(env_id), DealSet(name, numbers), pool, 10 * DEFAULT_MAX_NODES
             ):

@@ -23,7 +23,8 @@ SOLUTION_VERSION = 1
 
 
 def _solve_chunk(shared: tuple[Variant, int], task: tuple[int, DealSet]) -> list[tuple[int, Solution]]:
-    (variant, max_nodes), deals = shared, task[1].array()
+    variant, max_nodes = shared
+    deals = task[1].array()
     states = state_array(deal_states(variant, deals))
     return [
         (deal, solve_state(variant.game, states[row : row + 1], max_nodes)) for row, deal in enumerate(deals.tolist())
@@ -40,7 +41,8 @@ def solve_deals(
     ray: str | None = None,
 ) -> dict[int, Solution]:
     """By deal, what the solver, which sees every card, finds. The other arguments are as for `evaluate`."""
-    variant, deal_set = find_variant(env_id, options), as_deal_set(deals)
+    variant = find_variant(env_id, options)
+    deal_set = as_deal_set(deals)
     check_solvable(variant.game, variant.env_id)
     with open_pool(None if ray and workers == 1 else workers, ray) as pool:
         return dict(solve_each(variant, deal_set, pool, max_nodes))
@@ -68,7 +70,9 @@ def solve_record(record: GameRecord, max_nodes: int = DEFAULT_MAX_NODES) -> tupl
 
 def winnability(verdicts: Counter[str]) -> dict[str, Any]:
     """The share that can be won. Unknown deals count as lost for the lower bound, and as won for the upper."""
-    total, winnable, unknown = verdicts.total(), verdicts["winnable"], verdicts["unknown"]
+    total = verdicts.total()
+    winnable = verdicts["winnable"]
+    unknown = verdicts["unknown"]
     interval = [wilson(winnable, total)[0], wilson(winnable + unknown, total)[1]]
     return {
         "games": total,

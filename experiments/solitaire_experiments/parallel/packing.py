@@ -24,7 +24,8 @@ class Packed:
 
     def __init__(self, agent: Agent, *recipes: Callable[[], Agent]) -> None:
         """The first of the `recipes` is tried with the user's modules by value, and any second as it pickles."""
-        self.agent, self._recipes = _warmed(agent), recipes
+        self.agent = _warmed(agent)
+        self._recipes = recipes
 
     @cached_property
     def pickled(self) -> bytes:
@@ -38,7 +39,9 @@ class PackedLearner:
     """A learner's function, which travels in the same way."""
 
     def __init__(self, function: Callable[..., Any], name: str, target: str | None) -> None:
-        self.__wrapped__, self._name, self._target = function, name, target
+        self.__wrapped__ = function
+        self._name = name
+        self._target = target
 
     def __call__(self, *arguments: Any, **settings: Any) -> Any:
         return self.__wrapped__(*arguments, **settings)

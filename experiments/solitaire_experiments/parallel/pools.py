@@ -50,11 +50,13 @@ class LocalPool:
         return self.workers or int(joblib.cpu_count())
 
     def run(self, function: Callable[..., Result], shared: Any, tasks: Iterable[Any], count: int) -> Iterator[Result]:
-        tasks, done = iter(tasks), 0
+        tasks = iter(tasks)
+        done = 0
         while done < count and (self.workers is None or self._size == 1):
             began = time.perf_counter()
             result = function(shared, next(tasks))
-            seconds, done = time.perf_counter() - began, done + 1
+            seconds = time.perf_counter() - began
+            done = done + 1
             yield result
             # The first task also loads the kernels, so its time says little.
             if self._size > 1 and done > 1 and seconds * (count - done) > _WORTH_STARTING_SECONDS:

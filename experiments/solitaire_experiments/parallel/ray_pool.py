@@ -28,11 +28,14 @@ class RayPool:
     """Tasks are retried here: Ray itself would retry one that is killed for its memory without end."""
 
     def __init__(self, ray: Any, workers: int | None) -> None:
-        self._ray, self._workers = ray, workers
+        self._ray = ray
+        self._workers = workers
         self._remote = ray.remote(num_cpus=1, max_retries=0)(_call).remote
 
     def run(self, function: Callable[..., Result], shared: Any, tasks: Iterable[Any], count: int) -> Iterator[Result]:
-        stored, waiting, following = self._ray.put(shared), {}, 0
+        stored = self._ray.put(shared)
+        waiting = {}
+        following = 0
         for place, outcome in self._run((function, stored, task) for task in tasks):
             if isinstance(outcome, Exception):
                 raise outcome
@@ -45,7 +48,8 @@ class RayPool:
         return self._run((function, task) for task in tasks)
 
     def _run(self, calls: Iterable[tuple[Any, ...]]) -> Iterator[tuple[int, Any]]:
-        numbered, running = enumerate(calls), dict[Any, tuple[int, Any, int]]()
+        numbered = enumerate(calls)
+        running = dict[Any, tuple[int, Any, int]]()
         while True:
             limit = self._workers or _TASKS_PER_CORE * max(2, int(self._ray.cluster_resources().get("CPU", 0)))
             for place, call in itertools.islice(numbered, max(0, limit - len(running))):

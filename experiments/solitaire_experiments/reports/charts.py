@@ -60,7 +60,8 @@ def draw_run(path: Path, title: str, curve: Sequence[Mapping[str, Any]], baselin
 def draw_scores(title: str, scores: Mapping[str, Any]) -> Figure:
     """Each agent's distribution of scores, as a histogram and as the share of games at or above each score."""
     figure, (counts, shares) = new_figure(10, 4, panels=2)
-    low, high = min(each.min() for each in scores.values()), max(each.max() for each in scores.values())
+    low = min(each.min() for each in scores.values())
+    high = max(each.max() for each in scores.values())
     width = 1 + (high - low) // 60  # Whole, so that every bar spans equally many scores.
     for name, each in scores.items():
         counts.hist(

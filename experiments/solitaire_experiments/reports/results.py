@@ -90,7 +90,8 @@ def table_of(summary: Summary) -> tuple[list[str], list[list[str]]]:
 
 
 def _notes(summary: Summary, with_caveats: bool) -> list[str]:
-    first, notes = summary[0], []
+    first = summary[0]
+    notes = []
     if "judge" in first:
         notes.append(f"Luck is judged by {first['judge']}, and is taken out of the differences too.")
     if len(summary) > 2:
@@ -106,7 +107,8 @@ def as_text(title: str, summary: Summary, with_caveats: bool = True) -> str:
 
 
 def as_html(title: str, summary: Summary) -> str:
-    (headers, rows), notes = table_of(summary), _notes(summary, True)
+    headers, rows = table_of(summary)
+    notes = _notes(summary, True)
 
     def line(tag: str, cells: list[str]) -> str:
         return "<tr>" + "".join(f"<{tag}>{html.escape(cell)}</{tag}>" for cell in cells) + "</tr>"

@@ -24,7 +24,9 @@ def paired_difference(only_first: int, only_second: int, trials: int) -> tuple[f
 
     This is Agresti and Min's interval: Wald's after adding half a deal to each cell, so it never has zero width.
     """
-    first, second, total = only_first + 0.5, only_second + 0.5, trials + 2
+    first = only_first + 0.5
+    second = only_second + 0.5
+    total = trials + 2
     spread = Z95 * sqrt(first + second - (first - second) ** 2 / total)
     return max(-1.0, (first - second - spread) / total), min(1.0, (first - second + spread) / total)
 
@@ -34,12 +36,16 @@ def t95(degrees: int) -> float:
     """The 97.5% quantile of Student's t."""
     if degrees > 1000:
         return Z95 + (Z95**3 + Z95) / (4 * degrees)
-    low, high, odd = 0.0, pi / 2, degrees % 2
+    low = 0.0
+    high = pi / 2
+    odd = degrees % 2
     for _ in range(50):  # With t = sqrt(degrees) * tan(angle), the chance within +-t is a finite series in the angle.
         angle = (low + high) / 2
-        term, series = cos(angle) ** odd, 0.0
+        term = cos(angle) ** odd
+        series = 0.0
         for power in range(odd, degrees - 1, 2):
-            series, term = series + term, term * cos(angle) ** 2 * (power + 1) / (power + 2)
+            series = series + term
+            term = term * cos(angle) ** 2 * (power + 1) / (power + 2)
         within = 2 / pi * (angle + sin(angle) * series) if odd else sin(angle) * series
         low, high = (angle, high) if within < 0.95 else (low, angle)
     return sqrt(degrees) * tan(low)
@@ -50,7 +56,8 @@ def mean_interval(values: Any) -> tuple[Any, Any]:
     values = np.asarray(values, float)
     if len(values) == 1:
         return values[0].tolist(), values[0].tolist()
-    mean, margin = values.mean(axis=0), t95(len(values) - 1) * values.std(axis=0, ddof=1) / sqrt(len(values))
+    mean = values.mean(axis=0)
+    margin = t95(len(values) - 1) * values.std(axis=0, ddof=1) / sqrt(len(values))
     return (mean - margin).tolist(), (mean + margin).tolist()
 
 
@@ -68,7 +75,9 @@ def bounded_interval(values: Any, low: float, high: float) -> tuple[float, float
     values = np.asarray(values, float)
     if len(values) == 1:
         return low, high
-    mean, variance, doubt = float(values.mean()), float(values.var()), t95(len(values) - 1) ** 2 / len(values)
+    mean = float(values.mean())
+    variance = float(values.var())
+    doubt = t95(len(values) - 1) ** 2 / len(values)
 
     def margin(room: float) -> float:
         """It solves margin ** 2 = doubt * the variance of the mixture."""

@@ -37,6 +37,7 @@ def text_table(
         )
     for row in rows:
         table.add_row(*map(plain, row))
-    text, width = io.StringIO(), shutil.get_terminal_size().columns if sys.stdout.isatty() else 1000
+    text = io.StringIO()
+    width = shutil.get_terminal_size().columns if sys.stdout.isatty() else 1000
     Console(file=text, width=width, markup=False, emoji=False, color_system=None, force_jupyter=False).print(table)
     return "\n".join([plain(title), *map(str.rstrip, text.getvalue().splitlines()), *map(plain, notes)])

@@ -31,14 +31,17 @@ def board(
     at_table: bool = False,
 ) -> str:
     """With `values`, each move shows its chance to win. Only a live board's moves can be pressed."""
-    game, view = variant_of(position).game, position.view(0)
+    game = variant_of(position).game
+    view = position.view(0)
     repeated = markup_of(game).REPEATED
-    moves, keys = legal_moves(game, state_array(position)) if with_moves else {}, dict[int, int]()
+    moves = legal_moves(game, state_array(position)) if with_moves else {}
+    keys = dict[int, int]()
 
     def button(action: int, label: str) -> str:
         if action not in moves:
             return ""
-        words, marks = moves[action], [played_mark] if action == played else []
+        words = moves[action]
+        marks = [played_mark] if action == played else []
         parts = f"<b>{label}</b><small>{escape(words.partition(': ')[2])}</small>"
         if values is not None:
             if values[action] == np.nanmax(values):

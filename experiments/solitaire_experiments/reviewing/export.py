@@ -62,14 +62,17 @@ def export_records(path: Path, records: list[GameRecord], judge: str, reward: st
     variant = records[0].variant
     if any(record.variant != variant for record in records) or not any(record.actions for record in records):
         raise InputError("An export takes games of one id under the same rule options, with at least one move.")
-    agent, parts = make_judge(variant, judge), list[dict[str, Array]]()
-    won, scores = np.zeros(len(records), np.bool_), np.zeros(len(records), np.int64)
+    agent = make_judge(variant, judge)
+    parts = list[dict[str, Array]]()
+    won = np.zeros(len(records), np.bool_)
+    scores = np.zeros(len(records), np.int64)
     lengths = np.array([len(record.actions) for record in records])
     with progress("Exporting", len(records)) as advance:
         for places in map(np.array, batches(records)):
             for number, step in enumerate(replay([records[place] for place in places])):
                 games = places[step.games]
-                won[games], scores[games] = step.dealt.won, step.dealt.scores
+                won[games] = step.dealt.won
+                scores[games] = step.dealt.scores
                 if number:
                     truncated = (lengths[games] == number) & ~step.dealt.over
                     part = {"games": games, "moves": np.full(len(games), number), "truncated": truncated}
@@ -85,7 +88,8 @@ def export_records(path: Path, records: list[GameRecord], judge: str, reward: st
 
 
 def _transitions(step: Step, judge: Agent, reward: str) -> dict[str, Array]:
-    (observations, masks), (next_observations, next_masks) = step.before.observe(), step.dealt.observe()
+    observations, masks = step.before.observe()
+    next_observations, next_masks = step.dealt.observe()
     before, after = (potentials(games, reward) for games in (step.before, step.dealt))
     return {
         "observations": observations,

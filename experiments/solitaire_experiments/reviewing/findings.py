@@ -45,18 +45,19 @@ class GameReview:
     """Whether the game was won."""
 
     def __init__(self, record: GameRecord, judge: str, caveat: str | None, steps: dict[str, Array]) -> None:
-        self.record, self.judge, self.caveat = record, judge, caveat
-        self.actions, self.action_values = np.array(record.moves, np.int64), steps["values"][1:]
+        self.record = record
+        self.judge = judge
+        self.caveat = caveat
+        self.actions = np.array(record.moves, np.int64)
+        self.action_values = steps["values"][1:]
         self.over, self.won, self.score = (steps[name][-1].item() for name in ("over", "won", "score"))
         values = np.nan_to_num(self.action_values, nan=-1e-9)
         self.chances = values.max(axis=1)
         own = np.where(self.actions == NO_MOVE, -1e-9, values[np.arange(len(values)), self.actions])
         self.best_actions = np.where(own == self.chances, self.actions, values.argmax(axis=1))
-        self.given_up, self.luck, self.opening_luck = (
-            self.chances - own.clip(0),
-            steps["luck"][1:],
-            float(steps["luck"][0]),
-        )
+        self.given_up = self.chances - own.clip(0)
+        self.luck = steps["luck"][1:]
+        self.opening_luck = float(steps["luck"][0])
         kinds = np.where(self.actions == NO_MOVE, str(record.ending), steps["kinds"][1:])
         self.kinds = [
             str(kind) if lost > _NOTICEABLE else None for kind, lost in zip(kinds, self.given_up, strict=True)
@@ -64,10 +65,8 @@ class GameReview:
         # At a real table the last cards may still be due, and then the last move's own value stands.
         last = steps["chances"][-1] if steps["chances"][-1] >= 0 else own[-1:].clip(0).sum()
         self.curve = np.append(self.chances, last)
-        self.opening, self.revisions = (
-            float(self.curve[0] - self.opening_luck),
-            np.diff(self.curve) + self.given_up - self.luck,
-        )
+        self.opening = float(self.curve[0] - self.opening_luck)
+        self.revisions = np.diff(self.curve) + self.given_up - self.luck
 
     @property
     def blunders(self) -> list[int]:
@@ -85,7 +84,8 @@ class GameReview:
 
     def summary(self) -> dict[str, Any]:
         """The game and each of its moves as plain values."""
-        record, names = self.record, [*self.record.variant.game.names_of_actions, "no move"]
+        record = self.record
+        names = [*self.record.variant.game.names_of_actions, "no move"]
         moves = [
             {
                 "move": place + 1,
@@ -162,7 +162,8 @@ class Findings:
 
     def _mistake(self, kind: str, cases: list[tuple[float, int, int]]) -> Mistake:
         losses, places, _ = zip(*cases, strict=True)
-        by_game, examples = np.bincount(places, losses, len(self.games)), []
+        by_game = np.bincount(places, losses, len(self.games))
+        examples = []
         for lost, place, move in sorted(cases, key=lambda case: -case[0])[:EXAMPLES]:
             record = self.games[place].record
             file = record.file and str(record.file)

@@ -27,7 +27,8 @@ def hindsight(record: GameRecord) -> dict[str, Any] | None:
         )
         return {"verdict": line.verdict, "fatal_move": None, "words": words}
     # A game that cannot be won stays so, which lets us halve the interval.
-    winnable, lost = 0, len(record.moves)
+    winnable = 0
+    lost = len(record.moves)
     while lost - winnable > 1:
         middle = (winnable + lost) // 2
         if (found := solved(middle)).verdict == "unknown":

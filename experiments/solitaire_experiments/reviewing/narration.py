@@ -21,7 +21,8 @@ def tell_move(record: GameRecord, position: States, action: int, cards: list[int
     words = [f"{describe_move(position, action, record.ending)}."]
     if action == NO_MOVE or not position.observe()[1][0, action]:
         return words
-    narrate, state = narrator_of(record.variant.game).narrate, state_array(position)
+    narrate = narrator_of(record.variant.game).narrate
+    state = state_array(position)
     return words + (narrate(state, action) if cards is None else narrate(state, action, cards))
 
 

@@ -15,7 +15,8 @@ from solitaire_experiments.storage.records import replay
 
 def _graph(game: GameReview) -> str:
     """The lines stretch with the page. The marks and labels are HTML, so they keep their size."""
-    curve, width = game.curve, max(1, len(game.actions))
+    curve = game.curve
+    width = max(1, len(game.actions))
     points = " ".join(f"{place},{100 - 100 * chance:.1f}" for place, chance in enumerate(curve))
     bars = "".join(f"M{place + 0.5} 0v{-100 * luck:.1f}" for place, luck in enumerate(game.luck) if abs(luck) > 1e-3)
     reach = max(10, 100 * abs(game.luck).max(initial=0))
@@ -37,7 +38,8 @@ def _graph(game: GameReview) -> str:
 
 
 def _frames(game: GameReview) -> str:
-    frames, steps = [], list(replay([game.record]))
+    frames = []
+    steps = list(replay([game.record]))
     for place, step in enumerate(steps[1:]):
         move, *events = tell_step(game.record, step)
         lines = [f"<b>Move {place + 1}, at {game.chances[place]:.1%}.</b> {escape(move)}"]

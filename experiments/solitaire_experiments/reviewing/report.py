@@ -12,7 +12,8 @@ from solitaire_experiments.reports.terminal import plain, text_table
 from solitaire_experiments.reviewing.findings import Findings, GameReview
 from solitaire_experiments.reviewing.narration import describe_move
 
-_GRAPH_WIDTH, _GRAPH_HEIGHT = 72, 8
+_GRAPH_WIDTH = 72
+_GRAPH_HEIGHT = 8
 
 
 def wrap(text: str, indent: str = "") -> str:
@@ -47,7 +48,8 @@ def costliest(game: GameReview, count: int) -> list[int]:
 
 
 def short_review(game: GameReview, mistakes: int = 3) -> list[str]:
-    lines, positions = [wrap(verdict(game))], list(game.record.positions())
+    lines = [wrap(verdict(game))]
+    positions = list(game.record.positions())
     for place in costliest(game, mistakes):
         played, best = (
             describe_move(positions[place], int(each[place]), game.record.ending)
@@ -62,7 +64,8 @@ def short_review(game: GameReview, mistakes: int = 3) -> list[str]:
 
 
 def _graph(game: GameReview) -> list[str]:
-    curve, blunders = game.curve, set(game.blunders)
+    curve = game.curve
+    blunders = set(game.blunders)
     columns = np.array_split(np.arange(len(curve)), min(len(curve), _GRAPH_WIDTH))
     heights = [round(_GRAPH_HEIGHT * curve[places[-1]]) for places in columns]
     labels = {_GRAPH_HEIGHT: "100%", _GRAPH_HEIGHT // 2: "50%", 0: "0%"}
@@ -99,7 +102,8 @@ def where(example: dict[str, Any]) -> str:
 
 def _tally(games: list[GameReview]) -> str:
     """An unfinished game is neither won nor lost."""
-    finished, wins = sum(game.over for game in games), sum(game.won for game in games)
+    finished = sum(game.over for game in games)
+    wins = sum(game.won for game in games)
     words = f"{len(games):,} games"
     if finished < len(games):
         words += f", {len(games) - finished:,} of them unfinished"

@@ -84,18 +84,22 @@ def _review_batch(records: list[GameRecord], judge: ValueAgent) -> list[GameRevi
 
 
 def _judge_step(step: Step, number: int, judge: ValueAgent) -> dict[str, Array]:
-    game, count = judge.variant.game, len(step.games)
-    values, kinds = np.full((count, game.num_actions), np.nan), np.full(count, "", object)
+    game = judge.variant.game
+    count = len(step.games)
+    values = np.full((count, game.num_actions), np.nan)
+    kinds = np.full(count, "", object)
     if step.before is not None:
         observations, masks = step.before.observe()
-        values, is_legal = judge.action_values(observations), masks[np.arange(count), step.actions]
+        values = judge.action_values(observations)
+        is_legal = masks[np.arange(count), step.actions]
         name_mistakes = kit_of(game).mistakes
         if name_mistakes:
             kinds[:] = name_mistakes(
                 judge.variant.options | game.layout.named(observations), np.maximum(step.actions, 0), values
             )
         else:
-            names, best = game.names_of_actions, np.nanargmax(values, axis=1)
+            names = game.names_of_actions
+            best = np.nanargmax(values, axis=1)
             kinds[:] = [
                 f'chose "{names[own]}" over "{names[better]}"' for own, better in zip(step.actions, best, strict=True)
             ]
@@ -103,7 +107,8 @@ def _judge_step(step: Step, number: int, judge: ValueAgent) -> dict[str, Array]:
 
     # At a real table, the last cards may not all have been turned yet.
     settled = np.flatnonzero(step.dealt.observe()[1].any(axis=1))
-    chances, luck = np.full(count, np.nan), np.zeros(count)
+    chances = np.full(count, np.nan)
+    luck = np.zeros(count)
     chances[settled] = judge.position_values(step.dealt[settled]).clip(0, 1)
     if game.chance:
         due = settled[step.afterstates[settled].next_cards().any(axis=1)]

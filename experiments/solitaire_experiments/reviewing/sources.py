@@ -24,10 +24,8 @@ def find_games(
     source: Any, env_id: str | None, deals: Any, options: Any, seed: int, observation: str | None = None
 ) -> list[GameRecord]:
     if env_id is not None:
-        variant, deal_set = (
-            find_variant(env_id, options, observation),
-            as_deal_set(DEFAULT_DEALS if deals is None else deals),
-        )
+        variant = find_variant(env_id, options, observation)
+        deal_set = as_deal_set(DEFAULT_DEALS if deals is None else deals)
         _check_count(len(deal_set))
         result = evaluate_here(source, variant, deal_set, PlaySettings(seed, keeps_actions=True))
         return records_of(variant, result.agent_id, deal_set.array(), result.played)

@@ -15,11 +15,13 @@ from solitaire_core import ActionSampler, load_game
 Laps = Iterator[tuple[int, float]]
 """An endless run of short laps: the moves played in each, and the seconds that they took."""
 
-_SCRIPT_LENGTH, _SCAN_LENGTH = 2000, 32
+_SCRIPT_LENGTH = 2000
+_SCAN_LENGTH = 32
 
 
 def _random_policy(action_space: Any) -> Callable[[dict[str, Any]], Any]:
-    sampler, generator = ActionSampler(0), np.random.default_rng(0)
+    sampler = ActionSampler(0)
+    generator = np.random.default_rng(0)
     return lambda info: (
         sampler(info["action_mask"]) if "action_mask" in info else generator.integers(2, size=action_space.shape)
     )
@@ -28,7 +30,9 @@ def _random_policy(action_space: Any) -> Callable[[dict[str, Any]], Any]:
 def batch(env_id: str, size: int, **arguments: Any) -> Laps:
     """The public `step` in the default autoreset mode. A step that only resets a game is no move."""
     envs = gymnasium.make_vec(env_id, size, vectorization_mode="vector_entry_point", **arguments)
-    choose, info, resetting = _random_policy(envs.action_space), envs.reset(seed=0)[1], 0
+    choose = _random_policy(envs.action_space)
+    info = envs.reset(seed=0)[1]
+    resetting = 0
     try:
         while True:
             actions = choose(info)
@@ -62,7 +66,8 @@ def single(env_id: str) -> Laps:
 
 
 def sampler(env_id: str, size: int) -> Laps:
-    envs, sample = gymnasium.make_vec(env_id, size), ActionSampler(0)
+    envs = gymnasium.make_vec(env_id, size)
+    sample = ActionSampler(0)
     info = envs.reset(seed=0)[1]
     while True:
         began = perf_counter()
@@ -73,8 +78,11 @@ def sampler(env_id: str, size: int) -> Laps:
 
 def states(env_id: str, size: int) -> Laps:
     """`States.step` with `observe`. Finished games are replaced off the clock, since it has no autoreset."""
-    game, sample, generator = load_game(env_id), ActionSampler(0), np.random.default_rng(0)
-    games, spares = game.deal(range(size)), game.deal(range(size, 2 * size))
+    game = load_game(env_id)
+    sample = ActionSampler(0)
+    generator = np.random.default_rng(0)
+    games = game.deal(range(size))
+    spares = game.deal(range(size, 2 * size))
     while True:
         games[games.over] = spares[generator.integers(size, size=games.over.sum())]
         actions = sample(games.observe()[1])
@@ -100,8 +108,10 @@ def pgx_leduc(size: int) -> Laps:
     import pgx
     from pgx.experimental import act_randomly, auto_reset
 
-    env, key = pgx.make("leduc_holdem"), jax.random.PRNGKey(0)
-    step, choose = jax.jit(jax.vmap(auto_reset(env.step, env.init))), jax.jit(act_randomly)
+    env = pgx.make("leduc_holdem")
+    key = jax.random.PRNGKey(0)
+    step = jax.jit(jax.vmap(auto_reset(env.step, env.init)))
+    choose = jax.jit(act_randomly)
     states = jax.jit(jax.vmap(env.init))(jax.random.split(key, size))
     while True:
         key, for_actions, for_deals = jax.random.split(key, 3)
@@ -126,11 +136,9 @@ def in_scan(env_id: str | None, size: int) -> Laps:
         from pgx.experimental import auto_reset
 
         peer = pgx.make("leduc_holdem")
-        first, step, mask_of = (
-            jax.vmap(peer.init)(keys),
-            auto_reset(peer.step, peer.init),
-            attrgetter("legal_action_mask"),
-        )
+        first = jax.vmap(peer.init)(keys)
+        step = auto_reset(peer.step, peer.init)
+        mask_of = attrgetter("legal_action_mask")
     else:
         from solitaire_core.bridges.jax import make
 
@@ -155,9 +163,12 @@ def in_scan(env_id: str | None, size: int) -> Laps:
 def open_spiel_solitaire() -> Laps:
     import pyspiel
 
-    game, generator = pyspiel.load_game("solitaire"), random.Random(0)
+    game = pyspiel.load_game("solitaire")
+    generator = random.Random(0)
     while True:
-        moves, choosing, began = 0, 0.0, perf_counter()
+        moves = 0
+        choosing = 0.0
+        began = perf_counter()
         state = game.new_initial_state()
         while not state.is_terminal():
             legal = state.legal_actions()

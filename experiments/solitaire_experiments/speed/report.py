@@ -16,8 +16,11 @@ from solitaire_experiments.speed.startup import measure_startup
 
 SPEED_VERSION = 1
 MAX_SIZE = 2**20
-_TURNS, _PEER_SIZE = 9, 4096
-_CARTPOLE, _BLACKJACK, _LEDUC = "CartPole-v1", "Blackjack-v1", "Pgx Leduc hold'em"
+_TURNS = 9
+_PEER_SIZE = 4096
+_CARTPOLE = "CartPole-v1"
+_BLACKJACK = "Blackjack-v1"
+_LEDUC = "Pgx Leduc hold'em"
 
 
 class Line(NamedTuple):
@@ -58,10 +61,13 @@ def _peer_of(line: Line) -> Line:
 
 def _rate(laps: Laps, seconds: float) -> float:
     next(laps)  # The other contenders have had the caches since the last turn.
-    moves, timed, deadline = 0, 0.0, time.perf_counter() + seconds
+    moves = 0
+    timed = 0.0
+    deadline = time.perf_counter() + seconds
     while not moves or time.perf_counter() < deadline:
         lap_moves, lap_seconds = next(laps)
-        moves, timed = moves + lap_moves, timed + lap_seconds
+        moves = moves + lap_moves
+        timed = timed + lap_seconds
     return moves / timed
 
 

@@ -24,7 +24,8 @@ envs.step(envs.reset(seed=0)[1]["action_mask"].argmax(axis=1))
 
 
 def measure_startup(variant: Variant) -> dict[str, Any]:
-    one_env, batch = _ONE_ENV.format(variant.qualified_id), _BATCH.format(variant.qualified_id)
+    one_env = _ONE_ENV.format(variant.qualified_id)
+    batch = _BATCH.format(variant.qualified_id)
     scripts = {"both": one_env + batch, "trivial": _TRIVIAL, "one_env": one_env, "batch": batch}
     with tempfile.TemporaryDirectory() as folder:
 

@@ -96,10 +96,12 @@ def replay(records: Sequence[GameRecord]) -> Iterator[Step]:
     lengths = np.array([len(each) for each in moves])
     games: Array = np.arange(len(records))
     table_cards = {game: list(record.cards) for game, record in enumerate(records) if record.cards is not None}
-    before, actions = None, None
+    before = None
+    actions = None
     after = deal_states(records[0].variant, [record.deal or 0 for record in records], decks, reveal=False)
     for number in range(1, lengths.max() + 2):
-        dealt, turned = after[:], {}
+        dealt = after[:]
+        turned = {}
         dealt.reveal()
         for row in np.flatnonzero(np.isin(games, list(table_cards))).tolist():
             record = records[games[row]]
@@ -107,9 +109,11 @@ def replay(records: Sequence[GameRecord]) -> Iterator[Step]:
                 after[row], record, table_cards[games[row]], len(record.moves) < number
             )
         yield Step(games, before, actions, after, dealt, turned)
-        goes_on = lengths[games] >= number
-        games, before = games[goes_on], dealt[goes_on]
-        actions, after = np.array([moves[game][number - 1] for game in games.tolist()], np.int64), before[:]
+        not_done = lengths[games] >= number
+        games = games[not_done]
+        before = dealt[not_done]
+        actions = np.array([moves[game][number - 1] for game in games.tolist()], np.int64)
+        after = before[:]
         for row in np.flatnonzero(actions == NO_MOVE).tolist():
             after[row] = _abandoned(records[games[row]], before[row])
         for row in np.flatnonzero(before.over | after.move(np.maximum(actions, 0))).tolist():
@@ -144,7 +148,8 @@ def _turn_by_hand(position: States, record: GameRecord, cards: list[str], is_las
 
 
 def _check_forfeit(record: GameRecord, number: int, position: States) -> None:
-    where, legal = f"Move {number} (actions[{number - 1}])", position.observe()[1][0].nonzero()[0].tolist()
+    where = f"Move {number} (actions[{number - 1}])"
+    legal = position.observe()[1][0].nonzero()[0].tolist()
     if position.over[0]:
         raise _refusal(record, f"{where} comes after the end of the game.")
     if not record.forfeit or number < len(record.actions):
@@ -214,8 +219,10 @@ def _checked(content: dict[str, Any]) -> GameRecord:
         if variant.game.chance is None or not isinstance(cards, list):
             raise InputError('"cards" must be a list, for a game with chance nodes.')
         cards = [check_choice("card", card, variant.game.chance.card_names) for card in cards]
-    player, is_forfeit = content.get("player"), check_flag('"forfeit"', content.get("forfeit") or False)
-    deal, player = None if deal is None else check_deal(deal, '"deal"'), None if player is None else str(player)
+    player = content.get("player")
+    is_forfeit = check_flag('"forfeit"', content.get("forfeit") or False)
+    deal = None if deal is None else check_deal(deal, '"deal"')
+    player = None if player is None else str(player)
     return GameRecord(variant, deal, deck, actions, player, is_forfeit, _notes(content, variant), cards)
 
 

@@ -41,7 +41,8 @@ def run_cell(cell: Cell) -> CellOutput:
             return CellOutput(_solve(cell))
         with tempfile.TemporaryDirectory() as folder:
             run = run_recipe(cell.recipe, Path(folder))
-            model, training = run.model, {"curve": run.curve, "training_cpu_seconds": run.curve[-1]["cpu_seconds"]}
+            model = run.model
+            training = {"curve": run.curve, "training_cpu_seconds": run.curve[-1]["cpu_seconds"]}
             packed = pack_agent(describe(str(model)), cell.recipe.algo, cell.variant, cell.recipe.seed)
             return CellOutput(
                 {**_bench(cell, packed), "agent_id": cell.recipe.algo, **training}, model.read_bytes(), model.suffix
@@ -53,7 +54,8 @@ def _bench(cell: Cell, packed: Packed) -> dict[str, Any]:
     judge = Packed(find_judge(True, cell.variant)) if cell.settings.get("luck") else None
     began = time.process_time()
     result = play_all(cell.settings["agent"], packed, cell.variant, cell.deals, how, LocalPool(1), judge=judge)
-    seconds, games = time.process_time() - began, len(cell.deals)
+    seconds = time.process_time() - began
+    games = len(cell.deals)
     summary = dict(Results(cell.variant, cell.deals, {result.agent: result}).summary()[0])
     return {
         **{name: summary[name] for name in _FIGURES + _MORE_FIGURES if name in summary},

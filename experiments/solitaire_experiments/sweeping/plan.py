@@ -73,7 +73,8 @@ def read_plan(path: Path, remote: bool = False) -> Plan:
             check_choice("key", key, ("version", "title", "grid", *_GRID_KEYS, *_TABLES))
         if (version := content.pop("version", SWEEP_VERSION)) != SWEEP_VERSION:
             raise InputError(f"It has format version {quote(version)}, and this release reads {SWEEP_VERSION}.")
-        title, grids = str(content.pop("title", path.stem)), content.pop("grid", [{}])
+        title = str(content.pop("title", path.stem))
+        grids = content.pop("grid", [{}])
         grids = [grids] if isinstance(grids, dict) else grids
         if not isinstance(grids, list) or not grids or not all(isinstance(grid, dict) for grid in grids):
             raise InputError("Write each grid as a [[grid]] table.")
@@ -125,7 +126,9 @@ class _Grid:
         for key in ("env", "agent"):
             if key not in table:
                 raise InputError(f"A grid needs {key}.")
-        self._folder, self._remote, self._given = folder, remote, set(table)
+        self._folder = folder
+        self._remote = remote
+        self._given = set(table)
         self._options, self._train, self._arguments = (self._subtable(table, key) for key in _TABLES)
         plain = _DEFAULTS | table
         self._axes = {key: _choices(key, plain[key]) for key in _GRID_KEYS}
@@ -193,12 +196,15 @@ class _Grid:
 
         for point in _combinations(self._axes):
             for options in _combinations(self._options):
-                variant, name = find_variant(point["env"], options, point["observation"]), names.get(point["agent"])
+                variant = find_variant(point["env"], options, point["observation"])
+                name = names.get(point["agent"])
                 for arguments in _combinations(self._arguments if name and name.takes_arguments else {}):
                     yield from self._cells_at(point, variant, arguments)
 
     def _cells_at(self, point: dict[str, Any], variant: Variant, arguments: dict[str, Any]) -> Iterator[Cell]:
-        agent, seed, deals = point["agent"], check_deal(point["seed"], "seed"), self._find_deals(point["deals"])
+        agent = point["agent"]
+        seed = check_deal(point["seed"], "seed")
+        deals = self._find_deals(point["deals"])
         settings: dict[str, Any] = {
             "env": variant.env_id,
             "options": variant.stated_options,

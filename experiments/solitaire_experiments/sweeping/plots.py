@@ -12,7 +12,8 @@ from solitaire_experiments.reports.charts import label, learning_axes, new_figur
 from solitaire_experiments.reports.stats import mean_interval
 from solitaire_experiments.sweeping.plan import Cell
 
-MAX_BARS, MAX_CURVES = 60, 10
+MAX_BARS = 60
+MAX_CURVES = 10
 
 Groups = dict[str, list[dict[str, Any]]]
 

@@ -50,7 +50,8 @@ def cell_labels(cells: list[Cell]) -> dict[str, str]:
 
 
 def result_rows(plan: Plan, results: Results, failures: dict[str, str]) -> list[dict[str, Any]]:
-    settings, figures = [], []
+    settings = []
+    figures = []
     for cell in plan.cells:
         flat = flat_settings(cell.settings)
         settings.append({"cell": cell.key} | {name: flat[name] for name in flat if not name.endswith("_digest")})
@@ -68,7 +69,8 @@ def result_rows(plan: Plan, results: Results, failures: dict[str, str]) -> list[
 def write_report(plan: Plan, results: Results, failures: dict[str, str], folder: Path) -> None:
     rows = result_rows(plan, results, failures)
     write_csv(folder / "results.csv", list(rows[0]), (row.values() for row in rows))
-    labels, done = cell_labels(plan.cells), [cell for cell in plan.cells if cell.key in results]
+    labels = cell_labels(plan.cells)
+    done = [cell for cell in plan.cells if cell.key in results]
     page = [f"# {markdown_text(plan.title)}"]
     if not importlib.util.find_spec("matplotlib"):
         page.append("The plots need the `plot` extra. Install it, and run the sweep again.")

@@ -33,7 +33,8 @@ def read_results(plan: Plan, folder: Path) -> dict[str, dict[str, Any]]:
                 raise InputError(f"{error} Delete it to run that cell again.") from error
             result = results[cell.key] = content["result"]
             if cell.packed and cell.settings["agent"] in ("value", "search"):
-                then, now = result.setdefault("agent_id", f"{cell.settings['agent']}-v0"), cell.packed.agent.name
+                then = result.setdefault("agent_id", f"{cell.settings['agent']}-v0")
+                now = cell.packed.agent.name
                 result["outdated"] = (
                     f"Played by {then}, with other weights than today's {now}." if then != now else None
                 )
@@ -45,7 +46,8 @@ def _with_stored_defaults(cell: Cell, stored: Iterable[Any]) -> Cell:
     if cell.recipe is None or cell.recipe.learn:
         return cell
     for settings in stored:
-        train, own = settings.get("train", {}), cell.settings["train"]
+        train = settings.get("train", {})
+        own = cell.settings["train"]
         if {**settings, "train": own} == cell.settings and all(
             train.get(name) == own[name] for name in cell.named_settings
         ):

@@ -29,7 +29,9 @@ def _cpu_clock() -> float:
 class Curve:
     def __init__(self, recipe: Recipe, threads: int = 1, points: Any = (), cpu_seconds: float = 0) -> None:
         self.points: list[Point] = [cast(Point, {**point, "cpu_seconds": point.get("cpu_seconds")}) for point in points]
-        self._recipe, self._threads, self._clock_offset = recipe, threads, cpu_seconds - _cpu_clock()
+        self._recipe = recipe
+        self._threads = threads
+        self._clock_offset = cpu_seconds - _cpu_clock()
         self._deals = find_deals("dev").part(0, recipe.settings.eval_deals)
 
     @property
@@ -37,7 +39,8 @@ class Curve:
         return round(self._clock_offset + _cpu_clock(), 2)
 
     def is_due(self, steps: int) -> bool:
-        stages, last = self._recipe.settings.evaluations, self.points[-1]["steps"] if self.points else 0
+        stages = self._recipe.settings.evaluations
+        last = self.points[-1]["steps"] if self.points else 0
         return steps * stages // self._recipe.steps > last * stages // self._recipe.steps
 
     def add(self, steps: int, policy: Any) -> None:

@@ -67,7 +67,8 @@ def check_folder(recipe: Recipe, folder: Path, resume: bool) -> None:
         raise InputError(f"{folder} is in use, and holds no run. Choose a new or empty folder.")
     if not resume:
         raise InputError(f"{folder} already holds a run. Go on with it by --resume, or choose another folder.")
-    run, asked = {"observation": "full", **read_run(folder)}, {"observation": "full", **recipe.as_json()}
+    run = {"observation": "full", **read_run(folder)}
+    asked = {"observation": "full", **recipe.as_json()}
     run["settings"] = {**recipe.settings.implied(), **run["settings"]}
     was, now = ({**each, **each["options"], **each["settings"]} for each in (run, asked))
     names = [name for name in now if name not in ("options", "settings") and was.get(name) != now[name]]

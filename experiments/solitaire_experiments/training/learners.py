@@ -40,14 +40,18 @@ class FunctionSettings(Settings):
 def find_learner(learner: Any) -> tuple[str, Callable[..., Any] | None]:
     """Its name, and its function unless it is one of the two that resume."""
     if not isinstance(learner, str):
-        name, function, target = getattr(learner, "__name__", type(learner).__name__), learner, None
+        name = getattr(learner, "__name__", type(learner).__name__)
+        function = learner
+        target = None
     elif learner in RESUMABLE:
         return learner, None
     elif learner in BASELINES:
         require_extra("train", f"The learner {learner}", "torch")
         return learner, importlib.import_module(f"solitaire_agents.baselines.{learner.replace('-', '_')}").learn
     elif ":" in learner:
-        name, function, target = learner, import_target(learner), learner
+        name = learner
+        function = import_target(learner)
+        target = learner
     else:
         raise InputError(f"{unknown_name('algorithm', learner, LEARNERS)} Or give your own, as module:function.")
     if not callable(function) or not parameters_of(function):
@@ -70,7 +74,8 @@ def make_recipe(variant: Variant, learner: Any, steps: object, seed: object, cha
         suites = {key: changes[key] for key in Settings.names() if key in changes}
         own = {key: value for key, value in changes.items() if key not in suites}
         settings = FunctionSettings(**suites, own=_own_settings(name, function, own))
-    steps, seed = check_whole("steps", steps, 1, MAX_STEPS), check_deal(seed, "seed")
+    steps = check_whole("steps", steps, 1, MAX_STEPS)
+    seed = check_deal(seed, "seed")
     return Recipe(variant, name, steps, seed, settings, function)
 
 

@@ -69,7 +69,8 @@ def train(
     `torch-ppo`, `pqn`, `gru-ppo` and `alphazero`. With `resume`, a finished run is not repeated, `td` and `ppo` go on
     from their checkpoints, and any other learner starts again. `workers` is the number of threads for `td`.
     """
-    folder, variant = Path(out), find_variant(env_id, options, observation)
+    folder = Path(out)
+    variant = find_variant(env_id, options, observation)
     if resume and isinstance(learner, str):
         settings = stored_settings(folder, learner) | dict(settings or {})
     recipe = make_recipe(variant, learner, steps, seed, settings or {})
@@ -121,11 +122,12 @@ def learner_class(algo: str) -> Callable[[Recipe, Task, Path, int], Learner]:
 
 class _FunctionRun:
     def __init__(self, recipe: Recipe, folder: Path, gives_game: bool) -> None:
-        self._recipe, self._folder, self._gives_game, self._policy = recipe, folder, gives_game, None
-        self._curve, self._task = (
-            Curve(recipe),
-            Task(recipe.variant, recipe.seed, recipe.steps, gives_game, self._report, recipe.rule_sets),
-        )
+        self._recipe = recipe
+        self._folder = folder
+        self._gives_game = gives_game
+        self._policy = None
+        self._curve = Curve(recipe)
+        self._task = Task(recipe.variant, recipe.seed, recipe.steps, gives_game, self._report, recipe.rule_sets)
 
     def finish(self, learn: Callable[..., Any]) -> Run:
         if model := next(self._folder.glob("model.*"), None):  # It is written last.
@@ -133,7 +135,8 @@ class _FunctionRun:
             return Run(points[-1]["steps"], points, model)
         write_run(self._recipe, self._folder)
         assert isinstance(self._recipe.settings, FunctionSettings)
-        name, self._shown = self._recipe.algo, 0
+        name = self._recipe.algo
+        self._shown = 0
         with progress(f"Training on {self._recipe.variant}", self._recipe.steps) as self._advance:
             try:
                 policy = learn(self._task, **self._recipe.settings.own)
@@ -151,7 +154,8 @@ class _FunctionRun:
         return Run(self._task.steps, self._curve.points, model)
 
     def _report(self, policy: Any) -> None:
-        self._policy, steps = policy, self._task.steps
+        self._policy = policy
+        steps = self._task.steps
         if self._curve.is_due(steps) and steps < self._recipe.steps:
             self._add_point(policy)
         note = f"won {self._curve.points[-1]['win_rate']:.0%} of dev" if self._curve.points else ""
@@ -183,13 +187,11 @@ class _ResumableRun:
     def __init__(
         self, recipe: Recipe, folder: Path, task: Task, learner: Learner, threads: int, keeps_last: bool
     ) -> None:
-        self._recipe, self._folder, self._task, self._learner, self._keeps_last = (
-            recipe,
-            folder,
-            task,
-            learner,
-            keeps_last,
-        )
+        self._recipe = recipe
+        self._folder = folder
+        self._task = task
+        self._learner = learner
+        self._keeps_last = keeps_last
         self._checkpoint, self._model = (folder / f"{name}{_SUFFIXES[recipe.algo]}" for name in ("checkpoint", "model"))
         write_run(recipe, folder)
         notes = learner.restore(self._checkpoint) if self._checkpoint.exists() else {}
@@ -199,13 +201,15 @@ class _ResumableRun:
             raise InputError(f"{self._checkpoint} is older than the run's results, and could overwrite a better model.")
 
     def finish(self) -> Run:
-        task, curve = self._task, self._curve
+        task = self._task
+        curve = self._curve
         if curve.points and curve.points[-1]["steps"] >= task.steps:
             self._publish()  # The last process may have died between the checkpoint and these files.
         saved_at, win_rates = time.monotonic(), deque[float](maxlen=10)  # A round may hold only a few dozen games.
         with progress(f"Training on {self._recipe.variant}", task.budget, task.steps) as advance:
             while not self._is_finished:
-                before, self._is_finished = task.steps, True
+                before = task.steps
+                self._is_finished = True
                 with suppress(BudgetSpent):
                     win_rates.append(self._learner.learn_a_little())
                     self._is_finished = task.steps == task.budget

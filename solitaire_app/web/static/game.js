@@ -24,13 +24,13 @@ import { controlMeantBy, isBounce } from "./taps.js";
  * @property {string} cards
  * @property {string[]} tips
  * @property {string} problem
- * @property {string[]} chores
+ * @property {string[]} instructions
  * @property {boolean} canUndo
  * @property {boolean} canReview
  * @property {string} rules
  */
 
-/** @typedef {{do: string, action?: number, move?: string, twins?: string, card?: string, place?: number}} Deed */
+/** @typedef {{do: string, action?: number, move?: string, twins?: string, card?: string, place?: number}} GameRequest */
 
 const AUTOPLAY_MS = 900;
 
@@ -47,11 +47,11 @@ function logOf(game) {
  * @param {Game} game
  */
 function wordsFor(game) {
-  if (game.chores.length) {
+  if (game.instructions.length) {
     return element(
       "ul",
-      { className: "chores", ariaLabel: "On your table" },
-      ...game.chores.map((chore) => element("li", {}, chore)),
+      { className: "instructions", ariaLabel: "On your table" },
+      ...game.instructions.map((instruction) => element("li", {}, instruction)),
     );
   }
   const key = (/** @type {string} */ tip) => `told ${tip.replace(/\d+/g, "")}`;
@@ -70,13 +70,13 @@ export async function gameScreen(id, leaving) {
   const path = `/games/${id}`;
   /** @type {Game} */
   let game = await ask("GET", path);
-  /** @type {Deed[]} The first is on its way to the server. */
+  /** @type {GameRequest[]} The first is on its way to the server. */
   const queue = [];
   /** @type {{entered: string, all: string, place?: number} | null} */
   let fixing = null;
   let [autoplays, timer] = [false, 0];
 
-  const [title, say, table, picker, story] = ["title", "say", "table", "picker", "story"].map((className) =>
+  const [title, say, table, picker, eventLog] = ["title", "say", "table", "picker", "event-log"].map((className) =>
     element("div", { className }),
   );
   const controls = makeControls();
@@ -97,22 +97,22 @@ export async function gameScreen(id, leaving) {
     "div",
     { className: "game" },
     title,
-    element("div", { className: "columns" }, stack, element("aside", {}, story, rules)),
+    element("div", { className: "columns" }, stack, element("aside", {}, eventLog, rules)),
   );
 
   /**
    * A tap that waited was made on an older picture, so it counts only if the same thing is still on offer.
-   * @param {Deed} deed
+   * @param {GameRequest} request
    */
-  function isOffered(deed) {
-    if (deed.do === "move")
-      return [...table.querySelectorAll("button")].some((each) => each.dataset.move === deed.move);
-    return deed.do === "tap" ? game.cards !== "" : !game.over || deed.do === "undo" || deed.do === "correct";
+  function isOffered(request) {
+    if (request.do === "move")
+      return [...table.querySelectorAll("button")].some((each) => each.dataset.move === request.move);
+    return request.do === "tap" ? game.cards !== "" : !game.over || request.do === "undo" || request.do === "correct";
   }
 
-  /** @param {Deed} deed */
-  async function act(deed) {
-    if (queue.push(deed) > 1) return;
+  /** @param {GameRequest} request */
+  async function act(request) {
+    if (queue.push(request) > 1) return;
     for (; queue.length && !leaving.aborted; queue.shift()) {
       try {
         if (!isOffered(queue[0]))
@@ -136,7 +136,7 @@ export async function gameScreen(id, leaving) {
 
   /** They are made once and never move, so no click can miss them. */
   function makeControls() {
-    /** @type {Record<string, [label: string, deed: () => unknown]>} */
+    /** @type {Record<string, [label: string, request: () => unknown]>} */
     const all = {
       n: ["Next move", () => act({ do: "advance" })],
       p: [
@@ -166,8 +166,8 @@ export async function gameScreen(id, leaving) {
     const asks = fixing && (fixing.place === undefined ? "Which card was wrong?" : "Which card is it really?");
     say.className = `say ${game.over ? (game.won ? "won" : "lost") : ""}`;
     const lines = [element("p", { className: "question" }, asks || game.question), wordsFor(game)];
-    say.replaceChildren(...(game.chores.length && !game.over ? lines.reverse() : lines)); // Shuffle, then turn a card.
-    say.classList.toggle("crowded", [...game.chores, game.question].join(" ").length > 180);
+    say.replaceChildren(...(game.instructions.length && !game.over ? lines.reverse() : lines)); // Shuffle, then turn a card.
+    say.classList.toggle("crowded", [...game.instructions, game.question].join(" ").length > 180);
     picker.innerHTML = fixing ? (fixing.place === undefined ? fixing.entered : fixing.all) : game.cards;
     picker.hidden = picker.innerHTML === "";
     const isLive = !game.over;
@@ -199,7 +199,7 @@ export async function gameScreen(id, leaving) {
       ...badges(game.marks),
       element("span", { className: "note" }, game.about),
     );
-    story.replaceChildren(
+    eventLog.replaceChildren(
       element("p", { className: "note" }, game.note),
       element("h3", {}, "What happened"),
       logOf(game),
@@ -208,7 +208,7 @@ export async function gameScreen(id, leaving) {
     drawWords();
     screen.dataset.revision = game.revision;
     screen.classList.toggle("triumph", game.won);
-    find(document, "#spoken").textContent = [...(game.log[0] ?? []), ...game.chores, game.question].join(" ");
+    find(document, "#spoken").textContent = [...(game.log[0] ?? []), ...game.instructions, game.question].join(" ");
     const staysPut =
       !game.over && [controls.u, controls.n, controls.p].some((each) => each === focused && !each.disabled);
     if (hadFocus && !staysPut) {
