@@ -1,6 +1,6 @@
 """Scoundrel as Gymnasium environments."""
 
-from scoundrel_env import observation, rules, state, view
+from scoundrel_env import observation, one_hot, rules, state, view
 from solitaire_core.authoring import Chance, Game, SolitaireEnv, SolitaireVectorEnv
 
 SCOUNDREL = Game(
@@ -25,7 +25,7 @@ SCOUNDREL = Game(
     view=view.view,
     read_view=view.read_view,
     action_names=state.ACTION_NAMES,
-    other_observations=observation.OTHER_OBSERVATIONS,
+    other_observations={**observation.OTHER_OBSERVATIONS, "one_hot": (one_hot.LAYOUT, one_hot.observe)},
     renderer_module="scoundrel_env.render",
     narrator_module="scoundrel_env.narration",
     chance=Chance(tuple(state.CARDS_BY_NAME), rules.count_next, rules.turn),

@@ -64,6 +64,10 @@ def chores_to_undo(later: View, earlier: View) -> Iterator[str]:
         yield f"The room is {' '.join(earlier['room'])}."
 
 
+def cards_played(view: View, action: int) -> list[str]:
+    return [name for name in view["room"] if action - (value_of(name) - 2) in _MOVES[name[-1]]]
+
+
 def tips(view: View, options: Mapping[str, Any]) -> Iterator[str]:
     suits = {name[-1] for name in view["room"]}
     if view["over"]:
@@ -113,8 +117,8 @@ def _in_room(view: View, place: int, button: Button) -> str:
     name, role = room[place], role_of(room[place])
     buttons = "".join(button(first + value_of(name) - 2, label) for first, label in _MOVES[name[-1]].items())
     twin = next((other for other in room[:place] if role_of(other) == role), None)
-    if buttons and twin and view.get("at_table"):  # An action takes the first such card, so the two change names.
-        buttons = buttons.replace("<button ", f'<button data-twins="{twin} {name}" ')
+    if buttons and twin and view.get("at_table"):  # An action takes the first such card, so the two change places.
+        buttons = buttons.replace("<button ", f'<button data-twin="{name}" ')
     elif buttons and twin:
         buttons = "<p>Its twin goes first</p>"
     return f'<div class="slot target">{card_html(name)}<p class="role">{role}</p>{buttons}</div>'

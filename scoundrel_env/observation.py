@@ -34,6 +34,7 @@ from solitaire_core.authoring import (
     Record,
     count_bits,
     rule,
+    scaled,
     scratch_copy,
     whole,
     write_bits,
@@ -72,7 +73,7 @@ _WITH_OPTIONS = Layout(
     Field("start_health", 1, "the rule option", high=100, unit=TOTAL_UNIT),
     Field("play_last_room", 1, "the rule option"),
 )
-_WITH_RULES = Layout(
+WITH_RULES = Layout(
     *_WITH_OPTIONS.fields,
     Field("may_skip", 1, "the rule option"),
     Field("one_potion_a_room", 1, "the rule option"),
@@ -83,17 +84,12 @@ HIDDEN_ORDER = Field("hidden_order", DECK_SIZE - ROOM_SIZE, "the unseen cards, t
 
 
 @rule
-def _scaled(number: int, unit: int) -> Any:
-    return np.float32(number) / np.float32(unit)  # By way of float64, the whole step is some 5% slower.
-
-
-@rule
 def _observe_hero_and_room(state: State, seen: Record) -> None:
-    seen.health = _scaled(state.health, VALUE_UNIT)
-    seen.weapon = _scaled(state.weapon, VALUE_UNIT)
-    seen.last_slain = _scaled(state.last_slain, VALUE_UNIT)
+    seen.health = scaled(state.health, VALUE_UNIT)
+    seen.weapon = scaled(state.weapon, VALUE_UNIT)
+    seen.last_slain = scaled(state.last_slain, VALUE_UNIT)
     seen.potion_used, seen.just_skipped = state.potion_used, state.just_skipped
-    seen.room_size = _scaled(state.room_size, 2)
+    seen.room_size = scaled(state.room_size, 2)
     write_counts(seen.room_counts, state.in_room >> SPADES, state.in_room & MONSTER_KINDS)  # clubs join spades
     write_scaled(seen.room, state.room, CARD_UNIT)
 
@@ -101,9 +97,9 @@ def _observe_hero_and_room(state: State, seen: Record) -> None:
 @rule
 def observe(state: State, seen: Record) -> None:
     _observe_hero_and_room(state, seen)
-    seen.monsters_left = _scaled(state.monsters_left, MONSTERS_UNIT)
-    seen.weapons_left = _scaled(state.weapons_left, TOTAL_UNIT)
-    seen.potions_left = _scaled(state.potions_left, TOTAL_UNIT)
+    seen.monsters_left = scaled(state.monsters_left, MONSTERS_UNIT)
+    seen.weapons_left = scaled(state.weapons_left, TOTAL_UNIT)
+    seen.potions_left = scaled(state.potions_left, TOTAL_UNIT)
     write_scaled(seen.skipped, state.tail, CARD_UNIT)
     write_bits(seen.unplayed, state.unplayed)
     if state.tail_size > MAX_TAIL:  # Only in an afterstate, whose room has its last two places free.
@@ -120,8 +116,8 @@ def observe_table(state: State, seen: Record) -> None:
 def observe_with_options(state: State, seen: Record) -> None:
     observe(state, seen)
     seen.weapon_hits_equal, seen.play_last_room = state.weapon_hits_equal, state.play_last_room
-    seen.max_health = 0 if state.max_health == NO_CAP else state.max_health / TOTAL_UNIT
-    seen.start_health = state.start_health / TOTAL_UNIT
+    seen.max_health = scaled(state.max_health * (state.max_health != NO_CAP), TOTAL_UNIT)
+    seen.start_health = scaled(state.start_health, TOTAL_UNIT)
 
 
 @rule
@@ -134,7 +130,7 @@ def observe_with_rules(state: State, seen: Record) -> None:
 
 OTHER_OBSERVATIONS = {
     "with_options": (_WITH_OPTIONS, observe_with_options),
-    "with_rules": (_WITH_RULES, observe_with_rules),
+    "with_rules": (WITH_RULES, observe_with_rules),
     "table": (_TABLE, observe_table),
 }
 

@@ -17,7 +17,7 @@ from scoundrel_env.state import (
     FRESH,
     IN_ORDER,
     MONSTER_KINDS,
-    MONSTERS_UP_TO,
+    MONSTERS_UNDER,
     NEW_DECK,
     NO_CARD,
     NO_WEAPON,
@@ -36,6 +36,7 @@ from scoundrel_env.state import (
 from solitaire_core.authoring import (
     Array,
     begin_shuffle,
+    find,
     finish,
     lowest_bit,
     remove_at,
@@ -74,7 +75,7 @@ def cards_in_dungeon(state: State) -> int:
 @rule
 def weapon_reach(state: State) -> int:
     """The strongest monster that the weapon may take."""
-    return max(0, min(STRONGEST, state.last_slain if state.weapon_hits_equal else state.last_slain - 1))
+    return max(0, min(STRONGEST, state.last_slain - 1 + state.weapon_hits_equal))
 
 
 @rule
@@ -97,13 +98,11 @@ def monsters_in_room(state: State) -> int:
 @rule
 def legal_actions(state: State) -> int:
     monsters = monsters_in_room(state)
-    within_reach: int = monsters & MONSTERS_UP_TO[np.uint64(weapon_reach(state))]
+    within_reach: int = monsters & MONSTERS_UNDER[np.uint64(state.last_slain + state.weapon_hits_equal)]
     actions = state.in_room & WEAPONS_AND_POTIONS
     actions |= monsters << BAREHANDED
     actions |= within_reach << WITH_WEAPON
-    if may_skip(state):
-        actions |= 1 << SKIP
-    return actions
+    return actions | may_skip(state) << SKIP
 
 
 @rule
@@ -129,22 +128,12 @@ def move(state: State, action: int) -> None:
 @rule
 def take_from_room(state: State, action: Any) -> None:
     """Of two monsters with one value, the first in the room goes."""
-    first = lowest_bit(places_of(state, CARD_PLAYED[action]) | places_of(state, TWIN_PLAYED[action])) % ROOM_SIZE
+    first = lowest_bit(find(state.room, CARD_PLAYED[action]) | find(state.room, TWIN_PLAYED[action])) % ROOM_SIZE
     played = as_set(state.room[first])
     remove_at(state.room, first)
     state.room_size -= 1
     state.in_room &= ~played
     state.unplayed &= ~played
-
-
-@rule
-def places_of(state: State, card: int) -> int:
-    """Where in the room a card lies, as a set."""
-    places = 0
-    for place in range(ROOM_SIZE):
-        if state.room[place] == card:
-            places |= 1 << place
-    return places
 
 
 @rule
@@ -165,7 +154,7 @@ def equip(state: State, weapon: int) -> None:
 
 @rule
 def drink(state: State, potion: int) -> None:
-    if not (state.potion_used and state.one_potion_a_room):
+    if not state.potion_used & state.one_potion_a_room:
         state.health = min(state.health + potion, state.max_health)
         state.potion_used, state.last_potion = True, potion
     state.potions_left -= potion
@@ -174,7 +163,7 @@ def drink(state: State, potion: int) -> None:
 @rule
 def skip_room(state: State) -> None:
     if state.kind_of_skip == IN_ORDER:
-        bottom = state.tail_size
+        bottom = np.uint8(state.tail_size)
         for place in range(ROOM_SIZE):
             state.tail[bottom + place] = state.room[place]
         state.tail_size = bottom + ROOM_SIZE
@@ -231,7 +220,7 @@ def cards_due(state: State) -> bool:
 def reveal(state: State) -> None:
     if not cards_due(state):
         return
-    if state.dealing or state.drawn + ROOM_SIZE >= DECK_SIZE:
+    if state.dealing | state.stacked | (state.drawn + ROOM_SIZE >= DECK_SIZE):
         deal_one_by_one(state)
     else:
         deal_unseen_room(state)
@@ -243,7 +232,7 @@ def deal_unseen_room(state: State) -> None:
     kept, top, cards = state.room_size, state.drawn, 0
     for place in range(ROOM_SIZE):
         if place >= kept:
-            state.room[place] = card = unseen_card(state, top + place - kept)
+            state.room[place] = card = shuffle_up(state, state.deck, top + place - kept)
             cards |= as_set(card)
     state.in_room |= cards
     state.unseen &= ~cards

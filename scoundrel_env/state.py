@@ -74,7 +74,7 @@ VALUE_PLAYED = np.abs(CARD_PLAYED) // 2
 # Sets of cards follow the new deck's order, which puts each card but the spades at its own action's bit.
 SPADES, MONSTER_KINDS = 13, (1 << 13) - 1
 WEAPONS_AND_POTIONS = (1 << SKIP) - (1 << EQUIP)
-MONSTERS_UP_TO = np.array([((1 << value) - 1) >> 1 for value in range(STRONGEST + 1)])
+MONSTERS_UNDER = np.array([((1 << value) - 1) >> 2 & MONSTER_KINDS for value in range(FRESH + 2)])
 CARD_BIT = np.zeros(64, np.int64)
 CARD_BIT[NEW_DECK] = 1 << np.arange(DECK_SIZE, dtype=np.int64)
 
@@ -138,7 +138,7 @@ def configure(state: Record, options: Mapping[str, Any]) -> None:
 
 
 def deck_shuffled_by(state: Record) -> str | None:
-    return "skipped=shuffled_in" if state["kind_of_skip"] == SHUFFLED_IN else None
+    return None if state["kind_of_skip"] == IN_ORDER else f"skipped={KINDS_OF_SKIP[state['kind_of_skip']]}"
 
 
 def stack_deck(state: Record, deck: Any) -> None:

@@ -7,7 +7,7 @@ import numpy as np
 from solitaire_core import InputError, States
 from solitaire_core.errors import check_choice, check_whole
 from solitaire_experiments.reviewing.narration import tell_move
-from solitaire_experiments.storage.records import MAX_ACTIONS, GameRecord, replay
+from solitaire_experiments.storage.records import MAX_ACTIONS, GameRecord, replay, swapped
 
 
 @dataclass
@@ -67,6 +67,10 @@ class OpenGame:
         self.turns.append(Turn(position, None if self.record.cards is None else []))
         self._turn_known_cards()
 
+    def swap(self, one: str, other: str) -> None:
+        self.turns[-1].position = swapped(self.position, one, other)
+        self.record.swaps = [*self.record.swaps, [len(self.record.actions), one, other]]
+
     def tap(self, card: object) -> None:
         if not self.possible_cards:
             raise InputError("No card is due now.")
@@ -103,6 +107,9 @@ class OpenGame:
         else:
             self.record.actions.pop()
         self.turns.pop()
+        if self.record.swaps and self.record.swaps[-1][0] == len(self.record.actions):
+            self.record.swaps = self.record.swaps[:-1]
+            self._reload()
         self.record.notes["used_undo"] = True
 
     def _retrace_last_turn(self, cards: list[int]) -> None:

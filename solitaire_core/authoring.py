@@ -22,6 +22,7 @@ from solitaire_core.game import (
 )
 from solitaire_core.intrinsics import (
     count_bits,
+    find,
     lowest_bit,
     remove_at,
     scratch_copy,
@@ -30,7 +31,7 @@ from solitaire_core.intrinsics import (
     write_scaled,
 )
 from solitaire_core.jit import Array, Record, kernel, routine, rule
-from solitaire_core.layout import Field, Layout, whole
+from solitaire_core.layout import Field, Layout, block_writer, scaled, thermometer, whole
 from solitaire_core.registry import register_game
 from solitaire_core.text.cards import JOKER_NAME, SUIT_WORDS, card_name, card_words, read_deck
 from solitaire_core.vector_env import SolitaireVectorEnv
@@ -62,6 +63,7 @@ __all__ = [
     "View",
     "ViewReader",
     "begin_shuffle",
+    "block_writer",
     "bring_up",
     "card_html",
     "card_name",
@@ -71,6 +73,7 @@ __all__ = [
     "check_flag",
     "check_whole",
     "count_bits",
+    "find",
     "finish",
     "kernel",
     "lowest_bit",
@@ -82,6 +85,7 @@ __all__ = [
     "require",
     "routine",
     "rule",
+    "scaled",
     "scratch_copy",
     "shuffle_seed",
     "shuffle_up",
@@ -89,6 +93,7 @@ __all__ = [
     "suit_colour",
     "suit_html",
     "swap_up",
+    "thermometer",
     "verdict_words",
     "views_of_move",
     "whole",

@@ -21,6 +21,7 @@ from solitaire_core.engine.arguments import (
     observed_game,
     plain_value,
 )
+from solitaire_core.engine.budget import Budget, uncounted_move
 from solitaire_core.engine.rows import deal_games, kernels_of, observe_games
 from solitaire_core.engine.seeding import DealSeeding
 from solitaire_core.errors import BOOLEANS, InputError, quote
@@ -156,6 +157,8 @@ class SolitaireEnv(DealSeeding, gymnasium.Env[Array, Any]):
             number = -1
         if (not 0 <= number < self._num_actions and action is not NO_MOVE) or type(action) in BOOLEANS:
             raise InputError(f"An action is an integer from 0 to {self._num_actions - 1}, not {quote(action)}.")
+        if Budget.is_enforced:
+            raise uncounted_move()
         if not self._playing:
             self._check_started("step")
             raise ResetNeeded("The game is over. Call reset() before the next step().")
@@ -185,6 +188,16 @@ class SolitaireEnv(DealSeeding, gymnasium.Env[Array, Any]):
         """The whole public state, as plain JSON values."""
         self._check_started("view")
         return self.game.view(self._states[0])
+
+    @property
+    def slices(self) -> dict[str, slice]:
+        """Where each field lies in an observation."""
+        return dict(self._observed_game.layout.slices)
+
+    @property
+    def action_names(self) -> tuple[str, ...]:
+        """A name for each action, such as "skip"."""
+        return self.game.names_of_actions
 
     @property
     def deal(self) -> int | None:

@@ -63,6 +63,15 @@ def read_bits(field: Array) -> int:
     return bits
 
 
+@_compiles_to(instructions.find)
+def find(field: Array, value: int) -> int:
+    """The set of places where an integer field has this value."""
+    bits = 0
+    for place in range(len(field)):
+        bits |= (field[place] == value) << place
+    return bits
+
+
 @_compiles_to(instructions.write_scaled)
 def write_scaled(field: Array, source: Array, unit: int) -> None:
     """Fill an observation's field from a state's, divided by `unit`."""

@@ -25,6 +25,7 @@ from solitaire_core.engine.arguments import (
     out_of_range,
 )
 from solitaire_core.engine.batch import Upcoming, batch_kernels_of
+from solitaire_core.engine.budget import Budget, uncounted_move
 from solitaire_core.engine.buffers import batch_info, fresh_info, outputs_maker, same_step_info
 from solitaire_core.engine.row_options import RowOptions
 from solitaire_core.engine.rows import Setup, deal_games, observe_games
@@ -193,6 +194,11 @@ class SolitaireVectorEnv(DealSeeding, VectorEnv[Array, Array, Array]):
         return deals
 
     def step(self, actions: Array) -> tuple[Array, Array, Array, Array, dict[str, Any]]:
+        if Budget.is_enforced:
+            raise uncounted_move()
+        return self._play(actions)
+
+    def _play(self, actions: Array) -> tuple[Array, Array, Array, Array, dict[str, Any]]:
         self._check_started("step")
         checked = check_actions(actions, self.num_envs)
         with self._in_use:
@@ -233,6 +239,16 @@ class SolitaireVectorEnv(DealSeeding, VectorEnv[Array, Array, Array]):
         return self.game.view(self._states[check_whole("row", row, 0, self.num_envs - 1)])
 
     @property
+    def slices(self) -> dict[str, slice]:
+        """Where each field lies in an observation."""
+        return dict(self._observed_game.layout.slices)
+
+    @property
+    def action_names(self) -> tuple[str, ...]:
+        """A name for each action, such as "skip"."""
+        return self.game.names_of_actions
+
+    @property
     def deals(self) -> tuple[int | None, ...]:
         """The deal in each row: None before the first reset, and for a given deck or position."""
         if not self._started:
@@ -254,7 +270,7 @@ class SolitaireVectorEnv(DealSeeding, VectorEnv[Array, Array, Array]):
             return self._options.get(name)
         if name in ("observation_space", "action_space"):
             return (getattr(self, f"single_{name}"),) * self.num_envs
-        if name in ("render_mode", "metadata", "spec", "game"):
+        if name in ("render_mode", "metadata", "spec", "game", "slices", "action_names"):
             return (getattr(self, name),) * self.num_envs
         raise AttributeError(f"The games in a batch have no attribute {name!r}.")
 

@@ -1,7 +1,7 @@
 """Stormy as Gymnasium environments."""
 
 from solitaire_core.authoring import Chance, Game, SolitaireEnv, SolitaireVectorEnv
-from stormy_env import observation, rules, state, view
+from stormy_env import observation, one_hot, rules, state, view
 
 STORMY = Game(
     name="Stormy",
@@ -25,7 +25,7 @@ STORMY = Game(
     view=view.view,
     read_view=view.read_view,
     action_names=state.ACTION_NAMES,
-    other_observations=observation.OTHER_OBSERVATIONS,
+    other_observations={**observation.OTHER_OBSERVATIONS, "one_hot": (one_hot.LAYOUT, one_hot.observe)},
     chance=Chance(state.CARD_NAMES, rules.count_next, rules.turn),
     is_coherent=observation.is_coherent,
     usual_scores=(-150, 50),

@@ -26,6 +26,7 @@ TITLES = {
 }
 OPTIONS = wording.OPTIONS
 RULES = wording.how_to_play
+PASS = KEEP
 REPEATED = (TRADE_MAJOR, TRADE_MINOR)
 
 

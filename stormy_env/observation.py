@@ -13,6 +13,7 @@ from solitaire_core.authoring import (
     count_bits,
     lowest_bit,
     rule,
+    scaled,
     scratch_copy,
     shuffle_up,
     whole,
@@ -84,7 +85,7 @@ LAYOUT = Layout(
     Field("round", 1, "the round", high=MAX_ROUND, unit=ROUND_UNIT),
 )
 _TABLE = Layout(*(field for field in LAYOUT.fields if field.name not in ("in_deck", "round")))
-_WITH_OPTIONS = Layout(
+WITH_OPTIONS = Layout(
     *LAYOUT.fields,
     Field("wake_at", 1, "the rule option", high=MAX_OPTION, unit=DARK_UNIT),
     Field("dark_start_tokens", 1, "the rule option", high=MAX_OPTION, unit=DARK_UNIT),
@@ -110,41 +111,41 @@ def observe_table(state: State, seen: Record) -> None:
     write_bits(seen.alive, state.alive)
     write_bits(seen.has_card, state.has_card)
     write_bits(seen.upkeep_due, state.upkeep_due)
-    write_bits(seen.trader, 1 << state.trader if state.phase == TRADE else 0)
+    write_bits(seen.trader, (state.phase == TRADE) << state.trader)
     write_scaled(seen.hour, state.hour, HOUR_UNIT)
     write_scaled(seen.major, state.major, KNOWLEDGE_UNIT)
     write_scaled(seen.minor, state.minor, KNOWLEDGE_UNIT)
     write_scaled(seen.held_major, state.held_major, KNOWLEDGE_UNIT)
     write_scaled(seen.held_minor, state.held_minor, KNOWLEDGE_UNIT)
-    write_scaled(seen.card_major, MAJOR_GAIN[state.card], KNOWLEDGE_UNIT)
-    write_scaled(seen.card_minor, MINOR_GAIN[state.card], KNOWLEDGE_UNIT)
+    write_scaled(seen.card_major, MAJOR_GAIN[np.uint8(state.card)], KNOWLEDGE_UNIT)
+    write_scaled(seen.card_minor, MINOR_GAIN[np.uint8(state.card)], KNOWLEDGE_UNIT)
     write_scaled(seen.battle_tokens, state.battle_tokens, TOKEN_UNIT)
-    seen.card_value = VALUE[state.card] / KNOWLEDGE_UNIT
-    seen.discards = state.discards / HOUR_UNIT
-    seen.dark_hour = state.dark_hour / HOUR_UNIT
-    seen.dark_tokens = state.dark_tokens / DARK_UNIT
-    seen.awake = state.awake
-    seen.lead = lead(state) / TOKEN_UNIT
+    seen.card_value = scaled(VALUE[np.uint8(state.card)], KNOWLEDGE_UNIT)
+    seen.discards = scaled(state.discards, HOUR_UNIT)
+    seen.dark_hour = scaled(state.dark_hour, HOUR_UNIT)
+    seen.dark_tokens = scaled(state.dark_tokens, DARK_UNIT)
+    seen.awake = np.int32(state.awake)
+    seen.lead = scaled(lead(state), TOKEN_UNIT)
 
 
 @rule
 def observe(state: State, seen: Record) -> None:
     observe_table(state, seen)
     write_scaled(seen.in_deck, state.in_deck, 2)
-    seen.round = min(state.round, MAX_ROUND) / ROUND_UNIT
+    seen.round = scaled(min(state.round, MAX_ROUND), ROUND_UNIT)
 
 
 @rule
 def observe_with_options(state: State, seen: Record) -> None:
     observe(state, seen)
-    seen.wake_at = state.wake_at / DARK_UNIT
-    seen.dark_start_tokens = state.dark_start_tokens / DARK_UNIT
-    seen.dark_wins_ties = state.dark_wins_ties
+    seen.wake_at = scaled(state.wake_at, DARK_UNIT)
+    seen.dark_start_tokens = scaled(state.dark_start_tokens, DARK_UNIT)
+    seen.dark_wins_ties = np.int32(state.dark_wins_ties)
 
 
 OTHER_OBSERVATIONS = {
-    "with_options": (_WITH_OPTIONS, observe_with_options),
-    "with_rules": (_WITH_OPTIONS, observe_with_options),
+    "with_options": (WITH_OPTIONS, observe_with_options),
+    "with_rules": (WITH_OPTIONS, observe_with_options),
     "table": (_TABLE, observe_table),
 }
 

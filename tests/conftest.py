@@ -19,7 +19,9 @@ settings.load_profile("quick")
 
 def pytest_addoption(parser):
     parser.addoption("--no-skips", action="store_true", help="A test that lacks a library or a program fails.")
-    parser.addoption("--without-torch", action="store_true", help="With --no-skips: PyTorch alone may be missing.")
+    parser.addoption(
+        "--without-torch", action="store_true", help="With --no-skips: PyTorch and onnxruntime may be missing."
+    )
 
 
 @pytest.hookimpl(wrapper=True)
@@ -35,9 +37,18 @@ def pytest_make_collect_report(collector):
 def failed_if_skipped(report, config):
     if report.skipped and config.getoption("--no-skips"):
         reason = report.longrepr[2]
-        if not (config.getoption("--without-torch") and re.search("'(torch|sb3_contrib)'", reason)):
+        if not (config.getoption("--without-torch") and re.search("'(torch|sb3_contrib|onnxruntime)'", reason)):
             report.outcome, report.longrepr = "failed", f"Skipped, under --no-skips. {reason}"
     return report
+
+
+@pytest.fixture(scope="session", autouse=True)
+def own_data_folder(tmp_path_factory):
+    """The tests sign their pickles with a key of their own."""
+    with pytest.MonkeyPatch.context() as patch:
+        for name in ("XDG_DATA_HOME", "WIN_PD_OVERRIDE_LOCAL_APPDATA"):
+            patch.setenv(name, str(tmp_path_factory.getbasetemp() / "data"))
+        yield
 
 
 @pytest.fixture(params=ALL_IDS)

@@ -10,10 +10,12 @@ from unittest import mock
 import gymnasium
 import numpy as np
 
-from solitaire_agents import make_agent
+from solitaire_agents import Task, make_agent
+from solitaire_agents.value.weights_file import pack_model
 from solitaire_app import cli
 from solitaire_core import ActionSampler, States, load_game
 from solitaire_core.positions.states import state_array
+from solitaire_core.registry import find_variant
 
 ROOT = Path(__file__).parents[1]
 BUST = ROOT / "examples" / "bust"
@@ -34,6 +36,18 @@ COMMAND = [sys.executable, "-m", "solitaire_app"]
 
 def shipped_file(env_id):
     return max((ROOT / "agents").rglob(f"{env_id.partition(':')[2]}.npz"))
+
+
+def standard_rules_model(env_id):
+    """A model file in the current folder that knows its id's own rules alone."""
+    Path("model.npz").write_bytes(pack_model(make_agent("value", env_id).model._replace(made_by={})))
+    return "model.npz"
+
+
+def plain_task(env_id, seed=0, budget=9, observation=None, **more):
+    """A task outside any run."""
+    variant = find_variant(env_id, None, observation)
+    return Task(seed=seed, budget=budget, folder=Path(), variant=variant, _recorder=mock.Mock(), **more)
 
 
 def play_out(env, deal, choose=None):

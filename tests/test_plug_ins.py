@@ -13,7 +13,7 @@ import numpy as np
 import pytest
 from gymnasium.envs.registration import EnvSpec
 
-from helpers import BUST, ROOT, SCOUNDREL, python, refusal, shipped_file, succeeds
+from helpers import BUST, ROOT, SCOUNDREL, python, refusal, shipped_file, standard_rules_model, succeeds
 from scoundrel_env.env import SCOUNDREL as SCOUNDREL_GAME
 from scoundrel_env.rules import move as move_as_usual
 from solitaire_agents import UntrainedRulesWarning, list_choices, make_agent
@@ -65,7 +65,7 @@ def test_a_users_id_on_our_classes_works_wherever_ours_do(own_id, here):
     assert solve("Frail-v0", 3) == solve("Scoundrel-v0", 3, options={"start_health": 9})
     assert sample_states("Frail-v0", gymnasium.make("Frail-v0").reset(seed=0)[0][None]).view(0)["health"] == 9
     with pytest.warns(UntrainedRulesWarning, match="playing Frail-v0"):
-        make_agent("value-v1", "Frail-v0")
+        make_agent(standard_rules_model("Scoundrel-v0"), "Frail-v0")
     del gymnasium.registry["Frail-v0"]
     assert "Health   9" in succeeds("replay", "games/heuristic/3.json")
 

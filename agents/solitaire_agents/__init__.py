@@ -3,6 +3,6 @@
 from solitaire_agents.agent import Agent, UntrainedRulesWarning
 from solitaire_agents.loading.factory import make_agent
 from solitaire_agents.planning.choice_list import ChoiceList, list_choices
-from solitaire_agents.task import Task
+from solitaire_agents.task import Range, Task
 
-__all__ = ["Agent", "ChoiceList", "Task", "UntrainedRulesWarning", "list_choices", "make_agent"]
+__all__ = ["Agent", "ChoiceList", "Range", "Task", "UntrainedRulesWarning", "list_choices", "make_agent"]

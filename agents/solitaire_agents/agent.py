@@ -1,6 +1,7 @@
 """What every agent is: a checked, batched `act`."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -23,9 +24,10 @@ class Agent(ABC):
     """A player. It is given observations and masks, and nothing else about the game. `make_agent` makes one."""
 
     name: str
-    """Which agent it is, with its version if it has one, such as `value-v0`."""
+    """Which agent it is, with its version if it has one, such as `value-v2`."""
     caveat: str | None = None
     """What a reader of this agent's results should know, such as rules that it was not trained for."""
+    reload: "Callable[[], Agent] | None" = None  # It gives a stored policy as it was before it played.
 
     def __init__(self, variant: Variant, seed: int | None, description: Description, name: str) -> None:
         self.variant = variant

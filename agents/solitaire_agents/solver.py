@@ -31,7 +31,7 @@ def solve(
     """Can one who sees every card win this deal, or this deck, after playing `actions`?
 
     With `position`, a view, it starts from there. `deal` then orders the unseen cards, as `reset`'s seed does.
-    It is 0 by default, and another order may have another verdict. Under `skipped="shuffled_in"`, a `deck` needs a
+    It is 0 by default, and another order may have another verdict. Under a skip that shuffles, a `deck` needs a
     `deal` too, for its shuffles.
     """
     variant = find_variant(env_id, options)

@@ -1,9 +1,12 @@
-"""What a learner is given: envs whose moves are counted against a budget, and a way to show its policy."""
+"""What a learner is given: envs whose moves count against a budget, and its run's log, checkpoint and curve."""
 
 import hashlib
 import itertools
-from collections.abc import Callable, Iterator, Sequence
-from typing import Any, NoReturn
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any, NamedTuple, NoReturn, Protocol
 
 import numpy as np
 
@@ -13,7 +16,7 @@ from solitaire_core import InputError, LoadedGame
 from solitaire_core.deals import check_deal
 from solitaire_core.engine.arguments import MAX_BATCH
 from solitaire_core.engine.rows import Setup
-from solitaire_core.errors import check_whole
+from solitaire_core.errors import check_whole, quote
 from solitaire_core.game import View
 from solitaire_core.jit import Array
 from solitaire_core.registry import Variant
@@ -26,32 +29,56 @@ class BudgetSpent(BaseException):
     """Ends a run. It is no `Exception`, so that a learner's own handlers let it pass."""
 
 
+class Range(NamedTuple):
+    """The values that a learner's setting may take, both ends included: `Annotated[float, Range(0, 1)]`."""
+
+    low: float
+    high: float
+
+
+class Recorder(Protocol):
+    def log(self, scalars: Mapping[str, Any]) -> None: ...
+
+    def checkpoint(self, state: Any) -> None: ...
+
+    def report(self, policy: Any) -> float | None: ...
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
 class Task:
-    """One run's game, seed and budget. A learner is a function that takes one, and returns a policy."""
+    """One run's game, seed and budget. A learner is a function that takes a task and returns a policy."""
 
     seed: int
     """This run's seed."""
     budget: int
-    """The moves that it may play. A step that would pass this is not played, and ends the run."""
+    """The moves that it may play. A step that would pass the budget is not played, and ends the run."""
+    folder: Path
+    """This run's folder, for the learner's own files."""
+    device: str = "cpu"
+    """The string given as `--device`."""
+    workers: int = 1
+    """The threads that the learner may use."""
+    restored: Any = None
+    """The last state that `checkpoint` wrote, if the run was interrupted. It is `None` in a fresh run."""
+    variant: Variant
+    _recorder: Recorder
+    _observations: Sequence[str] = ()
+    _gives_game: bool = True
+    _rule_sets: Sequence[Variant] = ()
+    _steps: int = 0
+    uses_sb3: bool = field(default=False, init=False)
 
-    def __init__(
-        self,
-        variant: Variant,
-        seed: int,
-        budget: int,
-        gives_game: bool = True,
-        on_report: Callable[[Any], object] = id,
-        rule_sets: Sequence[Variant] = (),
-    ) -> None:
-        self.seed = seed
-        self.budget = budget
-        self._limit = budget
-        self._steps = 0
+    def __post_init__(self) -> None:
+        self._process = os.getpid()
         self._streams = itertools.count()
-        self._variant = variant
-        self._gives_game = gives_game
-        self._on_report = on_report
-        self._rule_sets = itertools.cycle(rule_sets or [variant])
+        self._next_rules = itertools.cycle(self._rule_sets or [self.variant])
+        # A resumed run meets new deals.
+        self._salt = f"{self.seed} from {self._steps}" if self._steps else str(self.seed)
+
+    @property
+    def env_id(self) -> str:
+        """The environment's id."""
+        return self.variant.env_id
 
     @property
     def steps(self) -> int:
@@ -59,67 +86,96 @@ class Task:
         return self._steps
 
     @property
+    def observations(self) -> tuple[str, ...]:
+        """The observations that `make_envs` may choose from. The first is the default."""
+        return tuple(self._observations or [self.variant.observation])
+
+    @property
     def game(self) -> LoadedGame:
-        """The game to plan on. Only `train` and the `open` track give it."""
+        """The game to plan on. Of the tracks, only `open` gives it."""
         if not self._gives_game:
-            raise InputError(
-                "This track gives a learner observations, masks and rewards alone. open also gives the game."
-            )
-        return LoadedGame(self._variant)
+            raise InputError("This track gives no game. A learner that plans with the rules enters the track open.")
+        return LoadedGame(self.variant)
 
     @property
     def symmetry(self) -> Symmetry | None:
-        """A relabelling of observations and actions that changes nothing, if the game has one for this observation."""
-        return kit_of(self._variant.game).symmetry if self._variant.observation == "full" else None
+        """The game's symmetry, as permutations of the chosen observation and of the actions, if it has one."""
+        symmetry = kit_of(self.variant.game).symmetry
+        return symmetry.for_observation(self.variant.observation) if symmetry else None
 
-    def make_envs(self, num_envs: int, **arguments: Any) -> SolitaireVectorEnv:
-        """A native batch of the task's id, rules and observation, which never deals `dev` or `test`.
+    def make_envs(self, num_envs: int, *, observation: str | None = None, **arguments: Any) -> SolitaireVectorEnv:
+        """A vector env with the task's id and rules, which never deals `dev` or `test`.
 
-        It takes the other arguments of `gymnasium.make_vec`. On a track with several rule sets, each row has the next.
+        It takes the arguments of `gymnasium.make_vec`. The policy is evaluated on the `observation` last named here.
+        On a track with several rule sets, each row gets the next.
         """
-        if fixed := {*self._variant.options, "observation", "show_hidden_order"} & arguments.keys():
+        if fixed := {*self.variant.options, "show_hidden_order"} & arguments.keys():
             raise InputError(f"The task fixes {', '.join(sorted(fixed))}, so make_envs does not take it.")
+        if observation not in (None, *self.observations):
+            raise InputError(f"This task's observation is {' or '.join(self.observations)}, not {quote(observation)}.")
         if arguments.pop("vectorization_mode", None) not in (None, "vector_entry_point"):
             raise InputError("A task's envs are always the native batch.")
-        arguments.setdefault("max_episode_steps", self._variant.max_steps)
-        rows = [next(self._rule_sets).options for _ in range(check_whole("num_envs", num_envs, 1, MAX_BATCH))]
+        self.variant = replace(self.variant, observation=observation or self.variant.observation)
+        arguments.setdefault("max_episode_steps", self.variant.max_steps)
+        rows = [next(self._next_rules).options for _ in range(check_whole("num_envs", num_envs, 1, MAX_BATCH))]
         for name, value in rows[0].items():
             arguments[name] = value if all(row[name] == value for row in rows) else [row[name] for row in rows]
-        return _CountedEnvs(self, self._variant, self._streams, num_envs, arguments)
+        return _CountedEnvs(self, self._salt, next(self._streams), num_envs, arguments)
 
     def make_sb3_envs(self, num_envs: int, **arguments: Any) -> Any:
         """The same as a Stable-Baselines3 `VecEnv`."""
         from solitaire_core.sb3 import BatchVecEnv
 
+        self.uses_sb3 = True
         return BatchVecEnv(self.make_envs, num_envs, arguments)
+
+    def sb3_callback(self) -> Any:
+        """A Stable-Baselines3 callback that reports, logs, checkpoints, resumes, and stops at the budget."""
+        from solitaire_agents.loading.sb3_callback import TaskCallback
+
+        return TaskCallback(self)
 
     def count_moves(self, moves: int) -> None:
         """Count moves that were played outside the task's envs, such as on the game's `States`."""
-        if self._steps + check_whole("moves", moves, 0, 2**62) > self._limit:
+        if os.getpid() != self._process:
+            raise InputError("A forked process cannot count its moves. Step the task's envs in the learner's own.")
+        if self._steps + check_whole("moves", moves, 0, 2**62) > self.budget:
             raise BudgetSpent
         self._steps += moves
 
-    def report(self, policy: Any) -> None:
-        """Offer the current policy. It is played on `dev` only when a point of the curve is due."""
-        self._on_report(policy)
+    def log(self, scalars: Mapping[str, Any]) -> None:
+        """Add numbers at the current step to the run's `metrics.csv`, and to TensorBoard if that is installed."""
+        self._recorder.log(scalars)
+
+    def checkpoint(self, state: Any) -> None:
+        """Offer whatever the learner needs to go on. It is pickled only every `checkpoint_seconds`."""
+        self._recorder.checkpoint(state)
+
+    def report(self, policy: Any) -> float | None:
+        """Offer the current policy. If a point of the curve is due, a copy plays `dev`, and its win rate comes back."""
+        return self._recorder.report(policy)
+
+    def __getstate__(self) -> NoReturn:
+        raise InputError("A task cannot be copied or stored, since a copy's moves would not be counted.")
 
 
 class _CountedEnvs(SolitaireVectorEnv):
-    def __init__(
-        self, task: Task, variant: Variant, streams: Iterator[int], num_envs: int, arguments: dict[str, Any]
-    ) -> None:
-        self.game = variant.env_class.game  # type: ignore[misc]
+    def __init__(self, task: Task, salt: str, stream: int, num_envs: int, arguments: dict[str, Any]) -> None:
+        self.game = task.variant.env_class.game  # type: ignore[misc]
         self._task = task
-        self._streams = streams
-        self._shows_all = variant.shows_all
-        super().__init__(num_envs, observation=variant.observation, **arguments)
+        self._salt = salt
+        self._stream = stream
+        self._hides_views = not task.variant.shows_all
+        super().__init__(num_envs, observation=task.variant.observation, **arguments)
         self._ended = np.zeros(self.num_envs, np.bool_)
+        for name in ("action_space", "single_action_space"):
+            getattr(self, name).seed(int(self._deal_for(f"{stream} {name}")))
 
     def step(self, actions: Array) -> tuple[Array, Array, Array, Array, dict[str, Any]]:
         moves = self.num_envs - int(np.count_nonzero(self._ended))
         if self._task.steps + moves > self._task.budget:
             raise BudgetSpent
-        result = super().step(actions)
+        result = self._play(actions)
         self._task.count_moves(moves)
         if not self._same_step:
             self._ended = result[2] | result[3]
@@ -142,16 +198,15 @@ class _CountedEnvs(SolitaireVectorEnv):
 
     def _first_deals(self, count: int) -> Array:
         """Without a seed, each batch of a run has deals of its own, and a second run of that seed the same."""
-        stream = next(self._streams)
-        return np.array([self._deal_for(f"{stream} {row}") for row in range(count)], np.uint64)
+        return np.array([self._deal_for(f"{self._stream} {row}") for row in range(count)], np.uint64)
 
     def _deal_for(self, seed: object) -> np.uint64:
         """A hash that cannot be run backwards, so that no seed leads to a chosen deal."""
-        digest = hashlib.blake2b(f"{self._task.seed} {seed}".encode(), digest_size=8).digest()
+        digest = hashlib.blake2b(f"{self._salt} {seed}".encode(), digest_size=8).digest()
         return np.uint64(int.from_bytes(digest)) | _FAR_FROM_THE_NAMED_SETS
 
     def view(self, row: int) -> View:
-        if not self._shows_all:
+        if self._hides_views:
             raise InputError("A view holds all that this task's observation leaves to the memory, so it gives none.")
         return super().view(row)
 

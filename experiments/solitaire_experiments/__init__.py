@@ -14,7 +14,8 @@ if TYPE_CHECKING:
     from solitaire_experiments.reviewing.findings import GameReview, Mistake
     from solitaire_experiments.reviewing.run import Review, review
     from solitaire_experiments.sweeping.runner import sweep
-    from solitaire_experiments.training.run import Run, train
+    from solitaire_experiments.training.folder import Run
+    from solitaire_experiments.training.run import train
 
 __all__ = [
     "AgentResult",

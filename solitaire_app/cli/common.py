@@ -11,10 +11,7 @@ if TYPE_CHECKING:
 
 _ENV_HELP = f"{', '.join(sorted(entry_points(group='solitaire_gym.games').names))}, or MODULE:ID for one of your own."
 DEALS_HELP = "dev, test, hard, a range START:STOP, or a file of deal numbers."
-AGENT_HELP = (
-    "random, heuristic, value, search, a model file, or your own as MODULE:NAME or FILE.py:NAME(ARGUMENTS). "
-    "A .zip or .policy file is a pickle: load it only from people you trust."
-)
+AGENT_HELP = "random, heuristic, value, search, a model file, or your own as MODULE:NAME or FILE.py:NAME(ARGUMENTS)."
 LEARNER_HELP = "td, ppo, torch-ppo, pqn, gru-ppo, alphazero, or your own as MODULE:NAME or FILE.py:NAME."
 
 Settings = Annotated[list[str] | None, Option("--set", metavar="NAME=VALUE", help="A learner's setting. Repeatable.")]
@@ -22,7 +19,7 @@ Env = Annotated[str, Option(metavar="ID", help=_ENV_HELP)]
 OptionalEnv = Annotated[str | None, Option(metavar="ID", help=_ENV_HELP)]
 RuleOptions = Annotated[list[str] | None, Option("--option", metavar="NAME=VALUE", help="A rule option. Repeatable.")]
 Observation = Annotated[
-    str | None, Option(metavar="NAME", help="What a policy sees: full, with_options, with_rules or table.")
+    str | None, Option(metavar="NAME", help="What a policy sees: full, one_hot, with_options, with_rules or table.")
 ]
 Judge = Annotated[
     str | None, Option(metavar="NETWORK", help="The judging network, such as an .npz file. By default value's.")
@@ -33,6 +30,13 @@ Deck = Annotated[
 Workers = Annotated[int | None, Option(help="Processes to use. By default all cores, if the job is long enough.")]
 Ray = Annotated[
     str | None, Option(metavar="ADDRESS", help="Run on the Ray cluster there. 'local' starts a private one.")
+]
+Device = Annotated[str, Option(metavar="NAME", help="The learner's task.device, such as cuda.")]
+Job = Annotated[
+    int | None, Option(metavar="N", help="Do only the plan's N-th run, from 0. Any number of jobs may share --out.")
+]
+TrustCode = Annotated[
+    bool, Option("--trust-code", help="Allow pickles that someone else made. Loading one runs its author's code.")
 ]
 AsJson = Annotated[bool, Option("--json", help="Print JSON instead of a table.")]
 Chunk = Annotated[int | None, Option(min=1, max=65_536, help="Deals in one task. It never changes a result.")]

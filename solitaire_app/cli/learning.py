@@ -12,26 +12,29 @@ from solitaire_app.cli import common
 def train(
     env: common.Env,
     out: Annotated[Path, Option(metavar="DIR", help="The run's folder, new or empty.")],
-    steps: Annotated[int, Option(help="The most moves to train on.")] = 3_000_000,
+    steps: Annotated[int | None, Option(help="The most moves to train on. By default the track's, or 3M.")] = None,
     seed: Annotated[int, Option(help="Seeds the network and the training deals.")] = 0,
     algo: Annotated[str, Option(help=common.LEARNER_HELP)] = "ppo",
     option: common.RuleOptions = None,
     observation: common.Observation = None,
     setting: common.Settings = None,
-    resume: Annotated[bool, Option("--resume", help="Go on from the folder's last checkpoint.")] = False,
+    track: Annotated[str | None, Option(metavar="NAME", help="Train under this track's terms, to tune for it.")] = None,
+    device: common.Device = "cpu",
+    resume: Annotated[bool, Option("--resume", help="Accept a folder in which this run has finished.")] = False,
     workers: Annotated[
-        int | None, Option(min=1, max=256, help="Threads for td. By default all cores. It changes no result.")
+        int | None, Option(min=1, max=256, help="Threads that the learner may use. By default all cores.")
     ] = None,
+    trust_code: common.TrustCode = False,
 ) -> None:
-    """Run a learner, and keep its model and its curve on dev."""
+    """Run a learner, and keep its model and its curve on dev. An interrupted run goes on from its checkpoint."""
     from joblib import cpu_count
 
+    from solitaire_agents.loading.users_code import describe_failure
+    from solitaire_core.errors import InputError
     from solitaire_experiments import train
     from solitaire_experiments.reports.terminal import tell
     from solitaire_experiments.training.summary import summarise_run
 
-    variant = common.load_variant(env, option, observation)
-    settings = common.read_assignments("--set", setting)
     try:
         run = train(
             algo,
@@ -39,31 +42,42 @@ def train(
             steps,
             seed,
             out=out,
-            settings=settings,
+            settings=common.read_assignments("--set", setting),
+            options=common.read_assignments("--option", option),
+            observation=observation,
+            track=track,
+            device=device,
             resume=resume,
             workers=workers or cpu_count(),
-            options=variant.options,
-            observation=observation,
+            trust_code=trust_code,
         )
     except KeyboardInterrupt:
-        tell("Stopped. With --resume, td and ppo go on from the last checkpoint, and other learners start again.")
+        tell("Stopped. The same command goes on from the last checkpoint.")
         raise
-    summarise_run(variant, algo, seed, run)
+    except (Exception, SystemExit) as error:
+        raise InputError(describe_failure(error)) from error
+    summarise_run(common.load_variant(env, option), algo, seed, run)
 
 
 def sweep(
     file: Annotated[Path, Argument(metavar="FILE.toml", help="The grid to run.")],
     out: Annotated[Path, Option(metavar="DIR", help="The sweep's folder. A second run does only what is missing.")],
+    device: common.Device = "cpu",
+    job: common.Job = None,
     workers: common.Workers = None,
     ray: common.Ray = None,
+    trust_code: common.TrustCode = False,
 ) -> None:
     """Run a grid over ids, rule options, agents, training settings and seeds."""
     from solitaire_experiments import sweep
     from solitaire_experiments.reports.terminal import plain, tell
 
-    rows = sweep(file, out, workers=workers, ray=ray)
+    rows = sweep(file, out, device=device, job=job, workers=workers, ray=ray, trust_code=trust_code)
     done = sum(row["status"] == "done" for row in rows)
-    print(plain(f"{done} of {len(rows)} cells are done. See {out / 'results.csv'} and {out / 'report.md'}."))
+    report = (
+        f"See {out / 'results.csv'} and {out / 'report.md'}." if job is None else "Without --job it writes the report."
+    )
+    print(plain(f"{done} of {len(rows)} cells are done. {report}"))
     if done < len(rows):
         tell(f"{len(rows) - done} failed. The same command tries them again.")
         raise Exit(1)
@@ -78,8 +92,11 @@ def benchmark(
     steps: Annotated[int | None, Option(help="The budget, on the open track.")] = None,
     setting: common.Settings = None,
     plot: Annotated[Path | None, Option(metavar="FILE", help="A PNG, SVG or PDF. By default DIR/curves.png.")] = None,
+    device: common.Device = "cpu",
+    job: common.Job = None,
     workers: common.Workers = None,
     ray: common.Ray = None,
+    trust_code: common.TrustCode = False,
 ) -> None:
     """Enter a learner on a track, and show it beside the shipped entries."""
     from solitaire_core.errors import require_extra
@@ -93,8 +110,22 @@ def benchmark(
         require_extra("plot", "--plot", "matplotlib")
     settings = common.read_assignments("--set", setting)
     entry = benchmark(
-        learner, track, out=out, envs=env or None, seeds=seeds, steps=steps, settings=settings, workers=workers, ray=ray
+        learner,
+        track,
+        out=out,
+        envs=env or None,
+        seeds=seeds,
+        steps=steps,
+        settings=settings,
+        device=device,
+        job=job,
+        workers=workers,
+        ray=ray,
+        trust_code=trust_code,
     )
+    if job is not None:
+        print(f"Job {job} is done. Without --job, the same command writes the table.")
+        return
     title = f"{track}: won on the first 20,000 deals of test, with 95% intervals over seeds and deals"
     print(text_table(title, *table_of(entry.labelled(None))))
     write_atomically(out / "table.tex", entry.latex())
@@ -105,11 +136,12 @@ def benchmark(
         tell(f"See {plot} and {out / 'table.tex'}.")
 
 
-def verify(folder: Annotated[Path, Argument(metavar="DIR", help="An entry, from someone you trust.")]) -> None:
-    """Check a benchmark entry. Its policies are pickles: this runs their code."""
+def verify(
+    folder: Annotated[Path, Argument(metavar="DIR", help="An entry.")], trust_code: common.TrustCode = False
+) -> None:
+    """Check a benchmark entry against its track, and replay its policies."""
     from solitaire_experiments import load_entry, verify
-    from solitaire_experiments.reports.terminal import plain, tell
+    from solitaire_experiments.reports.terminal import plain
 
-    tell("An entry's policies are pickles, and loading them runs their author's code. Verify only what you trust.")
-    print(*map(plain, verify(folder)), sep="\n")
+    print(*map(plain, verify(folder, trust_code=trust_code)), sep="\n")
     print("The entry holds, but it is partial." if load_entry(folder).partial else "The entry holds.")

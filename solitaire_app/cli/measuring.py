@@ -44,6 +44,7 @@ def bench(
     workers: common.Workers = None,
     ray: common.Ray = None,
     chunk: common.Chunk = None,
+    trust_code: common.TrustCode = False,
 ) -> None:
     """Compare agents on the same deals."""
     from solitaire_agents import UntrainedRulesWarning
@@ -77,6 +78,7 @@ def bench(
             workers=workers,
             ray=ray,
             chunk=chunk,
+            trust_code=trust_code,
         )
     summary = results.summary()
     for caveat in filter(None, (row["caveat"] for row in summary)):
@@ -106,8 +108,10 @@ def review(
     html: Annotated[Path | None, Option(metavar="FILE", help="Write a page that steps through the games.")] = None,
     export: Annotated[Path | None, Option(metavar="FILE", help="Write each position's action values as .npz.")] = None,
     records: Annotated[Path | None, Option(metavar="DIR", help="Keep the agent's games in this new folder.")] = None,
+    trust_code: common.TrustCode = False,
 ) -> None:
     """Find the mistakes and the luck in recorded games, or in an agent's."""
+    from solitaire_agents.loading.trust import trusting
     from solitaire_core.errors import InputError
     from solitaire_experiments.reports.terminal import tell
     from solitaire_experiments.reviewing.export import check_export, export_records
@@ -125,7 +129,8 @@ def review(
         raise InputError(f"{records} is in use. Choose another folder for --records.")
     if export and agent and deals is None:
         deals = EXPORT_DEALS
-    games = find_games(agent or files, env, deals, common.read_assignments("--option", option), seed, observation)
+    with trusting(trust_code):
+        games = find_games(agent or files, env, deals, common.read_assignments("--option", option), seed, observation)
     if records:
         for game in games:
             game.file = records / f"{game.deal}.json"

@@ -93,15 +93,17 @@ def web(
     env: Annotated[
         list[str] | None, Option(metavar="ID", help="An id to offer beside the installed ones. Repeatable.")
     ] = None,
+    trust_code: common.TrustCode = False,
 ) -> None:
     """Play, watch, review and get advice in a browser."""
     from solitaire_core.errors import require_extra
 
-    require_extra("web", "The browser app", "starlette", "uvicorn", "platformdirs")
+    require_extra("web", "The browser app", "starlette", "uvicorn")
     from platformdirs import user_data_path
 
     from solitaire_agents.loading.description import describe
     from solitaire_agents.loading.factory import build_agent
+    from solitaire_agents.loading.trust import trusting
     from solitaire_app.web.server import serve
     from solitaire_core.errors import InputError
     from solitaire_core.registry import find_variant, installed_ids
@@ -111,10 +113,12 @@ def web(
         faults = []
         for env_id in ids:
             try:
-                build_agent(describe(name), find_variant(env_id), 0)
+                with trusting(trust_code):
+                    build_agent(describe(name), find_variant(env_id), 0)
                 break
             except InputError as error:
                 faults.append(error)
         else:
             raise faults[0]
-    serve(games or user_data_path("solitaire-gym") / "games", ids, agent or (), host, port, not no_browser)
+    with trusting(trust_code):
+        serve(games or user_data_path("solitaire-gym") / "games", ids, agent or (), host, port, not no_browser)

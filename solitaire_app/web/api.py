@@ -11,10 +11,11 @@ from solitaire_app.web.new_games import new_game, offer, play_on
 from solitaire_app.web.players import Players
 from solitaire_app.web.store import Store, new_id
 from solitaire_core import InputError
-from solitaire_core.errors import check_choice
+from solitaire_core.errors import check_choice, check_whole
+from solitaire_core.game import MAX_ACTIONS
 from solitaire_core.registry import find_variant
 from solitaire_experiments.storage.files import decode
-from solitaire_experiments.storage.records import parse_record
+from solitaire_experiments.storage.records import GameRecord, parse_record
 
 _REQUESTS = {
     "watch": ("advance", "undo"),
@@ -50,6 +51,15 @@ class Api:
     def start(self, body: bytes) -> Any:
         game = new_game(_asked(body), self.ids, self._players)
         game_id = new_id()
+        if game.about["mode"] == "play" and _asked(body).get("deal") == "daily":
+            for other, record in self._store.records().items():
+                if isinstance(record, GameRecord) and (record.deal, record.variant) == (
+                    game.record.deal,
+                    game.record.variant,
+                ):
+                    about = record.notes["web"]
+                    if about["mode"] == "play" and not about["result"]["over"]:
+                        return {"id": other}
         if game.about["mode"] == "watch":  # An agent that cannot play it is refused before it is saved.
             self._players.next_move(game_id, game)
         self._store.add(game_id, game)
@@ -84,13 +94,14 @@ class Api:
             game.undo()
             return instructions
         if request == "move":
-            if "twins" in asked and game.about["mode"] == "table":
-                table.swap_twins(game, asked["twins"])
-            game.move(asked.get("action"))
+            if "twin" in asked and game.about["mode"] == "table":
+                table.play_card(game, check_whole("action", asked.get("action"), 0, MAX_ACTIONS), asked["twin"])
+            else:
+                game.move(asked.get("action"))
         elif request == "tap":
             table.tap(game, asked.get("card"))
         elif request == "correct":
-            instructions = [table.correct(game, asked.get("place"), asked.get("card"))]
+            instructions = table.correct(game, asked.get("place"), asked.get("card"), asked.get("drops") is True)
         elif request == "advance" and not game.is_over:
             game.move(self._players.next_move(game_id, game), may_forfeit=True)
         elif request == "hint" and not game.is_over:
@@ -119,7 +130,11 @@ class Api:
         return screens.review_screen(game)
 
     def play_on(self, game_id: str, body: bytes) -> Any:
-        game = play_on(self._store.load(game_id), _asked(body).get("moves"))
+        asked = _asked(body)
+        game = self._store.load(game_id)
+        if asked.get("revision", game.revision) != game.revision:
+            raise Stale("The game has changed in another tab since this review. Reload to review it as it stands.")
+        game = play_on(game, asked.get("moves"))
         game.play_forced_moves()
         self._store.add(new := new_id(), game)
         return {"id": new}

@@ -4,18 +4,24 @@ import copy
 import hashlib
 import itertools
 import json
-from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import replace
-from typing import Any
+from pathlib import Path
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from solitaire_app.open_game import OpenGame
-from solitaire_core.errors import InputError
-from solitaire_experiments.storage.records import GameRecord
+from solitaire_core import States
+from solitaire_experiments.storage.records import GameRecord, parse_record, record_bytes
 
 MODES = ("play", "watch", "table", "opened")
+_FIXES_KEPT = 9
+
+
+class Event(NamedTuple):
+    before: States
+    entry: int | str
+    """An action, or a card's name."""
 
 
 def notes_of(record: GameRecord) -> dict[str, Any]:
@@ -51,11 +57,43 @@ class AppGame(OpenGame):
         while (action := self._forced_move) is not None:
             self.move(action)
 
+    @property
+    def _play(self) -> list[Any]:
+        return [[*self.record.actions], [*(self.record.cards or ())], self.record.swaps]
+
+    def replace_play(self, other: OpenGame) -> None:
+        self.record.actions = other.record.actions
+        self.record.cards = other.record.cards
+        self.record.swaps = other.record.swaps
+        self.turns = other.turns
+
+    def fix(self, fixed: OpenGame) -> None:
+        """Take over the play of a corrected game, in a way that Undo can reverse."""
+        before = self._play
+        self.replace_play(fixed)
+        self.play_forced_moves()
+        fixes = self.about.get("fixes")
+        self.about["fixes"] = [*(fixes if isinstance(fixes, list) else ())[-_FIXES_KEPT:], [before, self._play]]
+
+    @property
+    def before_last_fix(self) -> GameRecord | None:
+        """The game before a fix, if that was the last thing done."""
+        match self.about.get("fixes"):
+            case [*_, [[list(actions), list(cards), list(swaps)], after]] if after == self._play:
+                return replace(self.record, actions=[*actions], cards=[*cards], swaps=swaps, notes={})
+        return None
+
     def undo(self) -> None:
         """Back to where the player last had a choice."""
-        super().undo()
-        while self._forced_move is not None and self.can_undo:
+        if earlier := self.before_last_fix:
+            self.replace_play(OpenGame(parse_record(record_bytes(earlier).decode(), Path("The game before that fix"))))
+            self.about["fixes"] = self.about["fixes"][:-1]
+        else:
             super().undo()
+            while self._forced_move is not None and self.can_undo:
+                super().undo()
+        if self.about["mode"] == "watch":  # Looking back is no part of the agent's game.
+            del self.record.notes["used_undo"]
         undos = self.about.get("undos")
         self.about["undos"] = undos + 1 if type(undos) is int else 1
 
@@ -67,42 +105,21 @@ class AppGame(OpenGame):
         earlier.undo()
         return earlier
 
-    def event_log(self) -> list[int | str]:
-        """The actions, and among them the cards that the player tapped. Cards that had to come are left out."""
-        told: list[int | str] = []
-        replayed = self._from_the_start()
-        for event in self._events():
-            if isinstance(event, int):
-                replayed.move(event)
-            elif len(replayed.record.cards or ()) <= event[0]:
-                replayed.tap(event[1])
-            else:
-                continue
-            told.append(event if isinstance(event, int) else event[1])
-        return told
-
-    def _events(self) -> Iterator[int | tuple[int, str]]:
+    def event_log(self) -> list[Event]:
+        """Each move, and each card that the player tapped. A card that had to come is left out."""
+        events = []
+        game = self.from_the_start()
         cards = enumerate(self.record.cards or ())
         for turn, action in zip(self.turns, [*self.record.actions, None], strict=False):
-            yield from itertools.islice(cards, len(turn.cards or ()))
+            for place, card in itertools.islice(cards, len(turn.cards or ())):
+                if len(game.record.cards or ()) <= place:
+                    events.append(Event(game.position[0], card))
+                    game.tap(card)
             if action is not None:
-                yield action
+                game.turns[-1].position = turn.position  # with any swap
+                events.append(Event(game.position, action))
+                game.move(action)
+        return events
 
-    def _from_the_start(self) -> OpenGame:
-        return OpenGame(replace(self.record, actions=[], cards=[], notes={}))
-
-    def replay_log(self, event_log: list[int | str]) -> int:
-        """Play a changed event_log as far as it stays legal. Returns how much of it that is."""
-        replayed = self._from_the_start()
-        kept = 0
-        with suppress(InputError):
-            for event in event_log:
-                if isinstance(event, int):
-                    replayed.move(event)
-                else:
-                    replayed.tap(event)
-                kept += 1
-        self.record.actions = replayed.record.actions
-        self.record.cards = replayed.record.cards
-        self.turns = replayed.turns
-        return kept
+    def from_the_start(self) -> OpenGame:
+        return OpenGame(replace(self.record, actions=[], cards=[], swaps=[], notes={}))

@@ -1,8 +1,9 @@
 """Each deal's first attempt, kept apart from the games, so that no undo or deletion rewrites a player's record."""
 
 import copy
+import itertools
+import operator
 import threading
-from collections import defaultdict
 from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
@@ -12,9 +13,9 @@ from solitaire_app.web.app_game import notes_of
 from solitaire_app.web.wording import rules_words
 from solitaire_core.errors import InputError
 from solitaire_experiments.storage.files import read_json, write_json
-from solitaire_experiments.storage.records import GameRecord
+from solitaire_experiments.storage.records import GameRecord, replay
 
-_VERSION = 1
+_VERSION = 2
 _KINDS = {"game": str, "rules": str, "aided": bool, "won": bool | None}
 
 
@@ -40,18 +41,23 @@ class Attempts:
 
     def _note(self, game_id: str, record: GameRecord) -> None:
         about = notes_of(record)
+        has_help = about["mode"] != "play" or record.notes.get("used_hints") or record.notes.get("used_undo")
+        first = self._firsts.get(_key(record))
+        is_first = first is None or first["game"] == game_id
+        if not (record.moves or has_help):  # It has shown nothing but the opening.
+            if first and is_first and first["won"] is None and not first["aided"]:
+                del self._firsts[_key(record)]
+            return
         fresh = {"game": game_id, "rules": rules_words(record.variant), "aided": False, "won": None}
         first = self._firsts.setdefault(_key(record), fresh)
-        has_help = about["mode"] != "play" or record.notes.get("used_hints") or record.notes.get("used_undo")
-        if first["won"] is not None:
-            return
-        if first["game"] != game_id:  # Another game on its deal shows cards, or hints, that it should not have.
-            first["aided"] |= bool(has_help or record.actions)
-            return
-        # A deal picked by the solver is a kind of help, too.
-        first["aided"] |= bool(has_help or about.get("replayed") or "solver" in str(about.get("secret")))
-        if about["result"]["over"]:
-            first["won"] = about["result"]["won"]
+        if not is_first:
+            first["aided"] |= first["won"] is None and bool(has_help or _shows_more(record, first.get("actions", [])))
+        elif about["mode"] != "play" or about.get("replayed") or "solver" in str(about.get("secret")):
+            first["game"] = ""  # That was settled before the first move, so leaving it out biases nothing.
+        elif first["won"] is None:
+            first["aided"] |= bool(has_help)
+            first["won"] = about["result"]["won"] if about["result"]["over"] else None
+            first["actions"] = [] if about["result"]["over"] else [*record.actions]
 
     def is_known(self, record: GameRecord) -> bool:
         return _key(record) in self._firsts
@@ -60,13 +66,16 @@ class Attempts:
         first = self._firsts.get(_key(record))
         return bool(first and first["game"] == game_id and first["aided"])
 
-    def unaided(self) -> dict[str, list[bool]]:
-        """By rules, the results of the first attempts that ended with no help."""
-        results = defaultdict(list)
-        for first in list(self._firsts.values()):
-            if first["won"] is not None and not first["aided"]:
-                results[first["rules"]].append(first["won"])
-        return results
+    def begun(self) -> list[dict[str, Any]]:
+        """The player's first attempts."""
+        return [first for first in list(self._firsts.values()) if first["game"]]
+
+
+def _shows_more(record: GameRecord, actions: list[int]) -> bool:
+    """Whether a copy turned a card after it had left the first attempt's moves."""
+    shared = len(list(itertools.takewhile(bool, map(operator.eq, record.actions, actions))))
+    later = itertools.islice(replay([record]), 1 + shared, None) if shared < len(record.actions) else ()
+    return any(not record.variant.game.chance or step.afterstates.next_cards().any() for step in later)
 
 
 def _key(record: GameRecord) -> str:

@@ -1,6 +1,5 @@
 """What the page may choose for a new game, and the game that a choice makes."""
 
-import copy
 import hashlib
 import secrets
 from collections.abc import Mapping
@@ -95,11 +94,13 @@ def play_on(game: AppGame, moves: object) -> AppGame:
     played = check_whole("moves", moves, 0, len(game.record.moves))
     if game.is_over and played == len(record.moves):
         raise InputError("The game is over there. Step back to a move to play on from.")
-    cards = record.cards and record.cards[: sum(len(turn.cards or ()) for turn in game.turns[: played + 1])]
+    cards = (
+        None
+        if record.cards is None
+        else record.cards[: sum(len(turn.cards or ()) for turn in game.turns[: played + 1])]
+    )
     about = {"mode": "play" if cards is None else "table", "secret": None if game.is_over else game.about.get("secret")}
     notes = {"web": about | {"replayed": True, "taken_over": bool(record.player or game.about.get("taken_over"))}}
-    return AppGame(
-        GameRecord(
-            record.variant, record.deal, record.deck, record.actions[:played], None, False, notes, copy.copy(cards)
-        )
-    )
+    swaps = [each for each in record.swaps if each[0] < played]
+    actions = record.actions[:played]
+    return AppGame(GameRecord(record.variant, record.deal, record.deck, actions, notes=notes, cards=cards, swaps=swaps))

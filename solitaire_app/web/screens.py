@@ -1,11 +1,9 @@
 """What the page is told of a game. All of it is public: no unseen card, and no deal number that is still secret."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Collection, Mapping
 from html import escape
 from typing import Any
-
-import numpy as np
 
 from solitaire_app.web.app_game import AppGame
 from solitaire_app.web.attempts import Attempts
@@ -18,7 +16,7 @@ from solitaire_core.drawing.markup import card_html, markup_of
 from solitaire_core.game import verdict_words
 from solitaire_core.positions.loading import LoadedGame
 from solitaire_core.text.narrator import narrator_of
-from solitaire_experiments.reports.stats import percent, wilson
+from solitaire_experiments.reports.stats import wilson
 from solitaire_experiments.reviewing.board import board
 from solitaire_experiments.reviewing.page import game_section
 from solitaire_experiments.reviewing.run import review_records
@@ -34,7 +32,7 @@ def heading(record: GameRecord, is_over: bool, is_aided: bool = False) -> dict[s
     number = record.deal_words
     secret = about.get("secret")
     parts = [number] if not secret else [str(secret), number] if is_over else [str(secret)]
-    parts = [*changes_words(variant), *parts]
+    parts = [*reversed(parts), *changes_words(variant)]
     if record.player:
         parts.append(f"played by {record.player}")
     marks = [mark for key, mark in _MARKS.items() if record.notes.get(key)]
@@ -78,12 +76,18 @@ def game_screen(
         "note": " ".join(_whose_estimates(rater.caveat)) if rater else "",
         "log": [game.told(number) for number in range(played, max(0, played - _MOVES_TOLD), -1)],
         "moves": played,
-        "newMoves": played - len(earlier.record.moves) if earlier else min(1, played),
+        "newMoves": max(0, played - len(earlier.record.moves)) if earlier else min(1, played),
         "cards": _card_picker(game, cards) if cards else "",
         "instructions": list(markup.chores(earlier.position.view(0) if earlier else None, view))
         if has_instructions
         else [],
         "tips": list(markup.tips(view, record.variant.options)) if mode != "watch" and not cards else [],
+        "again": {
+            "env": record.variant.env_id,
+            "options": record.variant.options,
+            "mode": mode,
+            "agent": record.player,
+        },
         "canUndo": game.can_undo and mode != "opened",
         "canReview": players.judge(record.variant) is not None,
         "rules": markup.RULES(record.variant.options) if callable(markup.RULES) else markup.RULES or plain_rules,
@@ -100,12 +104,13 @@ def _face(name: str) -> str:
 
 
 def _card_picker(game: AppGame, possible: Collection[str]) -> str:
-    """Cards that cannot come keep their places, and say where they are when tapped."""
-    buttons = []
+    """A block for each suit. Cards that cannot come keep their places, and say where they are when tapped."""
+    suits = defaultdict[str, str](str)
     for name in LoadedGame(game.record.variant).card_names:
         words, kind = (words_for(name), "") if name in possible else (f"{words_for(name)}, used", ' class="used"')
-        buttons.append(f'<button data-card="{escape(name)}"{kind} aria-label="{escape(words)}">{_face(name)}</button>')
-    return "".join(buttons)
+        button = f'<button data-card="{escape(name)}"{kind} aria-label="{escape(words)}">{_face(name)}</button>'
+        suits[name[-1] if is_playing_card(name) else ""] += button
+    return "".join(f"<div>{buttons}</div>" for buttons in suits.values())
 
 
 def fixing_screen(game: AppGame) -> dict[str, str]:
@@ -116,7 +121,10 @@ def fixing_screen(game: AppGame) -> dict[str, str]:
         f"{_face(name)}<small>{number}</small></button>"
         for place, number, name in cards_to_fix(game)
     )
-    return {"entered": "".join(entered), "all": _card_picker(game, LoadedGame(game.record.variant).card_names)}
+    return {
+        "entered": f"<div>{''.join(entered)}</div>",
+        "all": _card_picker(game, LoadedGame(game.record.variant).card_names),
+    }
 
 
 def undo_instructions(game: AppGame) -> list[str] | None:
@@ -124,7 +132,9 @@ def undo_instructions(game: AppGame) -> list[str] | None:
         return None
     earlier = game.before_last_tap()
     cards = game.record.cards or []
-    if earlier.possible_cards:
+    if game.before_last_fix:
+        taken = "the fix"
+    elif earlier.possible_cards:
         taken = f"the {words_for(cards[len(earlier.record.cards or ())])}"
     else:
         taken = game.told(len(earlier.record.actions) + 1)[0].partition(":")[0].rstrip(".")
@@ -138,13 +148,13 @@ def review_screen(game: AppGame) -> dict[str, Any]:
     back = f'<a data-do="back">{"See the result" if game.is_over else "Back to the game"}</a>'
     controls = f'<button class="primary" data-do="play-on">Play on from here</button>{back}'
     html = game_section(found, f"{head['title']}: {head['about']}", 0, controls, _whose_estimates(found.caveat))
-    return head | {"html": html, "over": game.is_over, "moves": len(game.record.moves)}
+    return head | {"html": html, "over": game.is_over, "moves": len(game.record.moves), "revision": game.revision}
 
 
 def list_screen(records: Mapping[str, GameRecord | InputError], attempts: Attempts) -> dict[str, Any]:
     games: list[dict[str, Any]] = []
-    finished = defaultdict[str, list[bool]](list)
-    unaided = attempts.unaided()
+    firsts = attempts.begun()
+    played = {first["game"]: (first["rules"], bool(first["won"])) for first in firsts}
     for game_id, record in records.items():
         if isinstance(record, InputError):
             games.append({"id": game_id, "title": "A damaged file", "about": str(record), "marks": [], "status": ""})
@@ -155,15 +165,25 @@ def list_screen(records: Mapping[str, GameRecord | InputError], attempts: Attemp
         status = verdict_words(result) if result["over"] else f"Move {len(record.actions) + 1}"
         started = about["started"] if isinstance(about.get("started"), str) else None
         games.append(head | {"id": game_id, "status": status, "over": result["over"], "started": started})
-        if result["over"] and head["mode"] in ("play", "table") and not about.get("taken_over"):
-            finished[rules_words(record.variant)].append(result["won"])
-    rows = [[rules, _tally(unaided.get(rules, [])), _tally(finished[rules])] for rules in sorted({*finished, *unaided})]
+        if record.moves and head["mode"] in ("play", "table") and not about.get("taken_over"):
+            played[game_id] = rules_words(record.variant), result["won"] or played.get(game_id, ("", False))[1]
+    rows = []
+    for rules in sorted({rules for rules, _ in played.values()}):
+        wins = [won for own, won in played.values() if own == rules]
+        rows.append([rules, _tally([each for each in firsts if each["rules"] == rules]), f"{sum(wins)} of {len(wins)}"])
     return {"games": games, "results": rows}
 
 
-def _tally(wins: list[bool]) -> str:
-    return (
-        f"{sum(wins)} of {len(wins)}: {percent(float(np.mean(wins)), wilson(sum(wins), len(wins)), 0)}"
-        if wins
-        else "none"
-    )
+def _tally(firsts: list[dict[str, Any]]) -> str:
+    """An aided or unfinished attempt might have gone either way, so it makes the rate a range."""
+    if not firsts:
+        return "none"
+    names = {True: "won", False: "lost", None: "unfinished"}
+    counts = Counter("aided" if each["aided"] else names[each["won"]] for each in firsts)
+    total = len(firsts)
+    least = counts["won"]
+    most = total - counts["lost"]
+    rate = " to ".join(f"{wins / total:.0%}" for wins in sorted({least, most}))
+    interval = f"{100 * wilson(least, total)[0]:.0f}-{100 * wilson(most, total)[1]:.0f}"
+    others = ", ".join(f"{counts[name]} {name}" for name in ("lost", "aided", "unfinished"))
+    return f"{least} of {total}: {rate} ({interval}). {others}"

@@ -22,6 +22,7 @@ from starlette.routing import Route
 from solitaire_app.web.api import Api, Stale
 from solitaire_app.web.guard import LOOPBACK, Guard
 from solitaire_app.web.store import NoSuchGame
+from solitaire_app.web.table import MustAsk
 from solitaire_core import InputError
 from solitaire_core.registry import find_variant
 from solitaire_experiments.reports.terminal import tell
@@ -34,7 +35,7 @@ STATIC = Path(__file__).parent / "static"
 USUAL_PORT = 8044
 # Stated, since Windows' registry may call a script plain text.
 _TYPES = {".js": "text/javascript", ".css": "text/css", ".svg": "image/svg+xml"}
-_STATUS = {Stale: 409, NoSuchGame: 404}
+_STATUS = {Stale: 409, MustAsk: 428, NoSuchGame: 404}
 
 
 class _Compiling(event.Listener):  # type: ignore[misc]
@@ -133,7 +134,7 @@ def serve(
     folder: Path, ids: Sequence[str], agents: Sequence[str], host: str, port: int | None, opens_browser: bool
 ) -> None:
     token = None if host in LOOPBACK else secrets.token_urlsafe(16)
-    with sole_use_of(folder), _listen(host, port) as listener:
+    with sole_use_of(folder, 0), _listen(host, port) as listener:
         api = Api(folder, ids, agents)
         name = socket.gethostname() if host in ("0.0.0.0", "::") else f"[{host}]" if ":" in host else host
         address = f"http://{name}:{listener.getsockname()[1]}/" + (f"?token={token}" if token else "")

@@ -1,11 +1,22 @@
 """What a player does at a real table beyond moving: tapping a card, and putting a wrong one right."""
 
-from solitaire_app.web.app_game import AppGame
-from solitaire_core import InputError
+import itertools
+import re
+from typing import NamedTuple
+
+import numpy as np
+
+from solitaire_app.open_game import OpenGame
+from solitaire_app.web.app_game import AppGame, Event
+from solitaire_core import InputError, States
+from solitaire_core.drawing.markup import markup_of
 from solitaire_core.errors import check_whole
 from solitaire_core.text.cards import JOKER_NAME, SUIT_WORDS, card_words
+from solitaire_core.text.narrator import narrator_of
+from solitaire_experiments.reviewing.narration import describe_move
 
 _CARDS_TO_FIX = 48
+_ENTRIES_LISTED = 12
 
 
 def words_for(card: str) -> str:
@@ -22,44 +33,117 @@ def tap(game: AppGame, card: object) -> None:
     game.tap(card)
 
 
-def _where(event_log: list[int | str], card: str) -> str:
-    if card not in event_log:
+def _where(events: list[Event], card: str) -> str:
+    entries = [each.entry for each in events]
+    if card not in entries:
         return f"The {words_for(card)} has come already."
-    before = event_log[: len(event_log) - event_log[::-1].index(card)]
-    cards = sum(isinstance(event, str) for event in before)
+    before = entries[: len(entries) - entries[::-1].index(card)]
+    cards = sum(isinstance(entry, str) for entry in before)
     return f"The {words_for(card)} is in already, as card {cards}, before move {len(before) - cards + 1}."
 
 
 def cards_to_fix(game: AppGame) -> list[tuple[int, int, str]]:
-    """The latest cards tapped, the newest first: each one's place in the event_log, its number and its name."""
-    tapped = [(place, event) for place, event in enumerate(game.event_log()) if isinstance(event, str)]
+    """The latest cards tapped, the newest first: each one's place in the event log, its number and its name."""
+    tapped = [(place, entry) for place, (_, entry) in enumerate(game.event_log()) if isinstance(entry, str)]
     return [(place, number, name) for number, (place, name) in enumerate(tapped, 1)][: -_CARDS_TO_FIX - 1 : -1]
 
 
-def correct(game: AppGame, place: object, card: object) -> str:
+def play_card(game: OpenGame, action: int, card: object) -> None:
+    """Play an action on this card, of those that it may name."""
+    cards = markup_of(game.record.variant.game).cards_played(game.position.view(0), action)
+    if card not in cards or action not in _legal(game.position):
+        raise InputError("That move is not legal now.")
+    if card != cards[0]:
+        game.swap(cards[0], str(card))
+    game.move(action)
+
+
+class MustAsk(InputError):
+    """A fix would delete entries."""
+
+
+class Replay(NamedTuple):
+    game: OpenGame
+    lost: list[Event]
+    declined: int
+
+
+def correct(game: AppGame, place: object, card: object, may_drop: bool) -> list[str]:
     """Put another card where one was tapped. Returns what became of the later play, in words."""
-    event_log = game.event_log()
-    place = check_whole("place", place, 0, len(event_log) - 1)
-    if not isinstance(wrong := event_log[place], str) or not isinstance(card, str):
+    events = game.event_log()
+    place = check_whole("place", place, 0, len(events) - 1)
+    if not isinstance(wrong := events[place].entry, str) or not isinstance(card, str):
         raise InputError("Only a card can be fixed, and only by another.")
-    changed = [*event_log[:place], card, *event_log[place + 1 :]]
-    if (kept := game.replay_log(changed)) <= place:
-        raise InputError(_where(event_log[:place], card))
-    if kept < len(changed) and card in event_log[place:]:  # The two may have been entered the wrong way round.
-        swapped = [*changed]
-        swapped[event_log.index(card, place)] = wrong
-        kept = game.replay_log(swapped) if game.replay_log(swapped) > kept else game.replay_log(changed)
-    lost = len(event_log) - kept
-    rest = (
-        f"The last {lost} of your entries no longer fit, so go on from here." if lost else "All the later play stands."
+    words = [f"The {words_for(wrong)} is now the {words_for(card)}."]
+    fixed = _replay(game, events, {place: card}, {wrong: card})
+    if len(fixed.lost) >= len(events) - place:
+        raise InputError(_where(events[:place], card))
+    if fixed.lost and card in (game.record.cards or ()):  # The two may have been entered the wrong way round.
+        later = [number for number in range(place + 1, len(events)) if events[number].entry == card]
+        swapped = _replay(game, events, {place: card} | dict.fromkeys(later[:1], wrong), {wrong: card, card: wrong})
+        if len(swapped.lost) < len(fixed.lost):
+            fixed = swapped
+            words = [f"The {words_for(wrong)} and the {words_for(card)} have changed places."]
+    if fixed.lost and not may_drop:
+        entries = [
+            words_for(entry) if isinstance(entry, str) else describe_move(before, entry) for before, entry in fixed.lost
+        ]
+        more = f"\nand {len(entries) - _ENTRIES_LISTED} more" * (len(entries) > _ENTRIES_LISTED)
+        listed = "\n".join(entries[:_ENTRIES_LISTED])
+        raise MustAsk(f"With the {words_for(card)}, these entries no longer fit:\n{listed}{more}\nDelete them?")
+    before = game.position.view(0)
+    game.fix(fixed.game)
+    words += [f"{len(fixed.lost)} of your entries are gone." if fixed.lost else "All the later play stands."]
+    words += ["A choice that this opens counts as declined."] * bool(fixed.declined)
+    markup = markup_of(game.record.variant.game)
+    return [*words, *(markup.chores_to_undo if fixed.lost else markup.chores)(before, game.position.view(0))]
+
+
+def _legal(position: States) -> list[int]:
+    return [] if position.over[0] else list(np.flatnonzero(position.observe()[1][0]).tolist())
+
+
+def _replay(original: AppGame, events: list[Event], cards: dict[int, str], renamed: dict[str, str]) -> Replay:
+    """Play the events again with other `cards` at some places. A move follows its card, which may be `renamed`."""
+    game = original.from_the_start()
+    decline = markup_of(game.record.variant.game).PASS
+    question = narrator_of(game.record.variant.game).question
+
+    def offer(position: States) -> str | None:
+        """The choice that may be declined there, if any."""
+        return question(position.view(0)) if decline in _legal(position) else None
+
+    offers = [offer(each.before) for each in events]
+    lost = []
+    declined = 0
+    for place, (before, entry) in enumerate(events):
+        while (now := offer(game.position)) and now not in itertools.takewhile(bool, offers[place:]):
+            game.move(decline)
+            declined += 1
+        if offers[place] and (offers[place] != now or entry not in _legal(game.position)):
+            lost += [events[place]] * (entry != decline)
+            continue
+        try:
+            if isinstance(entry, str):
+                game.tap(cards.get(place, entry))
+            else:
+                _follow_card(game, before, entry, renamed)
+        except InputError:
+            return Replay(game, [*lost, *events[place:]], declined)
+    return Replay(game, lost, declined)
+
+
+def _follow_card(game: OpenGame, before: States, action: int, renamed: dict[str, str]) -> None:
+    rules = game.record.variant.game
+    cards_played = markup_of(rules).cards_played
+    if not (cards := cards_played(before.view(0), action)):
+        return game.move(action)
+    card = renamed.get(cards[0], cards[0])
+    kinds = [re.sub(r"\d+", "", name) for name in rules.names_of_actions]
+    view = game.position.view(0)
+    fitting = [each for each in range(rules.num_actions) if card in cards_played(view, each)]
+    # The same kind of move, or for a card of another role, the only one that it has.
+    alike = [each for each in fitting if kinds[each] == kinds[action]] or list(
+        set(fitting) & set(_legal(game.position))
     )
-    return f"The {words_for(wrong)} is now the {words_for(card)}. {rest}"
-
-
-def swap_twins(game: AppGame, twins: object) -> None:
-    """Two cards that play alike change names, so that the action for one takes the other."""
-    one, _, other = str(twins).partition(" ")
-    event_log = game.event_log()
-    names: dict[int | str, str] = {one: other, other: one}
-    if game.replay_log([names.get(event, event) for event in event_log]) < len(event_log):
-        raise InputError("Those two cards do not play alike.")
+    return play_card(game, alike[0] if len(alike) == 1 else -1, card)

@@ -14,6 +14,7 @@ import numpy as np
 
 from solitaire_core.engine.arguments import make_settings
 from solitaire_core.engine.batch import Upcoming, batch_kernels_of
+from solitaire_core.engine.budget import Budget, uncounted_move
 from solitaire_core.engine.buffers import StepOutputs
 from solitaire_core.engine.rows import deal_games, kernels_of
 from solitaire_core.engine.steps import SAME_STEP
@@ -190,5 +191,7 @@ def make(
     env_id: str, *, reward: str = "win", on_illegal: str = "forfeit", observation: str | None = None, **options: Any
 ) -> tuple[JaxEnv, JaxParams]:
     """An env and its parameters, as `gymnax.make` gives. The arguments are those of the Gymnasium env."""
+    if Budget.is_enforced:
+        raise uncounted_move()
     env = JaxEnv(find_variant(env_id, options, observation), reward, on_illegal)
     return env, env.default_params

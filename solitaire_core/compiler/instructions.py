@@ -84,6 +84,17 @@ def read_bits(_: Any, field: Any) -> Any:
     return types.int64(field), emit
 
 
+def find(_: Any, field: Any, value: Any) -> Any:
+    length = field.shape[0]
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        values = builder.load(vector_at(context, builder, field, args[0], length), align=1)
+        flags = builder.icmp_unsigned("==", values, splat(builder, args[1], length))
+        return builder.zext(builder.bitcast(flags, ir.IntType(length)), INT64)
+
+    return types.int64(field, field.dtype), emit
+
+
 def write_scaled(_: Any, field: Any, source: Any, unit: Any) -> Any:
     length = field.shape[0]
 

@@ -1,7 +1,7 @@
 """A game's table in the browser: its `markup_module`, and cards as HTML. The page's style sheet has their classes."""
 
 import importlib
-from collections.abc import Callable, Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from functools import cache
 from html import escape
@@ -33,6 +33,10 @@ class Markup:
     """What to do with real cards, since the player's last tap or at the start."""
     chores_to_undo: Callable[[View, View], Iterable[str]] = lambda *_: ()
     """What to put back, to go from one view to an earlier one."""
+    cards_played: Callable[[View, int], Sequence[str]] = lambda *_: ()
+    """The cards on the table that an action may name, of which it takes the first. A fixed card keeps its move."""
+    PASS: int | None = None
+    """The action that declines a choice. A fix takes it wherever it opens a choice that the player never had."""
     tips: Callable[[View, Mapping[str, Any]], Iterable[str]] = lambda *_: ()
     """From a view and the rule options, the rules that matter now. A player is shown each once."""
     REPEATED: Collection[int] = ()

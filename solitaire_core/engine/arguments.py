@@ -74,6 +74,8 @@ def check_actions(actions: Any, count: int, what: str = "actions") -> Array:
     try:
         array = np.asarray(actions)
     except (TypeError, ValueError, RuntimeError) as error:
+        if (device := str(getattr(actions, "device", "cpu"))) != "cpu":
+            raise InputError(f"The {what} are on the device {device}. Move them to the CPU, by .cpu().") from error
         raise InputError(f"Expected {count} {what} in a flat array, not {quote(actions)}.") from error
     if array.shape != (count,):
         raise InputError(f"Expected {what} of shape ({count},), one a game, not shape {array.shape}.")

@@ -14,7 +14,7 @@ from solitaire_core.intrinsics import as_record, copy_record, prefetch
 from solitaire_core.jit import PLAIN_PYTHON, Array, Record, kernel, rule
 
 # A batch that outgrows the cache asks memory for its rows before their turn.
-_CACHE_BYTES, _ROWS_AHEAD = 2**21, 8
+_CACHE_BYTES, _ROWS_AHEAD = 2**20, 4
 # What has just been written is slow to read as vectors, so a long observation is made a few rows after its move.
 _LONG_OBSERVATION, _ROWS_BEHIND = 100, 3
 

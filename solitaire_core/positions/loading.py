@@ -53,6 +53,11 @@ class LoadedGame:
         return Discrete(self.variant.game.num_actions)
 
     @property
+    def slices(self) -> dict[str, slice]:
+        """Where each field lies in an observation."""
+        return dict(self.variant.game.layout.slices)
+
+    @property
     def action_names(self) -> tuple[str, ...]:
         """A name for each action, such as "skip"."""
         return self.variant.game.names_of_actions

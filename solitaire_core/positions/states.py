@@ -9,6 +9,7 @@ import numpy as np
 
 from solitaire_core.deals import check_deal, derive, mix
 from solitaire_core.engine.arguments import MAX_BATCH, check_actions, out_of_range
+from solitaire_core.engine.budget import Budget, uncounted_move
 from solitaire_core.engine.rows import Setup, deal_games, kernels_of, observe_games
 from solitaire_core.engine.steps import REWARDS
 from solitaire_core.errors import InputError, check_whole, first_row, quote
@@ -106,6 +107,8 @@ class States:
         return self._move(actions, False)
 
     def _move(self, actions: Any, reveals: bool) -> Array:
+        if Budget.is_enforced:
+            raise uncounted_move()
         checked, illegal = check_actions(actions, len(self)), np.empty(len(self), np.bool_)
         if (row := kernels_of(self._game).move_rows(self._array, checked, reveals, illegal)) < 0:
             return illegal
@@ -148,7 +151,8 @@ class States:
     def position_keys(self) -> Array:
         """A uint64 for each game, equal where the player knows the same: for transposition tables."""
         game = self._variant.env_class.game
-        fullest = max(map(game.observed_as, ["full", *game.other_observations]), key=lambda each: each.layout.size)
+        plain = ["full", *sorted(game.other_observations.keys() - {"one_hot"})]
+        fullest = max(map(game.observed_as, plain), key=lambda each: each.layout.size)
         keys = derive(0, self.over, self.won, self._array["score"].view(np.uint16))
         _add_hashes(observe_games(fullest, self._array)[0].view(np.uint32), keys)
         return keys

@@ -68,7 +68,8 @@ def _normal(text: str) -> str:
 
 
 def _undecorated(text: str) -> str:
-    return " ".join(_DECORATION.sub(" ", text).split())
+    """A mark may lie outside the decoration, as in `**Skip**.`, and stays with the word before it."""
+    return re.sub(r" (?=[.,:;!)])", "", " ".join(_DECORATION.sub(" ", text).split()))
 
 
 def _without_reasoning(text: str) -> str:

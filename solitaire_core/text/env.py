@@ -2,13 +2,14 @@
 
 import copy
 import string
-from typing import Any, cast
+from typing import Any, NoReturn, cast
 
 import gymnasium
 import numpy as np
-from gymnasium.error import ResetNeeded
+from gymnasium.error import CustomSpaceError, ResetNeeded
 from gymnasium.spaces import Text
 from gymnasium.utils import RecordConstructorArgs
+from gymnasium.vector.utils import create_shared_memory
 
 from solitaire_core.engine.rows import observe_games
 from solitaire_core.env import NO_MOVE, SolitaireEnv
@@ -17,6 +18,15 @@ from solitaire_core.text.answers import Unreadable, read_answer
 from solitaire_core.text.prompts import MAX_RETRIES, PROMPT_VERSION, Prompter, ask_again, legal_moves
 
 _LONGEST, _LONGEST_TURN = 20_000, 200
+
+
+class PromptSpace(Text):
+    """Gymnasium reads a `Text` out of shared memory only once, so `AsyncVectorEnv` would return padding ever after."""
+
+
+@create_shared_memory.register(PromptSpace)
+def _refuse_shared_memory(space: PromptSpace, *arguments: Any, **keywords: Any) -> NoReturn:
+    raise CustomSpaceError("Prompts cannot go through shared memory. Give AsyncVectorEnv shared_memory=False.")
 
 
 class TextEnv(gymnasium.Wrapper[str, str, Any, Any], RecordConstructorArgs):
@@ -28,7 +38,7 @@ class TextEnv(gymnasium.Wrapper[str, str, Any, Any], RecordConstructorArgs):
         RecordConstructorArgs.__init__(self, judge=judge, retries=retries, _disable_deepcopy=True)
         gymnasium.Wrapper.__init__(self, env)
         turns = (env.spec and env.spec.max_episode_steps) or 10_000 if self._inner.observation == "table" else 0
-        self.observation_space = Text(_LONGEST + turns * _LONGEST_TURN, charset=string.printable)
+        self.observation_space = PromptSpace(_LONGEST + turns * _LONGEST_TURN, charset=string.printable)
         self.action_space = Text(_LONGEST, min_length=0, charset=string.printable)
         self._judge, self._moves = judge, dict[int, str]()
         self._retries, self._asked_again, self._retries_left = check_whole("retries", retries, 0, MAX_RETRIES), 0, 0

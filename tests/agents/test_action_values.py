@@ -59,7 +59,7 @@ def test_observations_may_track_gradients():
     )
 
 
-@pytest.mark.parametrize("name", ["value-v0", "value", "search(budget=16)"])
+@pytest.mark.parametrize("name", ["value", "search(budget=16)"])
 @pytest.mark.parametrize("env_id", [SCOUNDREL, STORMY])
 def test_action_values_are_true_to_the_agent(env_id, name):
     (games, endings), agent = well_played(env_id, 2), make_agent(name, env_id)
@@ -128,11 +128,10 @@ def test_a_signal_stops_a_search_that_would_take_hours():
     signal.signal(signal.SIGALRM, usual)
 
 
-@pytest.mark.parametrize("name", ["value-v0", "value"])
-def test_where_no_card_is_turned_an_action_is_worth_what_the_best_next_action_is(name):
+def test_where_no_card_is_turned_an_action_is_worth_what_the_best_next_action_is():
     games, agent, sample, seen = (
         load_game(SCOUNDREL).deal(range(200)),
-        make_agent(name, SCOUNDREL),
+        make_agent("value", SCOUNDREL),
         ActionSampler(0),
         [],
     )
@@ -144,11 +143,6 @@ def test_where_no_card_is_turned_an_action_is_worth_what_the_best_next_action_is
     rows, actions = masks.nonzero()
     after = games[rows]
     after.move(actions)
-    goes_on = ~after.over & ~after.next_cards().any(axis=1)
-    next_values = np.nanmax(agent.action_values(after[goes_on].observe()[0]), axis=1)
-    np.testing.assert_allclose(agent.action_values(observations)[rows, actions][goes_on], next_values, atol=1e-6)
-
-
-def test_the_opening_queen_of_deal_58_is_rated_as_the_position_that_it_leads_to():
-    game, agent = load_game(SCOUNDREL).deal([58]), make_agent("value-v1", SCOUNDREL)
-    assert agent.action_values(game.observe()[0])[0, 10] == pytest.approx(0.804, abs=0.001)
+    not_done = ~after.over & ~after.next_cards().any(axis=1)
+    next_values = np.nanmax(agent.action_values(after[not_done].observe()[0]), axis=1)
+    np.testing.assert_allclose(agent.action_values(observations)[rows, actions][not_done], next_values, atol=1e-6)

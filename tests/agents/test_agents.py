@@ -1,16 +1,29 @@
 import json
-import warnings
+from unittest import mock
 
 import gymnasium
 import numpy as np
 import pytest
 
-from helpers import CLASSIC, DECK, OUR_IDS, ROOT, SCOUNDREL, STORMY, assert_same, play_out, shipped_file
+from helpers import (
+    CLASSIC,
+    DECK,
+    OUR_IDS,
+    ROOT,
+    SCOUNDREL,
+    STORMY,
+    assert_same,
+    play_out,
+    shipped_file,
+    standard_rules_model,
+    well_played,
+)
 from solitaire_agents import UntrainedRulesWarning, make_agent
 from solitaire_agents.solver import solve_env
 from solitaire_agents.value.weights_file import load_model
 from solitaire_core import InputError, load_game, sample_states
 from solitaire_experiments import evaluate
+from solitaire_experiments.evaluation.games import PlaySettings, play_deals
 
 pytestmark = pytest.mark.xdist_group("solver")
 AGENTS = ["random", "heuristic", "value", "search"]
@@ -38,39 +51,37 @@ def test_moves_are_legal_and_do_not_depend_on_the_batch(env_id, name):
 
 
 @pytest.mark.parametrize("name", AGENTS)
-def test_reordering_the_unseen_cards_never_changes_a_seeded_move(name):
-    generator = np.random.default_rng(0)
-    deck = generator.permutation(DECK).tolist()
-    moves = set()
-    for _ in range(4):
-        env, agent = gymnasium.make(SCOUNDREL), make_agent(name, SCOUNDREL, seed=1)
-        observation, info = env.reset(options={"deck": deck[:24] + generator.permutation(deck[24:]).tolist()})
-        line = []
-        while len(env.unwrapped.view()["unseen"]) >= 20 and not env.unwrapped.view()["over"]:
-            line.append(agent.act(observation[None], info["action_mask"][None])[0])
-            observation, _, _, _, info = env.step(line[-1])
-        moves.add(tuple(line))
-    assert len(moves) == 1
+def test_reordering_the_unseen_cards_never_changes_a_move_in_an_evaluation(name):
+    """The evaluator holds the order, and makes the agent's keys, so this is where a leak would be."""
+    games, agent = well_played(SCOUNDREL, 3)[0][::9], agent_for(name, SCOUNDREL)
+    first_moves = []
+    for order in range(3):
+        games.reshuffle(order)
+        with mock.patch("solitaire_experiments.evaluation.games.deal_states", return_value=games[:]):
+            played = play_deals(agent, order + np.arange(len(games)), PlaySettings(keeps_actions=True))
+        first_moves.append(([actions[0] for actions in played.actions], played.actions))
+    assert first_moves[0][0] == first_moves[1][0] == first_moves[2][0]
+    assert first_moves[0][1] != first_moves[1][1]  # The orders do differ.
 
 
 @pytest.mark.parametrize(
-    ("env_id", "name", "least"),
+    ("env_id", "name", "published"),
     [
-        (SCOUNDREL, "heuristic", 0.5),
-        (CLASSIC, "heuristic", 0.52),
-        (STORMY, "heuristic", 0.55),
-        (SCOUNDREL, "value-v0", 0.86),
-        (SCOUNDREL, "value-v1", 0.9),
-        (SCOUNDREL, "value", 0.9),
-        (CLASSIC, "value", 0.9),
-        (STORMY, "value-v0", 0.7),
-        (STORMY, "value", 0.72),
+        (SCOUNDREL, "heuristic", 0.536),
+        (CLASSIC, "heuristic", 0.551),
+        (STORMY, "heuristic", 0.578),
+        (SCOUNDREL, "value", 0.925),
+        pytest.param(CLASSIC, "value", 0.925, marks=pytest.mark.slow),
+        pytest.param(STORMY, "value", 0.743, marks=pytest.mark.slow),
     ],
 )
-def test_agents_keep_their_strength(env_id, name, least):
-    outcomes = evaluate([name], env_id, "0:2000")[name]
-    assert outcomes.won.mean() > least
-    assert not outcomes.illegal.any()
+def test_agents_keep_their_strength(env_id, name, published):
+    """For `value`, the interval reaches less than a point to either side."""
+    games = 4000 if name == "heuristic" else 1000 if env_id == STORMY else 5000
+    result = evaluate([name], env_id, range(games), luck=name == "value" and env_id == STORMY)[name]
+    low, high = result.adjusted_ci95 or result.ci95
+    assert low < published < high
+    assert not result.illegal.any()
 
 
 def test_search_is_exact_once_every_card_is_known():
@@ -106,12 +117,18 @@ def test_value_finishes_a_room_that_someone_else_began():
     assert chances[34] > chances[11] == 0
 
 
-@pytest.mark.parametrize("name", ["value-v1", "search-v1"])
-def test_other_rules_than_it_was_trained_for_are_mentioned(name):
-    with pytest.warns(UntrainedRulesWarning, match="trained for Stormy-v0, and is playing Stormy-v0 with wake_at=30"):
-        make_agent(name, STORMY, options={"wake_at": 30})
-    with warnings.catch_warnings(action="error"):
-        make_agent(name, SCOUNDREL, options={"weapon_hits_equal": True, "max_health": 20})
+def test_other_rules_than_it_was_trained_for_are_mentioned(here):
+    file = standard_rules_model(STORMY)
+    for budget in (None, 2):
+        with pytest.warns(
+            UntrainedRulesWarning, match="trained for Stormy-v0, and is playing Stormy-v0 with wake_at=30"
+        ):
+            make_agent(file, STORMY, options={"wake_at": 30}, budget=budget)
+
+
+def test_a_network_that_is_no_longer_shipped_says_what_to_use():
+    with pytest.raises(InputError, match=r"no network of version 1\. Use value"):
+        make_agent("search-v1", SCOUNDREL)
 
 
 @pytest.mark.filterwarnings("error")

@@ -64,7 +64,7 @@ def test_a_rival_pulls_the_gap_between_two_choices_towards_its_target(push):
     before, afterstates = values(), state_array(choices.afterstates)
     played = Trajectories(afterstates[:1], before[:1], before[:1], afterstates[1:2], before[:1] - before[1] + push)
     gradient = new_network(len(model.network.first) - 1, model.network.first.shape[1])
-    gradient_kernel(model.row.features)(played, np.arange(1), 6, model.network, new_workspaces(2), gradient)
+    gradient_kernel(model.kit.network_features)(played, np.arange(1), 6, model.network, new_workspaces(2), gradient)
     for layer, slope in zip(model.network, gradient, strict=True):
         layer -= 1e-4 * slope
     assert 0 < np.diff(before - values())[0] / push < 1

@@ -1,36 +1,29 @@
 """Stable-Baselines3: its checker, the native VecEnv, and PPO training."""
 
-import io
 import json
-import subprocess
-import time
 import warnings
 from functools import partial
+from unittest import mock
 
 import gymnasium
 import numpy as np
 import pytest
 
-from helpers import COMMAND, DECK, OUR_IDS, SCOUNDREL, STORMY, assert_same, refusal, succeeds
-from solitaire_agents.task import Task
+from helpers import DECK, OUR_IDS, SCOUNDREL, STORMY, assert_same, refusal, succeeds
 
 pytest.importorskip("sb3_contrib")
 
 import torch
-from sb3_contrib import MaskablePPO
-from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
+from sb3_contrib import MaskablePPO, RecurrentPPO
 from sb3_contrib.common.maskable.utils import get_action_masks
+from stable_baselines3 import DQN
 from stable_baselines3.common.env_checker import check_env
 from stable_baselines3.common.env_util import make_vec_env
 from stable_baselines3.common.vec_env import DummyVecEnv, SubprocVecEnv, VecNormalize
 
-from solitaire_agents.ppo.learner import PPOLearner
-from solitaire_agents.ppo.quick_policy import QuickPolicy
-from solitaire_agents.stormy.symmetry import SYMMETRY
-from solitaire_core import ActionSampler
-from solitaire_core.registry import find_variant
+from solitaire_core import ActionSampler, InputError, load_game
 from solitaire_core.sb3 import SolitaireVecEnv
-from solitaire_experiments.training.learners import make_recipe
+from solitaire_experiments import benchmark, evaluate, train
 
 pytestmark = pytest.mark.xdist_group("training")
 PPO = ["train", "--set", "num_envs=32", "--set", "batch_size=256", "--set", "eval_deals=20"]
@@ -80,56 +73,10 @@ def test_masks_reach_ppo_through_wrappers_and_worker_processes():
         envs.close()
 
 
-def test_the_quick_policy_computes_what_the_stock_one_does():
-    envs = SolitaireVecEnv(SCOUNDREL, 300)
-    policy = MaskablePPO("MlpPolicy", envs, seed=0).policy
-    policy.action_net.weight.data *= 100
-    observations, masks = torch.from_numpy(envs.reset()), torch.from_numpy(envs.action_masks())
-    actions = masks.int().argmax(1)
-    expected = policy.evaluate_actions(observations, actions, masks)
-    chances = policy.get_distribution(observations[:1], masks[:1]).distribution.probs[0]
-    policy.__class__ = QuickPolicy
-    torch.testing.assert_close(policy.evaluate_actions(observations, actions, masks), expected, atol=0.03, rtol=0)
-    drawn = policy(observations[:1].expand(20_000, -1), action_masks=masks[:1].expand(20_000, -1))[0].bincount(
-        minlength=45
-    )
-    torch.testing.assert_close(drawn / 20_000, chances, atol=0.02, rtol=0)
-    assert not drawn[~masks[0]].any()
-
-
-@pytest.mark.slow
-def test_a_killed_run_resumes_and_its_model_plays(here):
-    arguments = [*PPO, "--env", STORMY, "--steps", "40000", "--out", "run"]
-    with subprocess.Popen([*COMMAND, *arguments], stderr=subprocess.DEVNULL) as process:
-        while not (here / "run" / "curve.json").exists():
-            assert process.poll() is None
-            time.sleep(0.02)
-        process.kill()
-    first = json.loads((here / "run" / "curve.json").read_text())["points"]
-    succeeds(*arguments, "--resume")
-    points = json.loads((here / "run" / "curve.json").read_text())["points"]
-    assert points[: len(first)] == first
-    assert len(first) < len(points) == 10
-    assert (here / "run" / "curve.png").exists()
-    assert list((here / "run" / "tensorboard").iterdir())
-    assert type(MaskablePPO.load(here / "run" / "model.zip").policy) is MaskableActorCriticPolicy
-
-    bench = ["bench", "--agent", "run/model.zip", "--deals", "0:20", "--json"]
-    for chunk in (3, 20):
-        (result,) = json.loads(succeeds(*bench, "--env", STORMY, "--chunk", chunk))
-        best = max(reversed(points), key=lambda point: point["wins"])
-        assert (result["wins"], result["mean_score"], result["illegal_moves"]) == (
-            best["wins"],
-            best["mean_score"],
-            0,
-        )
-    assert "another game" in refusal(*bench, "--env", SCOUNDREL)
-
-
 def test_a_users_own_model_can_be_benched(here):
     MaskablePPO("MlpPolicy", gymnasium.make(SCOUNDREL)).save("own.zip")
-    assert "own.zip" in succeeds("bench", "--env", SCOUNDREL, "--agent", "own.zip", "--deals", "0:5")
-    assert "another game" in refusal("bench", "--env", STORMY, "--agent", "own.zip")
+    assert "own.zip" in succeeds("bench", "--env", SCOUNDREL, "--agent", "own.zip", "--deals", "0:5", "--trust-code")
+    assert "another game" in refusal("bench", "--env", STORMY, "--agent", "own.zip", "--trust-code")
 
 
 def test_a_sweep_trains_across_seeds_and_draws_their_curves(here):
@@ -143,20 +90,60 @@ def test_a_sweep_trains_across_seeds_and_draws_their_curves(here):
     assert (here / "out" / "Bust-v0-learning-1.png").exists()
 
 
-def test_stormys_policy_stays_symmetric_through_training_and_resuming(here):
-    recipe = make_recipe(find_variant(STORMY), "ppo", 10_000, 0, {"num_envs": 32, "batch_size": 256})
-    first, second = (PPOLearner(recipe, Task(recipe.variant, 0, 10_000), here, 1) for _ in range(2))
-    first.learn_a_little()
-    (here / "checkpoint.zip").write_bytes(first.pack({}, True))
-    second.restore(here / "checkpoint.zip")
-    second.learn_a_little()
-    policy = MaskablePPO.load(io.BytesIO(second.pack({}, False))).policy
-    observations = torch.from_numpy(SolitaireVecEnv(STORMY, 20).reset())
-    turned = torch.empty_like(observations)
-    turned[:, SYMMETRY.observation] = observations
-    assert turned.numpy() in gymnasium.make_vec(STORMY, 20).observation_space
-    chances, turned_chances = (policy.get_distribution(each).distribution.probs for each in (observations, turned))
-    torch.testing.assert_close(turned_chances[:, SYMMETRY.actions], chances, atol=1e-4, rtol=0)
+def three_lines(task):
+    model = MaskablePPO("MlpPolicy", task.make_sb3_envs(8, reward="shaped"), n_steps=16, n_epochs=1, seed=task.seed)
+    return model.learn(task.budget, callback=task.sb3_callback())
+
+
+def dev_scores(agent):
+    return evaluate({"it": agent}, STORMY, range(1_100_000, 1_100_020))["it"].scores.tolist()
+
+
+def test_three_lines_report_log_resume_and_stop_at_the_budget(here):
+    settings = {"eval_deals": 20, "evaluations": 3, "checkpoint_seconds": 0}
+    with mock.patch.object(MaskablePPO, "train", side_effect=[None, None, OSError]), pytest.raises(OSError):
+        train(three_lines, STORMY, 1001, out="run", settings=settings)
+    with mock.patch.object(MaskablePPO, "set_parameters", autospec=True) as restore:
+        run = train(three_lines, STORMY, 1001, out="run", settings=settings)
+    assert "policy.optimizer" in restore.call_args.args[1]
+    assert (run.steps, len(run.curve)) == (1000, 3)
+    assert "train/value_loss" in (here / "run" / "metrics.csv").read_text()
+    model = MaskablePPO.load(run.model)
+    assert model.num_timesteps == 1000
+    plain = dev_scores(
+        lambda observations, masks: model.predict(observations, action_masks=masks, deterministic=True)[0]
+    )
+    assert dev_scores(model) == dev_scores(run.model) == plain
+    assert np.mean(plain) == run.curve[-1]["mean_score"]
+
+
+def test_without_the_callback_the_error_names_it(here):
+    with pytest.raises(InputError, match="sb3_callback"):
+        train(lambda task: MaskablePPO("MlpPolicy", task.make_sb3_envs(2)).learn(task.budget), STORMY, 9, out="run")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("algorithm", "policy", "suffix"),
+    [(MaskablePPO, "MlpPolicy", ".onnx"), (DQN, "MlpPolicy", ".onnx"), (RecurrentPPO, "MlpLstmPolicy", ".zip")],
+)
+def test_an_entry_plays_as_the_models_own_predict_does(here, algorithm, policy, suffix):
+    models = []
+
+    def learn(task):
+        envs = VecNormalize(task.make_sb3_envs(4, on_illegal="ignore"))
+        models.append(algorithm(policy, envs, seed=0, **({"buffer_size": 99} if algorithm is DQN else {"n_steps": 32})))
+        return models[0].learn(task.budget, callback=task.sb3_callback())
+
+    (run,) = benchmark(learn, "open", steps=256, out="entry", envs=["Stormy-v0"], seeds=1).runs
+    assert run.policy.endswith(suffix)
+    games, state = load_game(STORMY).deal(range(1_000_000, 1_000_050)), None
+    while not games.over.all():
+        observations, masks = games.observe()
+        more = {"action_masks": masks} if algorithm is MaskablePPO else {}
+        actions, state = models[0].predict(models[0].env.normalize_obs(observations), state, deterministic=True, **more)
+        games.step(actions)
+    assert np.array_equal(run.scores[:50], games.scores)
 
 
 def test_ppo_trains_on_another_observation_and_leaves_the_process_as_it_was(here):

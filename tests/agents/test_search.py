@@ -19,36 +19,31 @@ def unseen(games):
     return len(DECK) - state_array(games)["drawn"]
 
 
-def chance_bounds(game):
-    """Plain expectimax for one game, under the worst and the best order of each room that can come."""
+def true_chance(game):
+    """Plain expectimax for one game, over every order in which its cards can come."""
     if game.over[0] or unseen(game)[0] <= 1:
-        won = game.won[0] or (
-            not game.over[0]
-            and solve_state(find_variant(SCOUNDREL).game, state_array(game), 10**6).verdict == "winnable"
-        )
-        return np.array([won, won], float)
-    afterstates, bounds = list_choices(game).afterstates, []
+        rules = find_variant(SCOUNDREL).game
+        return game.won[0] or (not game.over[0] and solve_state(rules, state_array(game), 10**6).verdict == "winnable")
+    afterstates, chances = list_choices(game).afterstates, []
     for choice in range(len(afterstates)):
-        rooms, by_cards = afterstates[[choice]], {}
+        rooms = afterstates[[choice]]
         while rooms.next_cards().any():
             rows, cards = rooms.next_cards().nonzero()
             rooms = rooms[rows]
             rooms.turn(cards)
-        for row in range(len(rooms)):
-            by_cards.setdefault(frozenset(rooms.view(row)["room"]), []).append(chance_bounds(rooms[[row]]))
-        bounds.append(np.mean([[np.min(each, 0)[0], np.max(each, 0)[1]] for each in by_cards.values()], axis=0))
-    return np.max(bounds, axis=0)
+        chances.append(np.mean([true_chance(rooms[[row]]) for row in range(len(rooms))]))
+    return max(chances)
 
 
-def test_in_the_last_rooms_search_gives_the_true_chance():
-    games, search = well_played(SCOUNDREL, 400)[0], make_agent("search", SCOUNDREL)
+@pytest.mark.parametrize("name", ["value", "search"])
+def test_in_the_last_rooms_the_chance_is_the_true_one(name):
+    games, agent = well_played(SCOUNDREL, 400)[0], make_agent(name, SCOUNDREL)
     games = games[np.isin(unseen(games), (4, 5))]
-    chances = np.nanmax(search.action_values(games.observe()[0]), axis=1)
+    chances = np.nanmax(agent.action_values(games.observe()[0]), axis=1)
     open_rows = [np.flatnonzero((chances > 0) & (chances < 1) & (unseen(games) == count))[:4] for count in (4, 5)]
     assert all(map(len, open_rows))
     for row in [*np.concatenate(open_rows), chances.argmin(), chances.argmax()]:
-        low, high = chance_bounds(games[[row]])
-        assert low - 1e-6 <= chances[row] <= high + 1e-6
+        assert chances[row] == pytest.approx(true_chance(games[[row]]), abs=1e-6)
 
 
 def test_giving_up_on_poor_choices_never_changes_searchs_move():
@@ -60,19 +55,11 @@ def test_giving_up_on_poor_choices_never_changes_searchs_move():
     assert (taken > np.nanmin(values, axis=1)).sum() > 20
 
 
-@pytest.mark.parametrize(
-    ("env_id", "name", "budget", "other_budget"),
-    [
-        (STORMY, "search-v0", 20, 1),
-        (STORMY, "search-v1", 1, 20),
-        (SCOUNDREL, "search-v0", 128, 256),
-        (SCOUNDREL, "search-v1", 256, 128),
-    ],
-)
-def test_each_version_of_search_keeps_its_own_budget(env_id, name, budget, other_budget):
+@pytest.mark.parametrize(("env_id", "budget", "other_budget"), [(STORMY, 1, 20), (SCOUNDREL, 256, 128)])
+def test_each_games_search_has_its_own_budget(env_id, budget, other_budget):
     observations = well_played(env_id, 4)[0][::5].observe()[0]
     usual, same, other = (
-        make_agent(name, env_id, budget=each).action_values(observations) for each in (None, budget, other_budget)
+        make_agent("search", env_id, budget=each).action_values(observations) for each in (None, budget, other_budget)
     )
     assert np.array_equal(usual, same, equal_nan=True)
     assert not np.array_equal(usual, other, equal_nan=True)

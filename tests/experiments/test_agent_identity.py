@@ -48,7 +48,7 @@ def in_memory(nudge):
         Linear,
         lambda number: scaled(2 * number - 1),
         lambda number: (lambda _, masks: masks.argmax(axis=1), lambda _, masks: masks.argmin(axis=1))[number],
-        lambda number: through(make_agent(f"value-v{number}", SCOUNDREL)),
+        lambda number: through(make_agent(("value", "heuristic")[number], SCOUNDREL)),
         lambda number: f"search(budget={number + 1})",
         in_memory,
     ],

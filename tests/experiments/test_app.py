@@ -2,6 +2,7 @@
 
 import datetime
 import json
+import random
 import threading
 
 import pytest
@@ -72,7 +73,7 @@ def test_hints_in_a_second_game_are_help_for_the_first(player):
     first, second = player.new(), player.new()
     player.do(second, "hint")
     player.lose(first)
-    assert player.unaided() == ["none"]
+    assert player.games()["results"][0][1].endswith("0 lost, 1 aided, 0 unfinished")
 
 
 def test_an_agents_game_is_never_the_players(player):
@@ -118,12 +119,32 @@ def test_a_wrong_card_is_fixed_as_far_as_the_later_play_allows(player):
     player.do(game, "move", action=44)
     for card in ("3C", "4C"):
         player.do(game, "tap", card=card)
-    assert "All the later play stands" in player.do(game, "correct", place=0, card="9C")["instructions"][0]
-    assert "All the later play stands" in player.do(game, "correct", place=1, card="4C")["instructions"][0]
+    assert "All the later play stands." in player.do(game, "correct", place=0, card="9C")["instructions"]
+    assert "All the later play stands." in player.do(game, "correct", place=1, card="4C")["instructions"]
     assert json.loads(player.record(game))["cards"] == ["9C", "4C", "2H", "KC", "3C", "5D"]
     with pytest.raises(InputError, match="in already, as card 1"):
         player.do(game, "correct", place=3, card="9C")
     assert json.loads(player.record(game))["cards"][3] == "KC"
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_fix_of_any_card_by_its_twin_keeps_a_whole_game_and_undo_reverses_it(player, seed):
+    game, shuffle = player.new(mode="table", options={"start_health": 100}), random.Random(seed)
+    while not (loaded := player._store.load(game)).is_over:
+        if cards := loaded.possible_cards:
+            player.do(game, "tap", card=shuffle.choice(cards))
+        else:
+            player.do(game, "move", action=int(loaded.position.observe()[1][0, :44].nonzero()[0][-1]))
+    entries = [each.entry for each in loaded.event_log()]
+    place, card = shuffle.choice([each for each in enumerate(entries) if str(each[1])[-1] in "CS"][:9])
+    twin = card[:-1] + {"C": "S", "S": "C"}[card[-1]]
+    place, twin = (entries.index(twin), card) if twin in entries[:place] else (place, twin)
+    player.do(game, "correct", place=place, card=twin)
+    fixed = player._store.load(game)
+    assert (fixed.record.actions, fixed.position.scores) == (loaded.record.actions, loaded.position.scores)
+    assert fixed.record.cards != loaded.record.cards
+    player.do(game, "undo")
+    assert player._store.load(game).record.cards == loaded.record.cards
 
 
 def test_the_days_deal_changes_at_midnight_and_a_started_one_does_not(player, monkeypatch):
@@ -132,7 +153,7 @@ def test_the_days_deal_changes_at_midnight_and_a_started_one_does_not(player, mo
         monkeypatch.setattr(new_games, "date", type("Day", (), {"today": lambda day=day: datetime.date(2026, 12, day)}))
         games.append(player.new(deal="daily"))
     deals = [player._store.load(game).record.deal for game in games]
-    assert deals[0] == deals[1] != deals[2]
+    assert games[0] == games[1] and deals[1] != deals[2]
     assert "2026-12-30" in player.show(games[0])["about"]
 
 

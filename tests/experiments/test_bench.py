@@ -3,7 +3,7 @@ import shutil
 
 import pytest
 
-from helpers import ROOT, SCOUNDREL, STORMY, refusal, run, succeeds
+from helpers import ROOT, SCOUNDREL, STORMY, refusal, run, standard_rules_model, succeeds
 from solitaire_experiments.reports.stats import paired_difference, wilson
 from solitaire_experiments.storage.records import read_record
 
@@ -127,8 +127,18 @@ def test_a_mistake_gets_a_short_message(policies, arguments, message):
     assert message in refusal("bench", "--env", SCOUNDREL, "--deals", "0:5", *arguments)
 
 
-def test_untrained_rules_are_mentioned():
-    ran = run("bench", "--env", STORMY, "--agent", "value-v1", "--deals", "0:2", "--option", "ties=dark_wins")
+def test_untrained_rules_are_mentioned(here):
+    ran = run(
+        "bench",
+        "--env",
+        STORMY,
+        "--agent",
+        standard_rules_model(STORMY),
+        "--deals",
+        "0:2",
+        "--option",
+        "ties=dark_wins",
+    )
     assert "was trained for Stormy-v0, and is playing Stormy-v0 with ties=dark_wins" in ran.err
 
 

@@ -57,7 +57,7 @@ def test_an_entry_holds_its_runs_and_goes_on_from_them(entry):
     assert (entry.partial, len(entry.win_rates["Scoundrel-v0"]), entry.runs[0].scores.shape) == (True, 2, (20_000,))
     assert set(entry.curves()[0]) == {"env", "seed", "steps", "cpu_seconds", "win_rate"}
     assert "def learn(task)" in (entry.folder / "source.txt").read_text()
-    kept, lost = sorted(entry.folder.glob("runs/*"))
+    kept, lost = sorted(entry.folder.glob("runs/*.npz"))
     stamp = kept.stat().st_mtime_ns
     lost.unlink()
     again = benchmark(learn, "model-free-1M", out=entry.folder, **ONLY)
@@ -70,7 +70,7 @@ def test_an_entry_holds_its_runs_and_goes_on_from_them(entry):
 
 def test_tables_and_plots_keep_a_learners_name_as_text(entry, here):
     entry.learner = "my_50%&$"
-    assert "my\\_50\\%\\&\\$ (partial) & 1M" in entry.latex()
+    assert "my\\_50\\%\\&\\$ (partial) & 0 &" in entry.latex()
     for name, start in {"a.png": b"\x89PNG", "a.svg": b"<?xml", "a.pdf": b"%PDF"}.items():
         entry.plot(name)
         assert (here / name).read_bytes().startswith(start)
@@ -86,7 +86,7 @@ def test_tables_and_plots_keep_a_learners_name_as_text(entry, here):
         (learn, "model-free-1M", {"steps": 5}, "fixes the budget"),
         (learn, "model-free-1M", {"envs": ["ScoundrelClassic-v0"]}, "Unknown id"),
         ("td", "model-free-1M", {}, "enters the track open"),
-        (lambda task: task.game, "memory-10M", {}, "4 of 4 runs failed.*open also gives the game"),
+        (lambda task: task.game, "memory-10M", {}, "2 of 2 runs failed.*enters the track open"),
         (lambda task: "value", "model-free-1M", {}, "gives no game"),
         (lambda task: lambda observations, masks, game: 0, "model-free-1M", {}, "gives no game"),
     ],
@@ -96,17 +96,23 @@ def test_a_track_holds_a_learner_to_its_terms(here, learner, track, more, messag
         benchmark(learner, track, out="entry", seeds=2, **more)
 
 
-def test_verify_warns_of_pickles_and_passes_an_honest_entry(entry):
+def test_verify_passes_an_honest_entry(entry):
     ran = run("verify", entry.folder)
-    assert (ran.code, "pickles" in ran.err, "holds, but it is partial" in ran.out) == (0, True, True)
+    assert (ran.code, "holds, but it is partial" in ran.out) == (0, True)
 
 
 def test_verify_fails_on_edits(entry):
     first, policy = entry.runs[0], next(entry.folder.glob("policies/*0.policy"))
+    more_wins, more_points = first.outcomes.copy(), first.outcomes.copy()
+    more_wins["won"][::500] = True
+    more_points["scores"] += 1
     for change, message in [
-        ({"won": first.won | (np.arange(20_000) % 500 == 0)}, "gives other results"),
-        ({"scores": first.scores + 1}, "gives other results"),
+        ({"outcomes": more_wins}, "gives other results"),
+        ({"outcomes": more_points}, "gives other results"),
         ({"steps": 1_000_001}, "more than the budget"),
+        ({"policy": "../runs/Scoundrel-v0-seed-0/model.policy"}, "not this run's file"),
+        ({"policy": f"os:getcwd(a='/{first.policy}')"}, "not this run's file"),
+        ({"sources": {"../../outside.py": ""}}, "outside the entry"),
     ]:
         write_seed_run(entry.folder, replace(first, **change))
         assert message in refusal("verify", entry.folder)
@@ -117,6 +123,27 @@ def test_verify_fails_on_edits(entry):
     for edited in (policy, entry.folder / "source.txt"):
         edited.write_bytes(edited.read_bytes() + b" ")
         assert f"{edited.name} is not the file" in refusal("verify", entry.folder)
+
+
+@pytest.mark.parametrize(("key", "value"), [("track", "model-free-10M"), ("settings", {"rate": 1}), ("budget", 9)])
+def test_runs_are_tied_to_their_entry(entry, key, value):
+    for more in ({}, {"version": 1}):
+        (entry.folder / "entry.json").write_text(json.dumps(entry.about | {key: value} | more))
+        assert "made for another entry" in refusal("verify", entry.folder)
+
+
+def test_a_missing_or_cut_policy_is_made_again(entry):
+    for file in entry.folder.rglob("*0.policy"):
+        file.write_bytes(file.read_bytes()[:99])
+    for file in (*entry.folder.glob("policies/*1.policy"), *entry.folder.glob("runs/*1/model.policy")):
+        file.unlink()
+    assert benchmark(learn, "model-free-1M", out=entry.folder, **ONLY).win_rates == entry.win_rates
+    verify(entry.folder)
+
+
+def test_entries_under_different_rules_are_not_compared():
+    with pytest.raises(InputError, match="different rules"):
+        load_entry("torch-ppo", "model-free-10M").compare(load_entry("torch-ppo", "new-rules-10M"))
 
 
 @pytest.mark.slow

@@ -243,3 +243,14 @@ def test_a_plot_is_what_its_name_says_and_broken_json_is_called_so(here):
     assert (here / "scores.pdf").read_bytes().startswith(b"%PDF")
     (here / "deals.json").write_text("[1, 2, 3,]")
     assert "begins as JSON" in refusal("bench", "--env", SCOUNDREL, "--deals", "deals.json")
+
+
+def test_a_game_that_is_cut_off_scores_as_a_forfeit(here):
+    gymnasium.register("Short-v0", "stormy_env.env:StormyEnv", max_episode_steps=20)
+    try:
+        agents = {"stalls": lambda _, masks: [4] * len(masks), "forfeits": lambda _, masks: masks.argmin(axis=1)}
+        stalls, forfeits = evaluate(agents, "Short-v0", range(3), records="games").values()
+        assert (stalls.truncated.all(), stalls.scores.tolist()) == (True, forfeits.scores.tolist())
+        assert f"score {stalls.scores[0]}" in succeeds("replay", "games/stalls/0.json")
+    finally:
+        del gymnasium.registry["Short-v0"]

@@ -5,14 +5,13 @@ import json
 
 import pytest
 
-from helpers import SCOUNDREL, STORMY, refusal, succeeds
-from solitaire_agents import Task
+from helpers import SCOUNDREL, STORMY, plain_task, refusal, succeeds
 from solitaire_agents.solver import solve
 from solitaire_agents.task import BudgetSpent
 from solitaire_core import ActionSampler, InputError
-from solitaire_core.registry import find_variant
 from solitaire_experiments import evaluate, solve_deals, sweep, train
 
+DEV = range(1_100_000, 1_110_000)
 QUICK = {"evaluations": 4, "eval_deals": 20}
 MINE = """
 import numpy as np
@@ -39,7 +38,7 @@ def first(observations, masks):
 
 @pytest.mark.parametrize("mode", ["NextStep", "SameStep"])
 def test_the_suite_counts_moves_and_plays_none_past_the_budget(mode):
-    task, sample = Task(find_variant(SCOUNDREL), 0, 1000), ActionSampler(0)
+    task, sample = plain_task(SCOUNDREL, budget=1000), ActionSampler(0)
     envs, moves = task.make_envs(7, autoreset_mode=mode), 0
     _, infos = envs.reset(seed=0)
     with pytest.raises(BudgetSpent):
@@ -53,7 +52,7 @@ def test_the_suite_counts_moves_and_plays_none_past_the_budget(mode):
 
 def test_no_seed_deals_a_named_set_and_the_same_seed_deals_the_same():
     def deals(seed, task_seed=0):
-        envs = Task(find_variant(STORMY), task_seed, 9).make_envs(3)
+        envs = plain_task(STORMY, task_seed).make_envs(3)
         envs.reset(seed=seed)
         return envs.deals
 
@@ -62,8 +61,16 @@ def test_no_seed_deals_a_named_set_and_the_same_seed_deals_the_same():
         assert deals(seed) == deals(seed) != deals(seed, task_seed=1)
 
 
+def test_action_spaces_are_seeded_from_the_task():
+    def draws(seed):
+        envs = plain_task(STORMY, seed).make_envs(9)
+        return [*envs.action_space.sample(), *(envs.single_action_space.sample() for _ in range(9))]
+
+    assert draws(0) == draws(0) != draws(1)
+
+
 def test_a_task_keeps_to_its_rules_observation_and_deals():
-    task = Task(find_variant(SCOUNDREL, None, "table"), 0, 9, gives_game=False)
+    task = plain_task(SCOUNDREL, observation="table", _gives_game=False)
     envs = task.make_envs(2, render_mode="ansi")
     assert (envs.reset()[0].shape, task.symmetry) == ((2, 42), None)
     for refused in (
@@ -73,6 +80,8 @@ def test_a_task_keeps_to_its_rules_observation_and_deals():
         lambda: envs.reset(options={"deal": 1_000_000}),
         lambda: envs.set_attr("start_health", 99),
         lambda: copy.deepcopy(envs),
+        lambda: copy.copy(task),
+        lambda: task.make_envs(2, observation="full"),
         envs.render,
     ):
         with pytest.raises(InputError):
@@ -88,7 +97,7 @@ def test_a_learner_gets_its_curve_and_a_policy_that_outlives_its_file(here):
     assert json.loads((here / "run" / "run.json").read_text())["settings"] == {"sign": -1, **QUICK}
     assert train("./mine.py:learn", SCOUNDREL, 2000, 3, out="run", settings={"sign": -1, **QUICK}, resume=True) == run
     (here / "mine.py").unlink()
-    (result,) = evaluate(run.model, SCOUNDREL, range(20)).values()
+    (result,) = evaluate(run.model, SCOUNDREL, DEV[:20]).values()
     assert result.mean_score == run.curve[-1]["mean_score"]
     with pytest.raises(InputError, match="another game"):
         evaluate(run.model, STORMY, range(2))
@@ -97,7 +106,6 @@ def test_a_learner_gets_its_curve_and_a_policy_that_outlives_its_file(here):
 @pytest.mark.parametrize(
     ("learn", "message"),
     [
-        (lambda task: 1 / 0, "failed after 0 moves: ZeroDivisionError.*test_learners.py"),
         (lambda task: None, "returned no policy"),
         (lambda task: 3, "must be a function"),
         (lambda task: task.count_moves(99), "before it reported any policy"),
@@ -143,4 +151,4 @@ def test_a_baseline_soon_plays_legally_and_better_than_chance(here, name, steps,
     learned, random = evaluate([run.model, "random"], env_id, range(200)).values()
     assert not learned.illegal.any()
     assert learned.mean_score > random.mean_score + 10 or learned.win_rate > random.win_rate + 0.02
-    assert b"_make_skeleton_class" in run.model.read_bytes()  # Its code is in the file, whatever becomes of ours.
+    assert run.model.suffix == (".policy" if name == "alphazero" else ".onnx")

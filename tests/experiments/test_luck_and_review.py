@@ -1,4 +1,5 @@
 import json
+import re
 from functools import cache
 
 import gymnasium
@@ -10,7 +11,9 @@ from solitaire_agents import make_agent
 from solitaire_agents.solver import solve
 from solitaire_core import load_game
 from solitaire_experiments import evaluate, export_positions, review
+from solitaire_experiments.evaluation.deal_sets import find_deals
 from solitaire_experiments.evaluation.luck import possible_outcomes
+from solitaire_experiments.reviewing.report import verdict
 
 pytestmark = pytest.mark.xdist_group("solver")
 BUST = "bust_game:Bust-v0"
@@ -171,11 +174,28 @@ def test_a_reviews_books_balance(env_id, agent):
     assert np.median(np.abs(np.concatenate([game.revisions for game in games]))) < 0.002
 
 
-def test_a_jump_to_exact_values_is_shown_as_the_judges_revision(here):
-    found = review("value-v1", SCOUNDREL, [75], judge="value-v1")
-    assert found.games[0].revisions[27] + found.games[0].luck[27] == pytest.approx(-0.94, abs=0.01)
+def test_with_few_cards_unseen_a_review_is_exact_over_their_orders():
+    (game,) = review("heuristic", SCOUNDREL, [494]).games
+    assert (game.chances[27], np.abs(game.revisions[27:]).max()) == pytest.approx((0.5, 0), abs=1e-6)
+    (game,) = review("heuristic", SCOUNDREL, [43], {"start_health": 10}).games
+    assert (*game.chances[25:28], game.given_up[25]) == pytest.approx((1, 1 / 3, 1 / 3, 2 / 3), abs=1e-6)
+
+
+def test_a_review_prints_figures_that_add_up_and_no_case_that_cost_nothing(here):
+    found = review("heuristic", SCOUNDREL, range(30))
+    for game in found.games:
+        opening, deal, cards, mistakes, revisions, result = map(float, re.findall(r"[-+]?\d+\.\d", verdict(game)))
+        assert opening + deal + cards - mistakes + revisions == pytest.approx(result, abs=1e-6)
+    assert all(round(100 * case["given_up"], 1) for each in found.mistakes for case in each.examples)
+    assert not re.search(r"±|\(-", repr(found))
     found.write_html("page.html")
     assert all(words in (here / "page.html").read_text() for words in ("judge then revised", "opening deal brought"))
+
+
+def test_an_export_keeps_off_the_named_sets_by_default(here):
+    export_positions("a.npz", "random", SCOUNDREL)
+    deals = json.loads(str(np.load("a.npz")["about"]))["deals"]
+    assert not any(set(deals) & set(find_deals(name).numbers) for name in ("dev", "test"))
 
 
 def test_a_mistakes_kind_agrees_with_the_best_move():

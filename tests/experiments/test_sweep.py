@@ -62,13 +62,18 @@ def test_each_cell_is_a_row_with_benchs_figures(here):
 
 def test_a_second_run_does_only_what_is_missing_and_other_settings_are_refused(here):
     sweep(here, GRID)
-    first, *others = sorted((here / "out" / "cells").iterdir())
+    first, *others = sorted((here / "out" / "cells").glob("*.json"))
     first.unlink()
     stamps = [path.stat().st_mtime_ns for path in others]
     assert "7 of 8 cells are done, and 1 are to run" in sweep(here, GRID).err
     assert first.exists()
     assert "they differ in seed" in sweep(here, GRID.replace("[0, 1]", "[0, 2]")).err
+    assert "8 of 12 cells are done" in sweep(here, GRID.replace("[0, 1]", "[2, 0, 1]")).err
     assert [path.stat().st_mtime_ns for path in others] == stamps
+    rates = [
+        float(row["win_rate"]) for row in rows(here) if row["agent"] == "heuristic" and not row["option.max_health"]
+    ]
+    assert f"| heuristic | 0:40 | 3 | {sum(rates) / 3:.2%} " in (here / "out" / "report.md").read_text()
 
 
 def test_a_failed_cell_stops_no_other_and_is_tried_again(here):
@@ -117,6 +122,7 @@ def test_habits_are_counted_for_stormy(here):
         ('"random"', '"td"', "needs steps"),
         ('"random"', '"gone.npz"', "no model file"),
         ("title", "version = 2\ntitle", "version 2"),
+        ("title", 'version = "1"\ntitle', "version must be a whole number"),
         ("title", "budget = 5\ntitle", "applies to none"),
     ],
     ids=lambda text: text[:20],
@@ -149,7 +155,7 @@ def test_a_cell_from_older_weights_is_kept_and_says_so(here):
 @pytest.mark.slow
 def test_the_leaderboard_pairs_search_with_value(here):
     pytest.importorskip("matplotlib")
-    for name, agent in {"baselines": "value", "ppo": "random", "search": "search"}.items():
+    for name, agent in {"baselines": "value", "search": "search"}.items():
         budget = "budget = 2" * (agent == "search")
         (here / f"{name}.toml").write_text(f'env = "Stormy-v0"\nagent = "{agent}"\ndeals = "0:4"\n{budget}')
     succeeds("leaderboard", "--sweeps", ".", "--workers", 1)

@@ -5,10 +5,10 @@ from unittest import mock
 import numpy as np
 import pytest
 
-from helpers import SCOUNDREL, STORMY, python, refusal, succeeds, well_played
+from helpers import SCOUNDREL, STORMY, python, refusal, run, succeeds, well_played
 from solitaire_agents import make_agent
 from solitaire_agents.stormy.symmetry import SYMMETRY
-from solitaire_agents.value.td import TDLearner
+from solitaire_agents.value.td_trainer import Trainer
 from solitaire_agents.value.weights_file import load_model
 from solitaire_core import States, load_game
 from solitaire_core.positions.states import state_array
@@ -17,7 +17,7 @@ from solitaire_core.registry import find_variant
 pytestmark = pytest.mark.xdist_group("training")
 TD = shlex.split(
     f"train --algo td --env {STORMY} --steps 30000 --set positions_per_round=2048 --set batch_size=512"
-    " --set evaluations=4 --set eval_deals=50"
+    " --set evaluations=4 --set eval_deals=50 --set checkpoint_seconds=0"
 )
 
 
@@ -37,7 +37,7 @@ def test_td_learns_scoundrel(here):
 
 def test_a_stopped_td_run_resumes_to_the_same_weights(here, monkeypatch):
     succeeds(*TD, "--out", "whole")
-    learn = TDLearner.learn_a_little
+    learn = Trainer.train_one_round
 
     def interrupted(self):
         if self._task.steps > 18_000:
@@ -45,26 +45,27 @@ def test_a_stopped_td_run_resumes_to_the_same_weights(here, monkeypatch):
         return learn(self)
 
     with monkeypatch.context() as patch:
-        patch.setattr(TDLearner, "learn_a_little", interrupted)
+        patch.setattr(Trainer, "train_one_round", interrupted)
         refusal(*TD, "--out", "parts")
-    assert 0 < load_model(here / "parts" / "checkpoint.npz").made_by["steps"] < 30_000
-    succeeds(*TD, "--out", "parts", "--resume")
-    whole, parts = (load_model(here / name / "checkpoint.npz").network for name in ("whole", "parts"))
+    assert "goes on from" in run(*TD, "--out", "parts").err
+    whole, parts = (load_model(here / name / "model.npz").network for name in ("whole", "parts"))
     assert all(map(np.array_equal, whole, parts))
     assert curve_of(here / "whole") == curve_of(here / "parts")
 
 
-def test_a_run_records_itself_keeps_its_best_and_is_never_overwritten(here):
+def test_a_run_records_itself_keeps_its_last_and_is_never_overwritten(here):
     succeeds(*TD, "--out", "run")
     about, points = (json.loads((here / "run" / name).read_text()) for name in ("run.json", "curve.json"))
     assert (about["version"], about["settings"]["batch_size"], about["versions"]["numpy"]) == (
-        1,
+        2,
         512,
         np.__version__,
     )
-    (result,) = json.loads(succeeds("bench", "--env", STORMY, "--agent", "run/model.npz", "--deals", "0:50", "--json"))
+    (result,) = json.loads(
+        succeeds("bench", "--env", STORMY, "--agent", "run/model.npz", "--deals", "1100000:1100050", "--json")
+    )
     assert points["points"][-1]["steps"] == 30_000
-    assert result["wins"] == max(point["wins"] for point in points["points"])
+    assert result["wins"] == points["points"][-1]["wins"]
 
     before = (here / "run" / "model.npz").read_bytes()
     assert "already holds a run" in refusal(*TD, "--out", "run")
@@ -78,7 +79,7 @@ def test_a_run_records_itself_keeps_its_best_and_is_never_overwritten(here):
     [
         (["--set", "learnin_rate=0.1"], "Did you mean 'learning_rate'"),
         (["--set", "gamma=2"], "from 0 to 1"),
-        (["--set", "batch_size=100000"], "more than a round"),
+        (["--set", "batch_size=100000"], "must be from batch_size"),
         (["--steps", "0"], "steps must be"),
         (["--algo", "td", "--set", "start_from=gone.npz"], "no model file"),
         (["--algo", "td", "--set", "width=100"], "multiple of 64"),
@@ -88,6 +89,8 @@ def test_a_run_records_itself_keeps_its_best_and_is_never_overwritten(here):
     ],
 )
 def test_a_wrong_setting_makes_no_folder(here, arguments, message):
+    if "--algo" not in arguments:
+        pytest.importorskip("sb3_contrib")
     assert message in refusal("train", "--env", SCOUNDREL, "--out", "run", *arguments)
     assert not (here / "run").exists()
 
@@ -102,23 +105,13 @@ print(helpers.refusal("train", "--env", "Stormy-v0", "--out", "run"))
     assert not (here / "run").exists()
 
 
-def test_a_lost_checkpoint_never_costs_the_model(here):
-    succeeds(*TD, "--out", "run")
-    (here / "run" / "checkpoint.npz").unlink()
-    before = (here / "run" / "model.npz").read_bytes()
-    assert "no checkpoint to go on from" in refusal(*TD, "--out", "run", "--resume")
-    (here / "run" / "checkpoint.npz").write_bytes(before)
-    assert "no checkpoint of this run" in refusal(*TD, "--out", "run", "--resume")
-    assert (here / "run" / "model.npz").read_bytes() == before
-
-
 @pytest.mark.slow
 def test_td_gives_the_same_weights_on_any_number_of_threads(here):
     settings = "--set positions_per_round=9000 --set draws=2 --set rival_weight=6 --set evaluations=1"
     arguments = f"train --algo td --env {STORMY} --steps 40000 {settings}".split()
     for workers in (1, 3):
         succeeds(*arguments, "--set", "eval_deals=1100", "--workers", workers, "--out", f"on{workers}")
-    assert all(map(np.array_equal, *(load_model(here / name / "checkpoint.npz").network for name in ("on1", "on3"))))
+    assert all(map(np.array_equal, *(load_model(here / name / "model.npz").network for name in ("on1", "on3"))))
     assert curve_of(here / "on1") == curve_of(here / "on3")
 
 
@@ -130,14 +123,15 @@ def grown_from(start, env_id, width, *more):
 
 def test_a_network_starts_as_the_one_that_it_grows_from(here):
     observations = load_game(SCOUNDREL).deal(range(20)).observe()[0]
-    names = grown_from("value-v0", SCOUNDREL, 128), "value-v0"
+    names = grown_from("value", SCOUNDREL, 576), "value"
     grown, original = (make_agent(name, SCOUNDREL).action_values(observations) for name in names)
     np.testing.assert_allclose(grown, original, atol=1e-5)
 
 
 def test_a_new_stormy_network_gives_the_mean_over_the_four_seatings(here):
     observations = well_played(STORMY)[0][::7].observe()[0]
-    grown, original = (make_agent(name, STORMY) for name in (grown_from("value-v1", STORMY, 512), "value-v1"))
+    grown, original = (make_agent(name, STORMY) for name in (grown_from("value", STORMY, 512), "value"))
+    original.model = original.model._replace(averages_symmetry=False)
     found, actions, log_odds = grown.action_values(observations), np.arange(12), []
     for _ in range(SYMMETRY.order):
         values = original.action_values(observations)[:, np.argsort(actions)].clip(1e-9, 1 - 1e-9)
@@ -151,29 +145,27 @@ def test_a_new_stormy_network_gives_the_mean_over_the_four_seatings(here):
 
 @pytest.mark.filterwarnings("error")
 def test_a_network_trained_across_rules_plays_any_without_a_warning(here):
-    model = grown_from("value-v1", STORMY, 448, "--set", "across_rules=true")
+    model = grown_from("value", STORMY, 448, "--set", "across_rules=true")
     assert make_agent(model, STORMY, options={"wake_at": 7, "ties": "dark_wins"}).caveat is None
 
 
 def test_a_round_of_td_makes_room_for_the_batch_that_is_asked_for(here):
     succeeds(*f"train --algo td --env {STORMY} --steps 9 --set batch_size=10000 --set eval_deals=1 --out run".split())
-    assert json.loads((here / "run" / "run.json").read_text())["settings"]["positions_per_round"] == 10_000
+    assert load_model(here / "run" / "model.npz").made_by["settings"]["batch_size"] == 10_000
 
 
 def test_one_draw_leaves_out_stormys_rivals(here):
     for name, more in (("implied", []), ("stated", ["--set", "rival_weight=0"])):
         succeeds(*TD, "--set", "draws=1", *more, "--out", name)
         succeeds(*TD, "--set", "draws=1", *more, "--out", name, "--resume")
-    assert all(
-        map(np.array_equal, *(load_model(here / run / "checkpoint.npz").network for run in ("implied", "stated")))
-    )
+    assert all(map(np.array_equal, *(load_model(here / run / "model.npz").network for run in ("implied", "stated"))))
 
 
 @pytest.mark.slow
 def test_search_targets_are_the_true_chances_in_the_last_rooms(here):
     assert "has none" in refusal(*TD, "--set", "search_targets=true", "--out", "run")
-    with mock.patch.object(TDLearner, "_gradient", autospec=True, side_effect=TDLearner._gradient) as gradient:
-        grown_from("value-v1", SCOUNDREL, 384, "--set", "search_targets=true", "--steps", 20_000)
+    with mock.patch.object(Trainer, "_gradient", autospec=True, side_effect=Trainer._gradient) as gradient:
+        grown_from("value", SCOUNDREL, 512, "--set", "search_targets=true", "--steps", 20_000)
     played = gradient.call_args.args[1]
     rows = np.flatnonzero(np.isnan(played.estimates))
     games = States(find_variant(SCOUNDREL), played.afterstates[rows - 1])

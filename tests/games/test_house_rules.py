@@ -11,7 +11,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from plain_scoundrel import SKIP, PlainScoundrel
 
-from helpers import DECK, SCOUNDREL, STORMY, assert_same
+from helpers import DECK, SCOUNDREL, STORMY, assert_same, run, succeeds
+from solitaire_agents.solver import solve
 from solitaire_core import ActionSampler, InputError, load_game
 
 KINDS = ["in_order", "shuffled", "shuffled_in"]
@@ -145,3 +146,21 @@ def test_what_the_rules_rule_out_is_refused_by_name():
         load_game(SCOUNDREL, skipped="shufled")
     with pytest.raises(InputError, match=r"shuffled_in.*seed"):
         gymnasium.make(SCOUNDREL, skipped="shuffled_in").reset(options={"deck": DECK})
+
+
+@pytest.mark.parametrize("kind", ["shuffled", "shuffled_in"])
+@pytest.mark.xdist_group("solver")
+def test_an_own_deck_and_its_seed_are_the_same_game_everywhere(here, kind):
+    env, options = gymnasium.make(SCOUNDREL, skipped=kind), {"skipped": kind}
+    with pytest.raises(InputError, match="give a seed"):
+        env.reset(options={"deck": DECK})
+    for seed in range(1, 6):
+        deck = np.random.default_rng(seed).permutation(DECK).tolist()
+        line = solve(SCOUNDREL, seed, deck=deck, options=options).actions
+        env.reset(seed=seed, options={"deck": deck})
+        assert [env.step(action)[4] for action in line][-1]["is_success"]
+        record = {"format": "solitaire-gym-record", "version": 1, "env": SCOUNDREL, "options": options, "deck": deck}
+        (here / "game.json").write_text(json.dumps(record | {"deal": seed, "actions": line}))
+        assert "Won" in succeeds("replay", "game.json")
+    (here / "game.json").write_text(json.dumps(record | {"actions": []}))
+    assert run("replay", "game.json").code == (0 if kind == "shuffled" else 2)  # as release 5b40ba8 stored it

@@ -3,7 +3,7 @@ import itertools
 import json
 import os
 import threading
-from contextlib import nullcontext
+from contextlib import closing, nullcontext
 
 import gymnasium
 import numpy as np
@@ -51,6 +51,10 @@ def armed(rest=1, **arguments):
         ("6\n\nIt heals 4 health, and the king can wait.", DRINK),
         ("Move: 1\nWait, that hurts.\nMove: 3", ARMED_5),
         ("take the 9 of diamonds", EQUIP),
+        ("**Fight the 5 of clubs barehanded: lose 5**.", BARE_5),
+        ("Move: `Fight the 5 of clubs barehanded: lose 5`!", BARE_5),
+        ("**Move: 4**.", ARMED_KING),
+        ("**Fight the 5 of clubs barehanded**: lose 5", BARE_5),
         ("Move: 4 (fight the king of spades with the weapon)", ARMED_KING),
         ("Move: 4 - it costs only a little", ARMED_KING),
         ("Move: 4\nThis move is the safest.", ARMED_KING),
@@ -315,3 +319,11 @@ def test_the_table_observation_leaves_the_remembering_to_the_model(env_id, answe
     results = evaluate({"model": model}, env_id, [7], observation="table")
     assert [turn["prompt"] for turn in results["model"].transcripts[0]] == prompts
     assert (results.summary()[0]["observation"], results["model"].caveat) == ("table", None)
+
+
+def test_async_vector_env_gives_the_right_prompts_or_refuses():
+    makers = [lambda: as_text(gymnasium.make(SCOUNDREL))]
+    with pytest.raises(ValueError, match="shared_memory=False"):
+        gymnasium.vector.AsyncVectorEnv(makers)
+    with closing(gymnasium.vector.AsyncVectorEnv(makers, shared_memory=False)) as envs:
+        assert envs.reset(seed=7)[0] == (makers[0]().reset(seed=7)[0],)

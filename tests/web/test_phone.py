@@ -117,7 +117,7 @@ def test_a_wrong_card_is_fixed_and_either_twin_is_fought(phone, server):
     start(phone, "Scoundrel", how="Play with real cards")
     for card in ("9S", "3C", "3S", "5D"):
         choose(phone, f"[data-card='{card}']")
-    choose(phone, "[data-twins]")
+    choose(phone, "[data-twin]")
     left = phone.locator(".room [role=img]").evaluate_all("(all) => all.map((each) => each.ariaLabel)")
     assert sorted(left) == ["3 of clubs", "5 of diamonds", "9 of spades"]
     phone.get_by_role("button", name="Fix a card").click()

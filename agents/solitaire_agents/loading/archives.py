@@ -21,15 +21,18 @@ def pack_archive(kind: str, version: int, about: Mapping[str, Any], compress: bo
 
 
 @contextmanager
-def open_archive(path: Path, kind: str, newest: int, max_bytes: int = 2**40) -> Iterator[tuple[dict[str, Any], Any]]:
+def open_archive(
+    path: Path, kind: str, newest: int, max_bytes: int = 2**40, content: bytes | None = None
+) -> Iterator[tuple[dict[str, Any], Any]]:
     """The note and the arrays. Whatever goes wrong while they are read becomes an error that names the file."""
     try:
-        with zipfile.ZipFile(path) as archive:
+        content = path.read_bytes() if content is None else content
+        with zipfile.ZipFile(io.BytesIO(content)) as archive:
             if sum(entry.file_size for entry in archive.infolist()) > max_bytes:
                 raise InputError(f"it unpacks to more than {max_bytes >> 20} MiB")
-        with np.load(path, allow_pickle=False) as arrays:
-            note = arrays["about"]  # Version 1 of an evaluation's checkpoint has it as bytes.
-            about = json.loads(note.tobytes() if note.dtype == np.uint8 else str(note))
+        with np.load(io.BytesIO(content), allow_pickle=False) as arrays:
+            note = arrays["about"]
+            about = json.loads(note.item() if note.ndim == 0 else note.tobytes())
             if about.pop("format") != f"solitaire-gym-{kind}":
                 raise InputError("it is some other kind of file")
             if about["version"] not in range(1, newest + 1):

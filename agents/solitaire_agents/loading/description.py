@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from solitaire_core.errors import InputError, quote, unknown_name
 
 BUILT_IN = ("random", "heuristic", "value", "search")
+SUFFIXES = (".onnx", ".npz", ".zip", ".policy")
 _CALL = re.compile(r"([\w-]+|.*?:[\w.]+)\s*(\(.*)", re.DOTALL)
 _VERSIONED = re.compile(r"(value|search)-v([0-9]{1,4})")
 
@@ -23,7 +24,7 @@ class Arguments(NamedTuple):
 @dataclass(frozen=True)
 class Description:
     kind: str
-    """One of `BUILT_IN`, `ppo`, or a user's `policy`, which becomes `text` if it turns out to take prompts."""
+    """One of `BUILT_IN`, or a user's `policy`, which becomes `text` if it turns out to take prompts."""
     given: str
     """Its name as the user wrote it, or for an object, that of its function or class."""
     file: str | None = None
@@ -63,9 +64,8 @@ class Description:
 
 
 def describe(name: str) -> Description:
-    for suffix, kind in ((".npz", "value"), (".zip", "ppo"), (".policy", "policy")):
-        if name.lower().endswith(suffix):
-            return Description(kind, name, file=name)
+    if name.lower().endswith(SUFFIXES):
+        return Description("value" if name.lower().endswith(".npz") else "policy", name, file=name)
     call = _CALL.fullmatch(name.strip())
     head, arguments = (call[1], _read_arguments(call[2], name)) if call else (name, None)
     if ":" in head:
@@ -74,7 +74,7 @@ def describe(name: str) -> Description:
     kind, version = (versioned[1], int(versioned[2])) if versioned else (head, None)
     if kind not in BUILT_IN:
         error = unknown_name("agent", name, BUILT_IN)
-        raise InputError(f"{error} Or give a model file (.npz, .zip or .policy), or module:callable.")
+        raise InputError(f"{error} Or give a model file ({', '.join(SUFFIXES)}), or module:callable.")
     positional, named = arguments or ([], {})
     budget = named.pop("budget", None) if kind == "search" else None
     if positional or (named and kind != "heuristic"):

@@ -1,23 +1,23 @@
 """From a name, or a user's policy, to an agent."""
 
-import hashlib
 import os
 import warnings
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from solitaire_agents.agent import Agent, RandomAgent, UntrainedRulesWarning
 from solitaire_agents.loading.description import Description, describe
+from solitaire_agents.loading.model_files import ModelFile, as_trained, naming, read_model_file, unpack_policy
 from solitaire_agents.loading.policies import PolicyAgent, make_policy, takes_text
-from solitaire_agents.loading.policy_files import load_policy
 from solitaire_agents.loading.text import TextAgent
+from solitaire_agents.loading.trust import trusting
 from solitaire_agents.loading.users_code import import_target
 from solitaire_agents.planning.heuristic import HeuristicAgent
-from solitaire_agents.ppo.agent import load_ppo_agent
 from solitaire_agents.value.agent import SearchAgent, ValueAgent
-from solitaire_agents.value.weights_file import find_model
+from solitaire_agents.value.weights_file import load_model, shipped_model
 from solitaire_core.errors import InputError, quote
 from solitaire_core.registry import Variant, find_variant
 
@@ -29,16 +29,18 @@ def make_agent(
     options: Mapping[str, Any] | None = None,
     *,
     budget: int | None = None,
+    trust_code: bool = False,
 ) -> Agent:
     """An agent for `env_id` under the rule `options`.
 
-    `name` is `random`, `heuristic`, `value`, `search`, a version such as `value-v0`, a model file or
+    `name` is `random`, `heuristic`, `value`, `search`, a version such as `value-v2`, a model file or
     `module:callable`. `budget` sets how far `search` looks; given with an `.npz` model, it searches on top of that
-    model. A `.zip` or `.policy` file is a pickle: loading one runs its author's code.
+    model. `trust_code` allows a `.zip` or `.policy` file that someone else made.
     """
     if not isinstance(name, str | os.PathLike):
         raise InputError(f"An agent is given by its name or its file, not {quote(name)}.")
-    agent = build_agent(describe(os.fspath(name)).with_budget(budget), find_variant(env_id, options), seed)
+    with trusting(trust_code):
+        agent = build_agent(describe(os.fspath(name)).with_budget(budget), find_variant(env_id, options), seed)
     if agent.caveat:
         warnings.warn(agent.caveat, UntrainedRulesWarning, stacklevel=2)
     return agent
@@ -46,7 +48,7 @@ def make_agent(
 
 def make_judge(variant: Variant, name: str = "value") -> ValueAgent:
     """The network that gives hints and reviews games. Where every card left is known, its values are exact."""
-    description = describe(name) if not os.path.isfile(name) else Description("value", name, file=name)  # noqa: PTH113
+    description = describe(name)
     judge = build_agent(description, variant, 0) if description.kind in ("value", "search") else None
     if not isinstance(judge, ValueAgent):
         raise InputError(f"A judge is value, search or an .npz model, not {quote(name)}.")
@@ -64,31 +66,29 @@ def build_agent(description: Description, variant: Variant, seed: int | None) ->
     if kind == "heuristic":
         return HeuristicAgent(full, seed, description)
     if description.file:
-        if not os.path.isfile(description.file):  # noqa: PTH113 (Path.is_file raises for a long text)
-            raise InputError(f"There is no model file {description.file}.")
-        with Path(description.file).open("rb") as file:
-            description = replace(description, digest=hashlib.file_digest(file, "sha256").hexdigest()[:16])
-    if kind == "policy":
-        return _stored_agent(description, variant, seed)
-    if kind == "ppo":
-        return load_ppo_agent(description, variant, seed)
-    model = find_model(description, full)
-    description, name = replace(description, version=model.version), description.file or f"{kind}-v{model.version}"
-    return (ValueAgent if kind == "value" else SearchAgent)(full, seed, description, name, model)
+        return stored_agent(description, read_model_file(Path(description.file)), variant, seed)
+    model = shipped_model(full, description.version)
+    description = replace(description, version=model.version)
+    return (ValueAgent if kind == "value" else SearchAgent)(full, seed, description, f"{kind}-v{model.version}", model)
 
 
-def _stored_agent(description: Description, variant: Variant, seed: int | None) -> Agent:
-    """It takes the observation that it was trained on."""
-    policy, trained_for = load_policy(Path(description.given))
-    if not trained_for.game.has_rules_of(variant.game):
-        raise InputError(
-            f"{description.given} is a policy for {trained_for.env_id}, another game than {variant.env_id}."
-        )
-    variant = replace(variant, observation=trained_for.observation)
+def stored_agent(description: Description, file: ModelFile, variant: Variant, seed: int | None) -> Agent:
+    description = replace(description, digest=file.digest[:16])
+    name = description.file or description.given
+    if file.suffix == ".npz":
+        model = load_model(Path(name), file.content)
+        with naming(name):
+            full = replace(as_trained(variant, model.trained_for), observation="full")
+        return (SearchAgent if description.kind == "search" else ValueAgent)(full, seed, description, name, model)
+    with naming(name):
+        policy, trained_for = unpack_policy(file, variant)
+        observed = as_trained(variant, trained_for)
     if isinstance(policy, str):
-        return build_agent(describe(policy), variant, seed)
-    agent = policy_agent(policy, description.given, variant, seed, description)
-    agent.note_training(trained_for)
+        return build_agent(describe(policy), observed, seed)
+    agent = policy_agent(policy, name, observed, seed, description)
+    agent.note_training(trained_for or variant)
+    if file.suffix == ".policy":
+        agent.reload = partial(stored_agent, description, file, variant, seed)
     return agent
 
 

@@ -1,17 +1,17 @@
 """Model and policy files of earlier releases, turned into today's form as they are read."""
 
-import io
-import pickle
 from typing import Any
 
 import numpy as np
 
 from solitaire_agents.kit import kit_of
+from solitaire_agents.loading.pickles import Unpickler
+from solitaire_agents.loading.policies import PolicyAgent
 from solitaire_agents.value.network import Network, ValueModel, copy_of_network
 from solitaire_core.registry import Variant
 
 _MOVED_TO = {
-    "loading": ("archives", "description", "digests", "factory", "policies", "policy_files", "text", "users_code"),
+    "loading": ("archives", "description", "digests", "factory", "policies", "text", "users_code"),
     "planning": ("heuristic", "choice_list", "symmetry"),
 }
 _MODULES = {
@@ -36,13 +36,20 @@ class _FirstValueModel:
         return upgrade_model(*fields[:4])._replace(version=fields[5])
 
 
-class _FirstUnpickler(pickle.Unpickler):
-    def find_class(self, module: str, name: str) -> Any:
-        if (module, name) == ("solitaire_agents.value.weights_file", "ValueModel"):
-            return _FirstValueModel
-        return super().find_class(_MODULES.get(module, module), name)
+class _FirstPPOAgent(PolicyAgent):
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        from solitaire_agents.loading.sb3_models import sb3_policy
+
+        policy = sb3_policy(state["_policy"], {}, state["variant"])
+        PolicyAgent.__init__(self, state["variant"], 0, state["description"], state["name"], policy)
 
 
-def load_first_pickle(pickled: bytes) -> Any:
+class FirstUnpickler(Unpickler):
     """Version 1 of a `.policy` file names our modules as release 5b40ba8 had them."""
-    return _FirstUnpickler(io.BytesIO(pickled)).load()
+
+    def find_class(self, module: str, name: str) -> Any:
+        replaced = {
+            "solitaire_agents.value.weights_file.ValueModel": _FirstValueModel,
+            "solitaire_agents.ppo.agent.PPOAgent": _FirstPPOAgent,
+        }
+        return replaced.get(f"{module}.{name}") or super().find_class(_MODULES.get(module, module), name)

@@ -1,4 +1,4 @@
-"""A user's own policy as an agent: a function, an object with `act`, or one with a memory."""
+"""A user's own policy as an agent: a function, an object with `act` or with a memory, or a network."""
 
 import inspect
 from collections.abc import Callable, Mapping
@@ -11,6 +11,7 @@ import numpy as np
 from solitaire_agents.agent import Agent
 from solitaire_agents.loading.description import Arguments, Description
 from solitaire_agents.loading.digests import digest_of
+from solitaire_agents.loading.networks import is_instance, is_scoring_module, map_memory, memory_parts, module_policy
 from solitaire_agents.loading.users_code import describe_error
 from solitaire_core.engine.arguments import check_actions, out_of_range
 from solitaire_core.errors import InputError, first_row, quote
@@ -68,36 +69,29 @@ def make_policy(target: Any, name: str, variant: Variant, call: Arguments | None
         raise InputError(f"Making the policy {name} raised {describe_error(error)}") from error
 
 
-def map_memory(change: Callable[..., Any], memory: Any, *others: Any) -> Any:
-    """Apply `change` to an array or a tensor, or to each in a tuple, list or dict, with its like in `others`."""
-    if isinstance(memory, dict):
-        return {key: map_memory(change, memory[key], *(other[key] for other in others)) for key in memory}
-    if isinstance(memory, tuple | list):
-        parts = [map_memory(change, *alike) for alike in zip(memory, *others, strict=True)]
-        return getattr(memory, "_make", type(memory))(parts)
-    return None if memory is None else change(memory, *others)
+def is_sb3_model(policy: Any) -> bool:
+    return is_instance(policy, "stable_baselines3.common.base_class", "BaseAlgorithm")
 
 
 def take_rows(memory: Any, rows: Array) -> Any:
     return map_memory(lambda part: part[rows], memory)
 
 
-def _row_counts(memory: Any) -> set[int | None]:
-    if isinstance(memory, dict | tuple | list):
-        return set().union(*map(_row_counts, memory.values() if isinstance(memory, dict) else memory))
-    return {memory.shape[0] if getattr(memory, "shape", ()) else None}
-
-
 class PolicyAgent(Agent):
     def __init__(self, variant: Variant, seed: int | None, description: Description, name: str, policy: Any) -> None:
         super().__init__(variant, seed, description, name)
-        self.policy = policy
+        if is_sb3_model(policy):
+            from solitaire_agents.loading.sb3_models import normalization_of, sb3_policy
+
+            policy = sb3_policy(policy.policy, normalization_of(policy), variant)
+        policy = module_policy(policy) if is_scoring_module(policy) else policy
+        self.policy: Any = policy
         self._has_memory = hasattr(policy, "act_with_memory")
         self._function = getattr(policy, "act_with_memory", None) or getattr(policy, "act", policy)
         if not callable(self._function) or self._has_memory != hasattr(policy, "initial_memory"):
             raise InputError(
                 f"The policy {name} must be a function (observations, masks) -> actions, an object with act, "
-                f"or one with both initial_memory and act_with_memory, not {quote(policy)}."
+                f"one with both initial_memory and act_with_memory, or a PyTorch module, not {quote(policy)}."
             )
         self._takes_keys = "keys" in parameters_of(self._function)
 
@@ -136,6 +130,6 @@ class PolicyAgent(Agent):
             raise PolicyError(f"The policy {self.name} raised {describe_error(error)}") from error
 
     def _checked(self, memory: Any, count: int) -> Any:
-        if _row_counts(memory) != {count}:
+        if {tuple(getattr(part, "shape", ()))[:1] for part in memory_parts(memory)} != {(count,)}:
             raise InputError(f"The memory of {self.name} must be an array with a row for each of the {count} games.")
         return memory

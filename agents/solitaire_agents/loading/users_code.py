@@ -6,6 +6,7 @@ import sys
 from functools import cache, reduce
 from importlib.metadata import entry_points
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 from solitaire_core.errors import InputError, quote
@@ -31,9 +32,13 @@ def import_target(target: str) -> Any:
         raise InputError(f"The module {quote(source)} has no {quote(path)}.") from error
 
 
+def module_name_of(file: Path) -> str:
+    """Two folders may each have a policy.py."""
+    return f"policy_{hashlib.sha256(bytes(file.resolve())).hexdigest()[:12]}"
+
+
 def _import_file(file: Path) -> Any:
-    # Two folders may each have a policy.py.
-    name = f"policy_{hashlib.sha256(bytes(file.resolve())).hexdigest()[:12]}"
+    name = module_name_of(file)
     if name not in sys.modules:
         spec: Any = importlib.util.spec_from_file_location(name, file)
         sys.modules[name] = importlib.util.module_from_spec(spec)
@@ -54,6 +59,27 @@ def describe_error(error: BaseException) -> str:
     return f"{type(error).__name__}: {error}{'' if '<frozen' in where else where}"
 
 
+def describe_failure(error: BaseException) -> str:
+    cause = str(error) if isinstance(error, InputError) else describe_error(error)
+    return " ".join([cause if cause.endswith(".") else f"{cause}.", *getattr(error, "__notes__", ())])
+
+
+def own_modules() -> dict[str, ModuleType]:
+    """The user's own modules that have been imported from files."""
+    return {name: module for name, module in list(sys.modules.items()) if _is_own_file(name, module)}
+
+
+def _is_own_file(name: str, module: Any) -> bool:
+    names = vars(module) if issubclass(type(module), ModuleType) else {}
+    file = names.get("__file__")
+    return names.get("__name__") == name and isinstance(file, str) and is_own_path(file) and is_users_own(name)
+
+
+@cache
+def is_own_path(file: str) -> bool:
+    return Path(file).is_absolute() and not any(map(_holds_distributions, Path(file).parents))
+
+
 def is_users_own(module_name: str) -> bool:
     """False for the standard library, for whatever lies in a folder that pip has installed into, and for games."""
     package = module_name.partition(".")[0]
@@ -65,7 +91,7 @@ def is_users_own(module_name: str) -> bool:
         return package == "__main__" or module is None  # a notebook, or code that came by value
     if any(type(each) is Game for each in names.values()):
         return False  # Compiled rules cannot travel by value, so a game must be installed where it is played.
-    return not any(map(_holds_distributions, Path(names["__file__"]).parents))
+    return is_own_path(str(Path(names["__file__"]).absolute()))
 
 
 @cache
@@ -77,4 +103,9 @@ def _holds_distributions(folder: Path) -> bool:
 def _suite_packages() -> set[str]:
     """Ours and the games', which count as installed even where they are editable."""
     points = [point for kind in ("games", "kits") for point in entry_points(group=f"solitaire_gym.{kind}")]
-    return {"solitaire_core", "solitaire_experiments", *(each.module.partition(".")[0] for each in points)}
+    return {
+        "solitaire_core",
+        "solitaire_experiments",
+        "solitaire_app",
+        *(each.module.partition(".")[0] for each in points),
+    }

@@ -1,6 +1,7 @@
 """A game's symmetry, and weight sharing across it, which makes a network equivariant."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -19,6 +20,11 @@ class Symmetry:
     observation: Array
     actions: Array
     features: Array
+    other_observations: Mapping[str, Array] = field(default_factory=dict)
+
+    def for_observation(self, name: str) -> "Symmetry | None":
+        permutations = {"full": self.observation, **self.other_observations}
+        return replace(self, observation=permutations[name]) if name in permutations else None
 
 
 def orbits(order: int, rows: Array, columns: Array | None = None) -> Array:

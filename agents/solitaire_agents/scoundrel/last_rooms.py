@@ -6,17 +6,18 @@ so only the skip is tried in every order. The network just says what to try firs
 
 import numpy as np
 
-from scoundrel_env.rules import lay_out, legal_actions, reveal, skips_keep_order
+from scoundrel_env.rules import lay_out, reveal, skips_keep_order
 from scoundrel_env.state import DECK_SIZE, ROOM_SIZE, SKIP, State
-from solitaire_agents.planning.choices import Choices, at_depth, best_of
+from solitaire_agents.planning.choices import ANY_ACTION, Choices, at_depth, best_of, first_action
 from solitaire_agents.scoundrel.rooms import list_outcomes
-from solitaire_agents.scoundrel.solver import all_known, is_hopeless, winning_action
+from solitaire_agents.scoundrel.solver import all_known, is_hopeless, recall_risk, winning_action
 from solitaire_agents.value.greedy import Critic, Evaluate
 from solitaire_core.intrinsics import count_bits, heed_ctrl_c, scratch_copy
 from solitaire_core.jit import routine, rule
 
 MOST_UNSEEN = 9  # Each further card takes about ten times as long.
 _EPSILON = 1e-9
+_SKIP_HANDICAP = 0.3  # Of two safe choices, the skip takes six times as long to prove.
 _ORDERS = np.array([1, 1, 2, 6])  # of the cards drawn into a room that may be skipped
 
 
@@ -51,7 +52,8 @@ def safest_choice(
 
     A choice is given up once it risks `limit`, or as much as the best so far; with `rates_all`, not at depth 0.
     """
-    below = at_depth(critic.endgame_memory.last_rooms, depth)
+    prover = critic.endgame_memory
+    below = at_depth(prover.last_rooms, depth)
     left = (1 << count) - 1
     best = best_of(choices, left)
     least_risk = limit
@@ -62,44 +64,56 @@ def safest_choice(
         after = choices.afterstates[place]
         unseen = DECK_SIZE - after.drawn
         drawn = min(unseen, ROOM_SIZE - after.room_size)
-        can_skip = after.may_skip and not after.just_skipped
-        orders = _ORDERS[drawn] if can_skip else 1
+        orders = _ORDERS[drawn] if after.may_skip and not after.just_skipped else 1
         ways = _ways_to_draw(unseen, drawn) * orders
         bound = ways * (least_risk if prunes else 1.0)
-        losses = 1.0 * ways * (not after.won and (after.over or is_hopeless(after)))
+        known = recall_risk(after, prover)
+        is_settled = after.over or known.is_exact or known.risk * ways > bound - _EPSILON or is_hopeless(after)
+        losses = ways * (known.risk if known.is_exact and not after.over else 1.0 * (is_settled and not after.won))
         room = 0
         # Sets come in order of their bits, so monsters first, and a poor choice is soon found out.
-        while not after.won and room != after.unseen and losses < bound - _EPSILON:
+        while not is_settled and room != after.unseen and losses < bound - _EPSILON:
             room = (room - after.unseen) & after.unseen
-            if count_bits(room) != drawn:
-                continue
+            allowed = ANY_ACTION
             risk_of_playing = 1.0
-            for order in range(-1, orders):  # First the ways to play the room, and then the skip in each order.
+            for order in range(orders if count_bits(room) == drawn else 0):
                 state = scratch_copy(after)
-                _deal_room(state, room, max(0, order))
-                allowed = legal_actions(state) & (~(1 << SKIP) if order < 0 else 1 << SKIP)
-                if state.over or not allowed:
+                _deal_room(state, room, order)
+                action = -1
+                if state.over:
                     risk = 1.0 * (not state.won)
                 elif all_known(state):
-                    risk = 1.0 * (winning_action(state, allowed, critic.endgame_memory) < 0)
+                    if orders > 1 and order == 0:  # One win without the skip holds in every order.
+                        action = winning_action(state, ~(1 << SKIP), prover)
+                        allowed = 1 << SKIP if action < 0 else allowed
+                    if action < 0:
+                        action = winning_action(state, allowed, prover)
+                    risk = 1.0 * (action < 0)
                 else:
                     listed = list_outcomes(state, allowed, below)
                     if listed > 1:
                         evaluate(below, listed, critic.network, critic.work[0])
+                        below.values[listed - 1] -= _SKIP_HANDICAP * (first_action(below.plans[listed - 1]) == SKIP)
                     next_limit = min(risk_of_playing, bound - losses)
                     reply = safest_choice(below, depth + 1, listed, next_limit, rates_all, evaluate, critic)
+                    action = first_action(below.plans[reply])
                     risk = 1 - below.values[reply]
-                if order < 0:
+                if action != SKIP and allowed == ANY_ACTION:  # No order changes that, so only the skip is left to try.
                     risk_of_playing = risk
-                else:
-                    losses += min(risk, risk_of_playing)
+                    allowed = 1 << SKIP
+                losses += min(risk, risk_of_playing)
                 if risk_of_playing < _EPSILON or losses > bound - _EPSILON:
                     break
-        choices.values[place] = 1 - losses / ways
+        if not is_settled:
+            known = recall_risk(after, prover)
+            known.is_exact = losses < bound - _EPSILON
+            known.risk = min(losses, bound) / ways
+        choices.values[place] = 1 - min(losses, bound) / ways
         if losses / ways < least_risk - 1000 * _EPSILON:
             best = place
             least_risk = losses / ways
-        heed_ctrl_c()
+        if unseen > 2:
+            heed_ctrl_c()
     return best
 
 

@@ -26,7 +26,7 @@ from solitaire_agents.planning.choices import (
     first_action,
     new_choices,
 )
-from solitaire_agents.scoundrel.rooms import at_least, list_outcomes, strength
+from solitaire_agents.scoundrel.rooms import STRENGTH_BITS, at_least, list_outcomes, strength
 from solitaire_core.deals import mix
 from solitaire_core.intrinsics import count_bits, heed_ctrl_c, lowest_bit, scratch_copy
 from solitaire_core.jit import Array, Record, kernel, routine, rule
@@ -39,6 +39,10 @@ _KEY_WORDS = 4
 _LOSSES_KEPT = 7
 ENTRY = np.dtype([("key", np.uint64, (_KEY_WORDS,)), ("search", np.int32), ("lost", np.int32, (_LOSSES_KEPT,))])
 """The strengths that lost from one order of the cards, and negated, any that won. A hash is never trusted."""
+
+_RISK = np.dtype([("key", np.uint64, (_KEY_WORDS + 2,)), ("risk", np.float64), ("is_exact", np.int64)])
+"""An afterstate's chance to lose, or a lower bound on it, as the expectimax has found."""
+_RISK_TABLE_BITS = 17
 
 _COUNTERS = np.dtype([(name, np.int64) for name in ("search", "stamp", "nodes", "win_depth", "is_unfinished")])
 _TABLE_BITS = 21  # 128 MiB, which is all the memory that a search takes.
@@ -59,13 +63,16 @@ class Prover(NamedTuple):
     table: Array
     counters: Array  # one record of _COUNTERS
     last_rooms: Choices  # by depth, for the expectimax that calls on this search
+    risks: Array
 
 
 def new_prover(table_bits: int) -> Prover:
     left, tried = np.zeros((2, MAX_DEPTH), np.int64)
     table = np.zeros(2**table_bits, ENTRY)
     counters = np.zeros(1, _COUNTERS)
-    return Prover(new_choices(SCOUNDREL, MAX_DEPTH), left, tried, table, counters, new_choices(SCOUNDREL, ROOM_SIZE))
+    by_depth = new_choices(SCOUNDREL, MAX_DEPTH)
+    risks = np.zeros(2**_RISK_TABLE_BITS, _RISK)
+    return Prover(by_depth, left, tried, table, counters, new_choices(SCOUNDREL, ROOM_SIZE), risks)
 
 
 @rule
@@ -129,6 +136,30 @@ def _entry(after: State, prover: Prover, remembers: bool) -> Record:
 
 
 @rule
+def _rules_of(state: State) -> int:
+    rules = state.max_health << 2 | state.kind_of_skip
+    for flag in (state.weapon_hits_equal, state.play_last_room, state.may_skip, state.one_potion_a_room):
+        rules = rules << 1 | flag
+    return rules
+
+
+@routine
+def recall_risk(after: State, prover: Prover) -> Record:
+    """The table's entry for an afterstate, emptied if it held another. A room's moves meet the same ones again."""
+    key = _key(after, False) + (np.uint64(after.unseen), np.uint64(_rules_of(after) << STRENGTH_BITS | strength(after)))  # noqa: RUF005
+    slot = np.uint64(0)
+    for word in key:
+        slot = mix(slot + word)
+    slots = len(prover.risks) if DECK_SIZE - after.drawn > 2 else 2**10  # The many cheap ones must not evict the rest.
+    entry = prover.risks[slot & np.uint64(slots - 1)]
+    for word in range(len(key)):
+        if entry.key[word] != key[word]:
+            entry.key[word] = key[word]
+            entry.risk = entry.is_exact = 0
+    return entry
+
+
+@rule
 def _recall(after: State, prover: Prover, remembers: bool) -> int:
     """What is known of a position. If nothing, it is noted as lost.
 
@@ -170,10 +201,7 @@ def _begin_search(state: State, prover: Prover, remembers: bool) -> None:
         for entry in prover.table:
             entry.search = 0
     counters.search += counters.is_unfinished or not counters.search or not remembers
-    rules = state.max_health << 2 | state.kind_of_skip
-    for flag in (state.weapon_hits_equal, state.play_last_room, state.may_skip, state.one_potion_a_room):
-        rules = rules << 1 | flag
-    counters.stamp = counters.search << 16 | rules
+    counters.stamp = counters.search << 16 | _rules_of(state)
     counters.nodes = 0
     counters.is_unfinished = True
 

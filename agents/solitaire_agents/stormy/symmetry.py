@@ -5,7 +5,9 @@ import numpy as np
 from solitaire_agents.kit import Symmetry
 from solitaire_agents.stormy import features
 from solitaire_core.jit import Array
-from stormy_env.observation import LAYOUT
+from solitaire_core.layout import Layout
+from stormy_env import one_hot
+from stormy_env.observation import LAYOUT, WITH_OPTIONS
 from stormy_env.state import CARD_NAMES, GIVE, GO_NEXT, MAJOR_SUITS, MIDNIGHT, MINOR_SUITS, NUM_ACTIONS, TEAM_SIZE
 
 _SEATS = [MAJOR_SUITS.index(suit) for suit in MINOR_SUITS]
@@ -24,10 +26,16 @@ def _rotation(size: int, *runs: tuple[int, list[int], int]) -> Array:
     return rotation
 
 
-_BY_SEAT = [(LAYOUT.starts[field.name], _SEATS, 1) for field in LAYOUT.fields if field.size == TEAM_SIZE]
+def _of_observation(layout: Layout) -> Array:
+    by_seat = [each for each in layout.fields if each.size == TEAM_SIZE or each.name == "characters"]
+    runs = [(layout.starts[each.name], _SEATS, each.size // TEAM_SIZE) for each in by_seat]
+    return _rotation(layout.size, *runs, (layout.starts["in_deck"], _CARDS, 1))
+
+
 SYMMETRY = Symmetry(
     order=TEAM_SIZE,
-    observation=_rotation(LAYOUT.size, *_BY_SEAT, (LAYOUT.starts["in_deck"], _CARDS, 1)),
+    observation=_of_observation(LAYOUT),
+    other_observations={"with_rules": _of_observation(WITH_OPTIONS), "one_hot": _of_observation(one_hot.LAYOUT)},
     actions=_rotation(NUM_ACTIONS, (GIVE, _SEATS, 1), (GO_NEXT, _SEATS, 1)),
     features=_rotation(
         features.FEATURES.size,

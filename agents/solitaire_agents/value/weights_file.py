@@ -7,7 +7,6 @@ import numpy as np
 
 from solitaire_agents.kit import Kit, kit_of
 from solitaire_agents.loading.archives import open_archive, pack_archive
-from solitaire_agents.loading.description import Description
 from solitaire_agents.loading.migrations import upgrade_model
 from solitaire_agents.value.network import WIDTHS, Network, ValueModel, new_network
 from solitaire_core.errors import InputError
@@ -23,13 +22,13 @@ def _stored_arrays(network: Network) -> dict[str, Any]:
     return {name: view[:-1] for name, view in views.items()} | {f"{name}_bias": views[name][-1, ...] for name in views}
 
 
-def pack_model(model: ValueModel, **extras: Any) -> bytes:
-    about = {**model.trained_for.stored(), "exact_endgame": model.exact_endgame, **model.made_by}
-    return pack_archive("value", VERSION, about, **_stored_arrays(model.network), **extras)
+def pack_model(model: ValueModel) -> bytes:
+    about = {**model.made_by, **model.trained_for.stored(), "exact_endgame": model.exact_endgame, "version": VERSION}
+    return pack_archive("value", VERSION, about, **_stored_arrays(model.network))
 
 
-def load_model(path: Path) -> ValueModel:
-    with open_archive(path, "value", VERSION, MAX_BYTES) as (about, arrays):
+def load_model(path: Path, content: bytes | None = None) -> ValueModel:
+    with open_archive(path, "value", VERSION, MAX_BYTES, content) as (about, arrays):
         variant = read_variant(about)
         inputs, width = arrays["first"].shape
         if inputs > kit_of(variant.game).network_features.size or width not in WIDTHS:
@@ -62,14 +61,3 @@ def shipped_model(variant: Variant, version: int | None = None) -> ValueModel:
         )
     file = min(folders[version].glob("*.npz"), key=lambda each: (each.stem != variant.env_id, each.stem))
     return load_model(file)._replace(version=version)
-
-
-def find_model(description: Description, variant: Variant) -> ValueModel:
-    if description.file is None:
-        return shipped_model(variant, description.version)
-    model = load_model(Path(description.file))
-    if not model.trained_for.game.has_rules_of(variant.game):
-        raise InputError(
-            f"{description.file} is a model for {model.trained_for.env_id}, another game than {variant.env_id}."
-        )
-    return model

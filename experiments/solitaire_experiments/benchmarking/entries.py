@@ -5,14 +5,15 @@ import itertools
 import json
 import os
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from statistics import fmean
 from typing import Any
 
 import numpy as np
 
-from solitaire_agents.loading.archives import open_archive, pack_archive
+from solitaire_agents.loading.archives import open_archive
+from solitaire_agents.loading.description import SUFFIXES
 from solitaire_core.errors import InputError, check_choice, quote, require_extra
 from solitaire_core.jit import Array
 from solitaire_experiments.benchmarking.intervals import difference_interval, win_rate_interval
@@ -22,9 +23,10 @@ from solitaire_experiments.reports.stats import percent
 from solitaire_experiments.reports.tables import latex_table
 from solitaire_experiments.reports.terminal import text_table
 from solitaire_experiments.storage.files import read_json, write_atomically
+from solitaire_experiments.storage.outcomes import pack_outcomes, unpack_outcomes
 from solitaire_experiments.training.curve import Point
 
-ENTRY_VERSION = 1
+ENTRY_VERSION = 2
 SHIPPED = Path(__file__).parent / "entries"
 _ABOUT = {"track": str, "track_version": int, "learner": str, "budget": int, "settings": dict, "source": dict}
 
@@ -43,39 +45,58 @@ class SeedRun:
     policy_digest: str
     cpu: str
     versions: dict[str, str]
-    won: Array
-    scores: Array
+    outcomes: Array
+    entry: str | None = None
+    """The digest of the entry that it was made for."""
+    sources: dict[str, str] = field(default_factory=dict)
+
+    @property
+    def won(self) -> Array:
+        return self.outcomes["won"]
+
+    @property
+    def scores(self) -> Array:
+        return self.outcomes["scores"]
 
 
-def run_file(folder: Path, env_id: str, seed: int) -> Path:
-    return folder / "runs" / f"{env_id}-seed-{seed}.npz"
+def run_folder(env_id: str, seed: int) -> Path:
+    return Path("runs", f"{env_id}-seed-{seed}")
 
 
-def _checksum(about: dict[str, Any], won: Array, scores: Array) -> str:
-    return hashlib.sha256(json.dumps(about, sort_keys=True).encode() + won.tobytes() + scores.tobytes()).hexdigest()
+def run_file(env_id: str, seed: int) -> Path:
+    return Path(f"{run_folder(env_id, seed)}.npz")
+
+
+def entry_digest(about: Mapping[str, Any]) -> str:
+    return hashlib.sha256(json.dumps({key: about[key] for key in _ABOUT}, sort_keys=True).encode()).hexdigest()
+
+
+def _checksum(about: dict[str, Any], outcomes: Array) -> str:
+    results = outcomes["won"].tobytes() + outcomes["scores"].astype("<i2").tobytes()
+    return hashlib.sha256(json.dumps(about, sort_keys=True).encode() + results).hexdigest()
 
 
 def write_seed_run(folder: Path, run: SeedRun) -> None:
-    about = {name: value for name, value in vars(run).items() if not isinstance(value, np.ndarray)}
-    won = run.won.astype(np.bool_)
-    scores = run.scores.astype("<i2")
-    about["checksum"] = _checksum(about, won, scores)
-    content = pack_archive("benchmark-run", ENTRY_VERSION, about, True, won=won, scores=scores)
-    write_atomically(run_file(folder, run.env, run.seed), content)
+    about = {name: value for name, value in vars(run).items() if name != "outcomes"}
+    about["checksum"] = _checksum(about, run.outcomes)
+    content = pack_outcomes("benchmark-run", ENTRY_VERSION, about, run.outcomes, ("won", "scores", "illegal"))
+    write_atomically(folder / run_file(run.env, run.seed), content)
 
 
-def read_seed_run(file: Path, track: Track) -> SeedRun:
+def read_seed_run(file: Path, track: Track, entry: Mapping[str, Any]) -> SeedRun:
     with open_archive(file, "benchmark-run", ENTRY_VERSION, 2**24) as (about, arrays):
         del about["version"]
-        checksum = about.pop("checksum")
-        won = arrays["won"]
-        scores = arrays["scores"]
-        if checksum != _checksum(about, won, scores):
+        outcomes = unpack_outcomes(arrays)
+        if about.pop("checksum") != _checksum(about, outcomes):
             raise InputError("its results have been edited since the run")
-        run = SeedRun(**about, won=won, scores=scores)
-        if run.env not in track.envs or file != run_file(file.parents[1], run.env, run.seed):
+        run = SeedRun(**about, outcomes=outcomes)
+        if run.entry != entry_digest(entry) and (run.entry or entry["version"] > 1):
+            raise InputError("it was made for another entry, or entry.json has been edited since")
+        if run.env not in track.envs or file.name != run_file(run.env, run.seed).name:
             raise InputError(f"it holds seed {run.seed} on {quote(run.env)}, which does not belong there")
-        if won.shape != scores.shape or won.shape != (len(find_deals(track.deals)),):
+        if run.policy not in [run_folder(run.env, run.seed).name + suffix for suffix in SUFFIXES]:
+            raise InputError(f"it names the policy {quote(run.policy)}, which is not this run's file in the entry")
+        if len(outcomes) != len(find_deals(track.deals)):
             raise InputError(f"it does not have a result for each of the deals {track.deals}")
     return run
 
@@ -112,13 +133,9 @@ class Entry:
         self.learner, self.track, self.budget, self.settings = (
             self.about[key] for key in ("learner", "track", "budget", "settings")
         )
-        track = find_track(self.track)
-        if self.about["track_version"] != track.version:
-            raise InputError(
-                f"{file} is for version {self.about['track_version']} of {track.name}, not {track.version}."
-            )
-        runs = [read_seed_run(each, track) for each in folder.glob("runs/*.npz") if not each.name.startswith(".")]
-        self.runs = sorted(runs, key=lambda run: (track.envs.index(run.env), run.seed))
+        self.terms = find_track(self.track, self.about["track_version"])
+        runs = [read_seed_run(each, self.terms, self.about) for each in folder.glob("runs/[!.]*.npz")]
+        self.runs = sorted(runs, key=lambda run: (self.terms.envs.index(run.env), run.seed))
 
     def runs_on(self, env_id: str) -> list[SeedRun]:
         return [run for run in self.runs if run.env == env_id]
@@ -129,7 +146,7 @@ class Entry:
     @property
     def partial(self) -> bool:
         """Whether it lacks one of the track's seeds or games."""
-        track = find_track(self.track)
+        track = self.terms
         done = {(run.env, run.seed) for run in self.runs}
         return not done >= set(itertools.product(track.envs, range(track.seeds)))
 
@@ -161,6 +178,10 @@ class Entry:
         """This entry less another, for each id that both have."""
         if not isinstance(other, Entry):
             raise InputError(f"compare takes an entry, such as load_entry gives, not {quote(other)}.")
+        if self.terms.scoring_rules != other.terms.scoring_rules:
+            raise InputError(
+                f"{self.track} and {other.track} are scored under different rules, so they cannot be compared."
+            )
         theirs = other.wins()
         return {
             env_id: Difference(float(won.mean() - theirs[env_id].mean()), difference_interval(won, theirs[env_id]))
@@ -177,9 +198,7 @@ class Entry:
         from solitaire_experiments.benchmarking.plots import draw_curves
         from solitaire_experiments.reports.charts import save
 
-        figure = draw_curves(
-            find_track(self.track), {label: each.curves() for label, each in self.labelled(beside).items()}
-        )
+        figure = draw_curves(self.terms, {label: each.curves() for label, each in self.labelled(beside).items()})
         if path is not None:
             save(figure, Path(path))
         return figure
@@ -197,7 +216,7 @@ class Entry:
         return found
 
     def __repr__(self) -> str:
-        return text_table(f"{self.track}, deals {find_track(self.track).deals}", *table_of(self.labelled(())))
+        return text_table(f"{self.track}, deals {self.terms.deals}", *table_of(self.labelled(())))
 
 
 def short_label(learner: str) -> str:
@@ -207,25 +226,34 @@ def short_label(learner: str) -> str:
 
 
 def table_of(entries: Mapping[str, Entry]) -> tuple[list[str], list[list[str]]]:
-    envs = list(dict.fromkeys(run.env for entry in entries.values() for run in entry.runs))
+    runs = [run for entry in entries.values() for run in entry.runs]
+    envs = list(dict.fromkeys(run.env for run in runs))
+    columns = ["Worst seed", "Seeds", "CPU min"] + ["Lost by illegal moves"] * any(
+        run.outcomes["illegal"].any() for run in runs
+    )
     rows = []
     for label, entry in entries.items():
-        rates = entry.win_rates
-        intervals = entry.ci95
-        row = [f"{label} (partial)" if entry.partial else label, f"{entry.budget / 1e6:g}M"]
+        moves = max((run.steps for run in entry.runs), default=0)
+        row = [
+            f"{label} (partial)" if entry.partial else label,
+            f"{moves / 1e6:.3g}M" if moves >= 1e5 else f"{moves:,}",
+        ]
         for env_id in envs:
-            if runs := entry.runs_on(env_id):
-                mean = fmean(rates[env_id])
-                minutes = fmean(run.cpu_seconds for run in runs) / 60
-                row += [
-                    percent(mean, intervals[env_id]) if len(runs) > 1 else f"{mean:.1%} (no interval)",
-                    str(len(runs)),
-                    f"{minutes:.1f}",
-                ]
-            else:
-                row += [""] * 3
+            row += _cells(entry, env_id)[: 1 + len(columns)] if entry.runs_on(env_id) else [""] * (1 + len(columns))
         rows.append(row)
-    return ["Learner", "Moves", *(each for env_id in envs for each in (env_id, "Seeds", "CPU min"))], rows
+    return ["Learner", "Moves", *(each for env_id in envs for each in (env_id, *columns))], rows
+
+
+def _cells(entry: Entry, env_id: str) -> list[str]:
+    runs = entry.runs_on(env_id)
+    rates = entry.win_rates[env_id]
+    return [
+        percent(fmean(rates), entry.ci95[env_id]) if len(runs) > 1 else f"{rates[0]:.1%} (no interval)",
+        f"{min(rates):.1%}",
+        str(len(runs)),
+        f"{fmean(run.cpu_seconds for run in runs) / 60:.1f}",
+        f"{sum(run.outcomes['illegal'].sum() for run in runs):,}",
+    ]
 
 
 def shipped_entries(track: str) -> list[Entry]:

@@ -1,9 +1,10 @@
 """The figures of our finished players. Sweeps of some hours measure them, so they ship as players.json."""
 
-from base64 import b64decode
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple, TypedDict
+
+import numpy as np
 
 from solitaire_core.errors import InputError
 from solitaire_core.registry import find_variant
@@ -13,8 +14,9 @@ from solitaire_experiments.evaluation.deal_sets import find_deals
 from solitaire_experiments.evaluation.run import evaluate_here
 from solitaire_experiments.reports.stats import paired_difference, wilson
 from solitaire_experiments.storage.files import read_json, write_json
+from solitaire_experiments.sweeping.cell import GAMES
 from solitaire_experiments.sweeping.plan import read_plan
-from solitaire_experiments.sweeping.runner import fill_folder, read_results
+from solitaire_experiments.sweeping.runner import read_results, sweep
 
 PLAYERS = Path(__file__).with_suffix(".json")
 PLAYERS_VERSION = 1
@@ -67,11 +69,11 @@ def measure_players(sweeps: Path, runs: Path, workers: int | None, ray: str | No
     """Run whatever `runs` lacks of the sweep files, and leave a new players.json there."""
     files = [sweeps / f"{name}.toml" for name in _SWEEPS]
     boards = dict[str, Board]()
-    wins = dict[tuple[str, str, str], int]()
-    for file, plan in [(file, read_plan(file, ray is not None)) for file in files]:
-        if fill_folder(plan, runs / file.stem, workers, ray):
+    wins = dict[tuple[str, str, str], Any]()
+    for file, plan in [(file, read_plan(file)) for file in files]:
+        if any(row["error"] for row in sweep(file, runs / file.stem, workers=workers, ray=ray)):
             raise InputError(f"Some cells of {file.name} failed, so the leaderboard is left as it was.")
-        results = read_results(plan, runs / file.stem)
+        results = read_results(plan.cells, runs / file.stem)
         for cell in plan.cells:
             result = results[cell.key]
             title = str(cell.variant)
@@ -86,10 +88,10 @@ def measure_players(sweeps: Path, runs: Path, workers: int | None, ray: str | No
             if result["ceiling"] and not board["ceiling"]:
                 interval = wilson(round(result["ceiling"] * games), games)
                 board["ceiling"] = {"deals": deals, "win_rate": result["ceiling"], "ci95": interval}
-            won = wins[title, deals, cell.settings["agent"]] = int.from_bytes(b64decode(result["won"] or ""))
+            won = wins[title, deals, cell.settings["agent"]] = np.load(runs / file.stem / cell.folder / GAMES)["won"]
             if cell.settings["agent"] == "search" and (other := wins.get((title, deals, "value"))) is not None:
-                ahead = (won & ~other).bit_count()
-                behind = (other & ~won).bit_count()
+                ahead = int(np.sum(won & ~other))
+                behind = int(np.sum(other & ~won))
                 interval = paired_difference(ahead, behind, games)
                 board["gain"] = {"deals": deals, "difference": (ahead - behind) / games, "ci95": interval}
     players = Players(list(boards.values()), list(measure_references()))

@@ -1,33 +1,28 @@
-"""`benchmark`: a learner's runs on a track, each kept as it ends."""
+"""`benchmark`: a plan with a run for each of a track's ids and seeds."""
 
-import hashlib
-import inspect
 import os
 import platform
 import re
-import tempfile
+import shutil
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
 
-from threadpoolctl import threadpool_limits
-
-from solitaire_agents.learner import Recipe
-from solitaire_core.errors import InputError, check_choice, check_whole
-from solitaire_core.registry import find_variant
-from solitaire_experiments.benchmarking.entries import ENTRY_VERSION, Entry, SeedRun, write_seed_run
+from solitaire_agents.loading.model_files import file_digest
+from solitaire_agents.loading.sources import Source, check_sources, digest_of_source
+from solitaire_agents.loading.trust import trusting
+from solitaire_core.errors import InputError, check_whole
+from solitaire_experiments.benchmarking import entries
+from solitaire_experiments.benchmarking.entries import Entry, SeedRun, run_file, run_folder
 from solitaire_experiments.benchmarking.scoring import Scorer
 from solitaire_experiments.benchmarking.tracks import Track, find_track
 from solitaire_experiments.parallel import open_pool
-from solitaire_experiments.parallel.pools import Pool
-from solitaire_experiments.reports.progress import no_progress, progress
-from solitaire_experiments.reports.terminal import tell
-from solitaire_experiments.storage.files import is_unused, sole_use_of, write_atomically, write_json
-from solitaire_experiments.training.folder import versions
-from solitaire_experiments.training.learners import make_recipe
-from solitaire_experiments.training.run import learner_class, run_recipe
+from solitaire_experiments.storage.files import check_folder, sole_use_of, write_atomically, write_json
+from solitaire_experiments.training.folder import has_work, stored_sources, versions, write_sources
+from solitaire_experiments.training.learners import Learner, Recipe, find_learner, make_recipe
+from solitaire_experiments.training.plan import SHARED_LOCK_SECONDS, Job, chosen, run_jobs
+from solitaire_experiments.training.run import run_recipe
 
 _MAX_SEEDS = 100
 
@@ -41,133 +36,139 @@ def benchmark(
     seeds: int = 5,
     steps: int | None = None,
     settings: Mapping[str, Any] | None = None,
+    device: str = "cpu",
+    job: int | None = None,
     workers: int | None = 1,
     ray: str | None = None,
+    trust_code: bool = False,
 ) -> Entry:
     """Train a learner on a track, once for each id and seed, and score each run's last policy on `test`.
 
-    The folder `out` becomes the entry. Called again, it does only the runs that are missing. `steps` is the budget on
-    the `open` track. `learner` and `settings` are as for `train`, and `workers` and `ray` as for `evaluate`.
+    Args:
+        learner: As for `train`.
+        track: The track's name, such as `model-free-1M`.
+        out: The entry's folder. A second call does only what is missing.
+        envs: Only these of the track's ids.
+        seeds: How many seeds, from 0. With fewer than five, the entry is partial.
+        steps: The budget, on the `open` track.
+        settings: As for `train`.
+        device: As for `train`.
+        job: Do only this run of the plan, counted from 0. Any number of jobs may share `out`.
+        workers: Processes, or `None` for all cores.
+        ray: The address of a Ray cluster to run on.
+        trust_code: As for `train`.
     """
-    rules = find_track(track)
     folder = Path(out)
-    names = rules.envs if envs is None else [envs] if isinstance(envs, str) else list(envs)
-    ids = dict.fromkeys(check_choice(f"id on {track}", str(each).rpartition(":")[2], rules.envs) for each in names)
-    if not ids:
-        raise InputError(f"Give at least one of {', '.join(rules.envs)}.")
-    recipes = [
-        _recipe(learner, rules, env_id, seed, steps, settings or {})
-        for seed in range(check_whole("seeds", seeds, 1, _MAX_SEEDS))
-        for env_id in ids
-    ]
-    about, source = _about(learner, rules, steps, settings or {})
+    stored = Entry(folder) if check_folder(folder, "entry") else None
+    terms = stored.terms if stored and stored.runs and stored.track == track else find_track(track)
+    names = terms.envs if envs is None else [envs] if isinstance(envs, str) else envs
+    if not (ids := dict.fromkeys(terms.variant(each).env_id for each in names)):
+        raise InputError(f"Give at least one of {', '.join(terms.envs)}.")
+    found = find_learner(learner)
+    recipe_for = partial(_recipe, found, terms, steps, settings or {}, {"device": device, "trust_code": trust_code})
+    plan = [recipe_for(env_id, seed) for seed in range(check_whole("seeds", seeds, 1, _MAX_SEEDS)) for env_id in ids]
+    recipes = [plan[place] for place in chosen(len(plan), job)]
     pool_context = open_pool(None if ray and workers == 1 else workers, ray)
-    _check_folder(folder, about)
-    with sole_use_of(folder):
-        write_json(folder / "entry.json", "entry", ENTRY_VERSION, about)
-        write_atomically(folder / about["source"]["file"], source)
-        done = {(run.env, run.seed) for run in Entry(folder).runs}
-        missing = [recipe for recipe in recipes if (recipe.variant.env_id, recipe.seed) not in done]
-        if missing:
-            with pool_context as pool:
-                _fill(folder, rules, missing, pool)
+    with sole_use_of(folder, SHARED_LOCK_SECONDS):
+        entry = _open_entry(folder, found, _about(terms, [recipe_for(env_id, 0) for env_id in terms.envs]))
+    done = [
+        run_file(run.env, run.seed)
+        for run in entry.runs
+        if file_digest(folder / "policies" / run.policy) == run.policy_digest
+    ]
+    jobs = [_job(recipe, entries.entry_digest(entry.about)) for recipe in recipes]
+    failures = {}
+    if jobs := [each for each in jobs if each.result not in done]:
+        with pool_context as pool:
+            failures = run_jobs(f"Runs of {found.name} on {track}", jobs, folder, pool, ray is not None)
+    with sole_use_of(folder, SHARED_LOCK_SECONDS):
+        for root in folder.glob("runs/*/sources"):
+            if has_work(root.parent):
+                write_sources(
+                    folder, {name: Source(root, (root / name).read_bytes()) for name in stored_sources(root.parent)}
+                )
+    if failures:
+        place = min(failures)
+        kept = f"The finished runs are kept in {folder}, and the same call tries the rest again."
+        raise InputError(f"{len(failures)} of {len(jobs)} runs failed. {jobs[place].name}: {failures[place]} {kept}")
     return Entry(folder)
 
 
 def _recipe(
-    learner: Any, track: Track, env_id: str, seed: int, steps: int | None, settings: Mapping[str, Any]
+    learner: Learner, track: Track, steps: int | None, settings: Any, how: dict[str, Any], env_id: str, seed: int
 ) -> Recipe:
     if track.budget is None and steps is None:
         raise InputError(f"The track {track.name} fixes no budget, so give the entry's own as steps.")
     if track.budget is not None and steps not in (None, track.budget):
         raise InputError(f"The track {track.name} fixes the budget at {track.budget:,} moves. Only open takes steps.")
-    if learner == "td" and not track.gives_game:
-        raise InputError(f"td plans with the rules, so it enters the track open, and not {track.name}.")
     curve = {"evaluations": track.curve_points, "eval_deals": track.curve_deals}
     if not isinstance(settings, Mapping) or curve.keys() & settings.keys():
         raise InputError("settings is a dict of the learner's own. The track fixes evaluations and eval_deals.")
-    variant = find_variant(env_id, None, track.observation)
-    recipe = make_recipe(variant, learner, track.budget or steps, seed, {**settings, **curve})
-    return replace(recipe, rule_sets=track.variants(env_id, track.training_rules))
+    how = how | {"track": track, "dev": track.dev, "is_in_plan": True}
+    return make_recipe(track.variant(env_id), learner, track.budget or steps, seed, {**settings, **curve}, **how)
 
 
-def _about(learner: Any, track: Track, steps: int | None, settings: Mapping[str, Any]) -> tuple[dict[str, Any], str]:
-    """The content of entry.json, and the learner's source."""
-    recipes = {env_id: _recipe(learner, track, env_id, 0, steps, settings) for env_id in track.envs}
-    by_env = {env_id: each.settings.as_json() for env_id, each in recipes.items()}
-    first, *_ = recipes.values()
-    function = inspect.unwrap(first.learn or learner_class(first.algo))
-    source = _source_of(function)
-    usual = by_env[track.envs[0]]
+def _about(track: Track, recipes: list[Recipe]) -> dict[str, Any]:
+    """The content of entry.json."""
+    first = recipes[0]
+    by_env = {each.variant.env_id: each.stored_settings for each in recipes}
     return {
         "track": track.name,
         "track_version": track.version,
-        "learner": first.algo,
+        "learner": first.learner.name,
         "budget": first.steps,
-        "settings": usual if all(each == usual for each in by_env.values()) else by_env,
-        "source": {"file": "source.txt", "sha256": hashlib.sha256(source.encode()).hexdigest()},
-    }, source
+        "settings": first.stored_settings if all(each == first.stored_settings for each in by_env.values()) else by_env,
+        "source": {"file": "source.txt", "sha256": digest_of_source(first.learner.source_text)},
+    }
 
 
-def _source_of(function: Any) -> str:
-    """Its whole file or notebook cell. A learner typed at the prompt has none, and says so."""
-    try:
-        function = function.func if isinstance(function, partial) else function
-        return "".join(inspect.findsource(function if hasattr(function, "__qualname__") else type(function))[0])
-    except (OSError, TypeError):
-        return "# The learner was not defined in a file, so its source is not known.\n"
+def _open_entry(folder: Path, learner: Learner, about: dict[str, Any]) -> Entry:
+    """An entry with nothing to reuse, as after a learner's first crash, may become another."""
+    entry = Entry(folder) if check_folder(folder, "entry") else None
+    begun = [each for each in folder.glob("runs/*") if each.is_dir() and has_work(each)]
+    if entry and (entry.runs or begun):
+        if entry.learner == learner.name:
+            for digests in (*(run.sources for run in entry.runs), *map(stored_sources, begun)):
+                check_sources(learner.sources, digests, folder)
+        if names := [name for name in about if entry.about[name] != about[name]]:
+            advice = " The learner that it was made with is in its source.txt." if "source" in names else ""
+            raise InputError(
+                f"{folder} holds another entry: it differs in {', '.join(names)}. Choose another folder.{advice}"
+            )
+        return entry
+    write_json(folder / "entry.json", "entry", entries.ENTRY_VERSION, about)
+    write_atomically(folder / "source.txt", learner.source_text)
+    shutil.rmtree(folder / "sources", ignore_errors=True)
+    return Entry(folder)
 
 
-def _check_folder(folder: Path, about: dict[str, Any]) -> None:
-    if is_unused(folder):
-        return
-    if not (folder / "entry.json").exists():
-        raise InputError(f"{folder} is in use, and holds no entry. Choose a new or empty folder.")
-    there = Entry(folder)
-    if there.runs and (names := [name for name in about if there.about[name] != about[name]]):
-        raise InputError(f"{folder} holds another entry: it differs in {', '.join(names)}. Choose another folder.")
+def _job(recipe: Recipe, entry: str) -> Job:
+    result = run_file(recipe.variant.env_id, recipe.seed)
+    return Job(f"Seed {recipe.seed} on {recipe.variant}", partial(_train_and_score, recipe, entry), result)
 
 
-def _fill(folder: Path, track: Track, recipes: list[Recipe], pool: Pool) -> None:
-    failures = []
-    with progress(f"Runs of {recipes[0].algo} on {track.name}", len(recipes)) as advance:
-        advance(0)
-        for place, outcome in pool.run_each(partial(_run_seed, track), recipes):
-            if isinstance(outcome, Exception):
-                failures.append(f"Seed {recipes[place].seed} on {recipes[place].variant}: {outcome}")
-                tell(f"Failed: {failures[-1]}")
-            else:
-                write_atomically(folder / "policies" / outcome[0].policy, outcome[1])
-                write_seed_run(folder, outcome[0])
-            advance(1)
-    if failures:
-        kept = f"The finished runs are kept in {folder}, and the same call tries the rest again."
-        raise InputError(f"{len(failures)} of {len(recipes)} runs failed. {failures[0]} {kept}")
-
-
-def _run_seed(track: Track, recipe: Recipe) -> tuple[SeedRun, bytes]:
-    """It may be on another machine, so the policy goes back as bytes."""
-    with no_progress(), threadpool_limits(1), tempfile.TemporaryDirectory() as folder:
-        run = run_recipe(recipe, Path(folder), on_track=True, gives_game=track.gives_game)
-        policy = run.model.read_bytes()
-        outcomes = Scorer(str(run.model), track, recipe.variant.env_id).play_all()
+def _train_and_score(recipe: Recipe, entry: str, folder: Path) -> None:
+    assert recipe.track is not None
     env_id = recipe.variant.env_id
-    seconds = run.curve[-1]["cpu_seconds"] or 0.0
-    name = f"{env_id}-seed-{recipe.seed}{run.model.suffix}"
-    digest = hashlib.sha256(policy).hexdigest()
-    return SeedRun(
-        env_id,
-        recipe.seed,
-        run.steps,
-        seconds,
-        run.curve,
-        name,
-        digest,
-        _cpu_name(),
-        versions(),
-        outcomes["won"],
-        outcomes["scores"],
-    ), policy
+    run = run_recipe(recipe, folder / run_folder(env_id, recipe.seed))
+    policy = folder / "policies" / (run.model.parent.name + run.model.suffix)
+    with sole_use_of(run.model.parent), trusting(recipe.trust_code):
+        write_atomically(policy, run.model.read_bytes())
+        result = SeedRun(
+            env=env_id,
+            seed=recipe.seed,
+            steps=run.steps,
+            cpu_seconds=run.curve[-1]["cpu_seconds"] or 0.0,
+            curve=run.curve,
+            policy=policy.name,
+            policy_digest=str(file_digest(policy)),
+            cpu=_cpu_name(),
+            versions=versions(),
+            outcomes=Scorer(str(policy), recipe.track, env_id).play_all(),
+            entry=entry,
+            sources=stored_sources(run.model.parent),
+        )
+        entries.write_seed_run(folder, result)
 
 
 def _cpu_name() -> str:

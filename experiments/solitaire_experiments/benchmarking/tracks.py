@@ -1,13 +1,14 @@
 """The tracks, read from tracks.toml."""
 
 import tomllib
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from functools import cache
 from pathlib import Path
 from typing import Any
 
-from solitaire_core.errors import check_choice
+from solitaire_core.errors import InputError, check_choice
 from solitaire_core.registry import Variant, find_variant
+from solitaire_experiments.storage.migrations import upgrade_track
 
 
 @dataclass(frozen=True)
@@ -20,6 +21,9 @@ class Track:
     deals: str
     curve_points: int
     curve_deals: int
+    dev: str
+    other_observations: list[str]
+    """Those that a learner may choose instead."""
     budget: int | None = None
     observation: str = "full"
     gives_game: bool = False
@@ -28,6 +32,10 @@ class Track:
     scoring_rules: dict[str, list[dict[str, Any]]] = field(default_factory=dict)
     reference: str | None = None
     """One of our players, to be shown beside the entries."""
+
+    def variant(self, env_id: object) -> Variant:
+        env_id = check_choice(f"id on {self.name}", str(env_id).rpartition(":")[2], self.envs)
+        return find_variant(env_id, None, self.observation)
 
     def variants(self, env_id: str, rules: dict[str, list[dict[str, Any]]]) -> tuple[Variant, ...]:
         return tuple(find_variant(env_id, changes, self.observation) for changes in rules.get(env_id, [{}]))
@@ -39,5 +47,8 @@ def all_tracks() -> dict[str, Track]:
     return {each["name"]: Track(**content["every_track"] | each) for each in content["track"]}
 
 
-def find_track(name: object) -> Track:
-    return all_tracks()[check_choice("track", name, all_tracks())]
+def find_track(name: object, version: int | None = None) -> Track:
+    track = all_tracks()[check_choice("track", name, all_tracks())]
+    if version not in (None, *range(1, track.version + 1)):
+        raise InputError(f"The track {track.name} has no version {version}. This release's is {track.version}.")
+    return Track(**upgrade_track(asdict(track), version or track.version))

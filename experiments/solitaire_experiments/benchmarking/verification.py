@@ -1,6 +1,5 @@
 """`verify`: does an entry keep to its track, and do its policies play as it says?"""
 
-import hashlib
 import os
 import random
 import secrets
@@ -15,12 +14,14 @@ import numpy as np
 
 from solitaire_agents.loading.description import describe
 from solitaire_agents.loading.factory import build_agent
+from solitaire_agents.loading.model_files import file_digest
+from solitaire_agents.loading.trust import trusting
 from solitaire_core.errors import InputError
 from solitaire_core.jit import Array
 from solitaire_core.registry import find_variant
 from solitaire_experiments.benchmarking.entries import Entry, SeedRun, load_entry
 from solitaire_experiments.benchmarking.scoring import CHUNK, Scorer
-from solitaire_experiments.benchmarking.tracks import Track, find_track
+from solitaire_experiments.benchmarking.tracks import Track
 from solitaire_experiments.evaluation.deal_sets import DealSet
 from solitaire_experiments.reports.progress import progress
 from solitaire_experiments.reports.stats import percent, wilson
@@ -31,22 +32,22 @@ _CHANGED_SHARE = 0.01  # Another CPU rounds differently, which changes a rare ga
 _DOUBT = 4.0  # standard errors. An honest entry of ten runs fails less than once in a thousand.
 
 
-def verify(folder: str | os.PathLike[str]) -> list[str]:
+def verify(folder: str | os.PathLike[str], *, trust_code: bool = False) -> list[str]:
     """Check an entry, and return a line on each run. If it does not hold, `InputError` gives the reason.
 
-    It loads the entry's policies, which are pickles: that runs their author's code.
+    `trust_code` allows policies that are someone else's pickles. Loading those runs their author's code.
     """
     entry = load_entry(folder)
-    track = find_track(entry.track)
+    track = entry.terms
     _check_against_track(entry, track)
     lines = []
     fresh = defaultdict(list)
-    with progress("Verifying", len(entry.runs)) as advance, redirect_stdout(sys.stderr):
+    with progress("Verifying", len(entry.runs)) as advance, trusting(trust_code), redirect_stdout(sys.stderr):
         for run in entry.runs:
             name = f"Seed {run.seed} on {run.env}"
             variant = find_variant(run.env, None, track.observation)
             agent = build_agent(describe(file := str(entry.folder / "policies" / run.policy)), variant, 0)
-            if agent.variant.observation != track.observation or agent.caveat:
+            if agent.variant.observation not in (track.observation, *track.other_observations) or agent.caveat:
                 raise InputError(f"{name}: its policy is for another observation or other rules than the track's.")
             replayed = _replay(name, scorer := Scorer(file, track, run.env), run)
             first = 2**62 + secrets.randbits(62)
@@ -68,19 +69,26 @@ def _check_against_track(entry: Entry, track: Track) -> None:
         raise InputError(f"{entry.folder} holds no finished run.")
     if track.budget not in (None, entry.budget):
         raise InputError(f"Its budget is {entry.budget:,} moves, and that of {track.name} is {track.budget:,}.")
-    _check_file(entry.folder / "source.txt", entry.about["source"].get("sha256"))
+    _check_file(entry.folder, "source.txt", entry.about["source"].get("sha256"))
     for run in entry.runs:
         if max(run.steps, *(point["steps"] for point in run.curve)) > entry.budget:
             raise InputError(f"Seed {run.seed} on {run.env} played more than the budget of {entry.budget:,} moves.")
         if run.seed not in range(len(entry.runs_on(run.env))):
             raise InputError(f"On {run.env} it has seed {run.seed} but lacks an earlier one. Seeds may not be picked.")
-        _check_file(entry.folder / "policies" / Path(run.policy).name, run.policy_digest)
+        if run.policy.endswith(".npz") and not track.gives_game:
+            raise InputError(f"{run.policy} plans with the rules, which {track.name} does not allow.")
+        _check_file(entry.folder, f"policies/{run.policy}", run.policy_digest)
+        for name, digest in run.sources.items():
+            _check_file(entry.folder, f"sources/{name}", digest)
 
 
-def _check_file(file: Path, digest: object) -> None:
+def _check_file(folder: Path, name: str, digest: object) -> None:
+    file = folder / name
+    if not file.resolve().is_relative_to(folder.resolve()):
+        raise InputError(f"{file} lies outside the entry.")
     if not file.is_file():
         raise InputError(f"{file} is missing. The shipped entries have no policies, so run those again to check them.")
-    if hashlib.sha256(file.read_bytes()).hexdigest() != digest:
+    if file_digest(file) != digest:
         raise InputError(f"{file} is not the file that the entry was made with.")
 
 

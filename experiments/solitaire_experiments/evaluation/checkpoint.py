@@ -4,8 +4,7 @@ import hashlib
 import itertools
 import os
 import time
-from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -13,16 +12,34 @@ from typing import Any
 import numpy as np
 
 from solitaire_agents.agent import Agent
-from solitaire_agents.loading.archives import open_archive, pack_archive
+from solitaire_agents.loading.archives import open_archive
+from solitaire_agents.loading.sources import check_sources, digests_of
 from solitaire_core.errors import InputError
 from solitaire_core.jit import Array
 from solitaire_experiments.evaluation.deal_sets import DealSet
-from solitaire_experiments.evaluation.games import OUTCOME, Played, PlaySettings
+from solitaire_experiments.evaluation.games import Played, PlaySettings, play_deals
+from solitaire_experiments.parallel.packing import Packed
 from solitaire_experiments.storage.files import safe_name, write_atomically
+from solitaire_experiments.storage.migrations import deals_as_stored, upgrade_evaluation
+from solitaire_experiments.storage.outcomes import OUTCOME, pack_outcomes, unpack_outcomes
 
-VERSION = 2
+VERSION = 3
 _LEAST_SECONDS = 1.0
 _SHARE_OF_TIME = 0.05
+_GAMES_REPLAYED = 64
+_TOTALS = ("seconds", "cpu_seconds", "first_error", "statistics")
+
+
+def checkpoint_file(folder: Path, name: str) -> Path:
+    return folder / f"{safe_name(name)}-{hashlib.sha256(name.encode()).hexdigest()[:8]}.npz"
+
+
+def deals_in(files: Iterable[Path], asked: DealSet) -> DealSet:
+    digests = []
+    for file in filter(os.path.exists, files):
+        with open_archive(file, "evaluation", VERSION) as (about, _):
+            digests.append(about["settings"]["deals"])
+    return deals_as_stored(asked, digests)
 
 
 def _identity(agent: Agent | None) -> Any:
@@ -36,50 +53,58 @@ class Checkpoint:
     """As a context, it saves once more on the way out, whatever the reason."""
 
     def __init__(
-        self, folder: Path | None, name: str, agent: Agent, judge: Agent | None, deals: DealSet, how: PlaySettings
+        self, file: Path | None, player: Packed, judge: Agent | None, deals: DealSet, how: PlaySettings
     ) -> None:
-        self.played = Played(np.zeros(len(deals), OUTCOME), statistics=Counter())
+        self.played = Played(np.zeros(len(deals), OUTCOME))
         self.done = 0
-        self._due = 0.0
-        self.is_kept = folder is not None
-        self._players = {"agent": agent, "luck": judge}
+        self.is_kept = file is not None
         self.answers: Path | None = None
+        self._due = 0.0
         self._records: str | None = ""
-        if folder is not None:
-            self._file = folder / f"{safe_name(name)}-{hashlib.sha256(name.encode()).hexdigest()[:8]}.npz"
-            self._settings = {
-                **replace(agent.variant, observation=agent.observation).stored(),
-                "deals": deals.digest,
-                "seed": how.seed,
-            }
-            self._settings |= {"records": how.keeps_actions} | ({"retries": how.retries} if how.retries else {})
-            if agent.description.kind == "text":
-                self.answers = self._file.with_suffix(".answers").absolute()
-            self._known_as = {role: [_identity(player)] for role, player in self._players.items()}
-            if self._file.exists():
-                self._load()
+        if file is None:
+            return
+        agent = player.agent
+        self._file = file
+        self._players = {"agent": agent, "luck": judge}
+        self._known_as = {role: [_identity(each)] for role, each in self._players.items()}
+        self._sources = player.sources
+        self._settings = replace(agent.variant, observation=agent.observation).stored()
+        self._settings |= {"deals": deals.digest, "seed": how.seed, "records": how.keeps_actions}
+        self._settings |= {"retries": how.retries} if how.retries else {}
+        if agent.description.kind == "text":
+            self.answers = file.with_suffix(".answers").absolute()
+        if file.exists():
+            self._load(agent, deals, how)
 
-    def _load(self) -> None:
+    def _load(self, agent: Agent, deals: DealSet, how: PlaySettings) -> None:
+        now = {role: known[0] for role, known in self._known_as.items()}
         with open_archive(self._file, "evaluation", VERSION) as (about, arrays):
-            stored = arrays["outcomes"]
+            about, arrays = upgrade_evaluation(about, arrays, agent, now)
+            totals = {name: about[name] for name in _TOTALS}
+            played = Played(unpack_outcomes(arrays), transcripts=about["transcripts"], **totals)
             settings = about["settings"]
-            played = Played(np.zeros(len(stored), OUTCOME), about["seconds"], about["first_error"])
-            played.outcomes[list(stored.dtype.names)] = stored
-            played.transcripts = about["transcripts"]
-            known_as = about["known_as"] if about["version"] > 1 else self._known_in_version_1(settings)
-        names = [name for name in settings | self._settings if settings.get(name) != self._settings.get(name)]
-        names += [role for role, (now,) in self._known_as.items() if now not in known_as[role]]
-        if names and not len(stored) and not (self.answers and any(self.answers.glob("*"))):
+            known_as = about["known_as"]
+        if not len(played.outcomes) and not (self.answers and any(self.answers.glob("*"))):
             return  # It was stopped before it had anything to keep.
+        names = [name for name in settings | self._settings if settings.get(name) != self._settings.get(name)]
+        names += [role for role in now if now[role] not in known_as[role]]
+        advice = ""
+        is_users = now["agent"]["kind"] in ("policy", "text") and not agent.description.file
+        is_vouched_for = isinstance(getattr(getattr(agent, "policy", None), "digest", None), str)
+        if is_users and known_as["agent"] and names in ([], ["agent"]):
+            advice = (
+                f" If the policy does play as it did, set its attribute digest to {known_as['agent'][0]['digest']!r}."
+            )
+            if not is_vouched_for:
+                check_sources(self._sources, about["sources"], self._file, advice)
+                if not names and not self.answers and not _plays_as_stored(agent, deals, how, played.outcomes):
+                    names = ["how the policy plays, though its code is the same"]
         if names:
-            advice = "Choose another folder."
-            then = known_as["agent"][:1]
-            if names == ["agent"] and then and then[0]["kind"] in ("policy", "text"):
-                advice += f" If the policy does play as it did, set its attribute digest to {then[0]['digest']!r}."
-            raise InputError(f"{self._file} holds another evaluation: it differs in {', '.join(names)}. {advice}")
-        self._known_as = known_as
-        self._records = about.get("records_in")
-        self.add(np.arange(len(stored)), played, saves=False)
+            differences = f"it differs in {', '.join(names)}"
+            raise InputError(f"{self._file} holds another evaluation: {differences}. Choose another folder.{advice}")
+        self._known_as = {role: known if now[role] else [None] for role, known in known_as.items()}
+        self._records = about["records_in"]
+        self.add(np.arange(len(played.outcomes)), played, saves=False)
 
     def claim_records(self, folder: Path) -> bool:
         """Note where the records go. Returns whether they went there before, which version 1 did not note."""
@@ -101,26 +126,14 @@ class Checkpoint:
             retried, (np.arange(start, min(total, start + size)) for start in starts)
         )
 
-    def _known_in_version_1(self, settings: dict[str, Any]) -> dict[str, list[Any]]:
-        """It told agents apart by their names, and files by their digests."""
-        (given, name), budget, judged = map(settings.pop, ("agent", "budget", "luck"))
-        agent = self._known_as["agent"][0]
-        judge = self._known_as["luck"][0]
-        assert self._players["agent"] is not None
-        is_same_agent = name == agent["name"] and given in (agent["digest"], self._players["agent"].description.given)
-        is_same_agent &= budget == agent["budget"] or "budget" in given
-        is_same_judge = judged == judge or (judged and judge and judged[1] == judge["name"])
-        if is_same_judge and judged and judged[0]:
-            is_same_judge = judged[0].startswith(judge["digest"])
-        return {"agent": [agent] if is_same_agent else [], "luck": [judge] if is_same_judge else []}
-
     def add(self, places: Array, more: Played, saves: bool = True) -> None:
         played = self.played
         self.done = max(self.done, 1 + int(places.max(initial=-1)))
         played.outcomes[places] = more.outcomes
         for place, turns in zip(places.tolist(), more.transcripts, strict=False):
             played.transcripts[place : place + 1] = [turns]
-        played.seconds = played.seconds + more.seconds
+        played.seconds += more.seconds
+        played.cpu_seconds += more.cpu_seconds
         played.first_error = played.first_error or more.first_error
         played.statistics.update(more.statistics)  # Unlike +=, this keeps the zeros.
         if not self.is_kept:
@@ -129,22 +142,21 @@ class Checkpoint:
             self._save()
 
     def _save(self) -> None:
-        if self.is_kept:
-            began = time.monotonic()
-            played = self.played
-            # A policy may keep counts or caches, so it is known both as it began and as it has become.
-            known_as = {role: [self._known_as[role][0], _identity(each)] for role, each in self._players.items()}
-            about = {
-                "settings": self._settings,
-                "known_as": known_as,
-                "seconds": played.seconds,
-                "records_in": self._records,
-            }
-            about |= {"first_error": played.first_error, "transcripts": played.transcripts[: self.done]}
-            write_atomically(
-                self._file, pack_archive("evaluation", VERSION, about, True, outcomes=played.outcomes[: self.done])
-            )
-            self._due = time.monotonic() + max(_LEAST_SECONDS, (time.monotonic() - began) / _SHARE_OF_TIME)
+        if not self.is_kept:
+            return
+        began = time.monotonic()
+        # A policy may keep counts or caches, so it is known both as it began and as it has become.
+        known_as = {role: [self._known_as[role][0], _identity(each)] for role, each in self._players.items()}
+        about = {name: getattr(self.played, name) for name in _TOTALS} | {
+            "settings": self._settings,
+            "known_as": known_as,
+            "sources": digests_of(self._sources),
+            "records_in": self._records,
+            "transcripts": self.played.transcripts[: self.done],
+        }
+        outcomes = self.played.outcomes[: self.done]
+        write_atomically(self._file, pack_outcomes("evaluation", VERSION, about, outcomes, OUTCOME.names or ()))
+        self._due = time.monotonic() + max(_LEAST_SECONDS, (time.monotonic() - began) / _SHARE_OF_TIME)
 
     def __enter__(self) -> None:
         self._save()  # Answers and records may come before the first chunk is done, and belong to these settings.
@@ -154,3 +166,23 @@ class Checkpoint:
 
     def __exit__(self, *_: object) -> None:
         self._save()
+
+
+def _plays_as_stored(agent: Agent, deals: DealSet, how: PlaySettings, stored: Array) -> bool:
+    """No digest sees weights that are loaded on first use. A policy that never repeats itself cannot be checked."""
+    places = np.flatnonzero(~stored["errors"][:_GAMES_REPLAYED])
+
+    def replay() -> Array:
+        return play_deals(agent, deals.at(places), how, places).outcomes
+
+    def are_alike(one: Array, other: Array) -> bool:
+        return bool(
+            np.all(
+                one["errors"]
+                | (one["truncated"] & other["truncated"])
+                | ((one["scores"] == other["scores"]) & (one["steps"] == other["steps"]))
+            )
+        )
+
+    first = replay()
+    return are_alike(first, stored[places]) or not are_alike(first, replay())

@@ -11,23 +11,15 @@ import numpy as np
 
 from solitaire_agents import Agent
 from solitaire_agents.kit import kit_of
-from solitaire_agents.loading.policies import PolicyError, map_memory, take_rows
+from solitaire_agents.loading.networks import map_memory
+from solitaire_agents.loading.policies import PolicyError, take_rows
 from solitaire_agents.loading.text import DEFAULT_CALLS, UNREADABLE, TextAgent
 from solitaire_core.deals import derive
 from solitaire_core.jit import Array
 from solitaire_core.positions.states import deal_states, forfeit
 from solitaire_experiments.evaluation.luck import reveal_with_luck
+from solitaire_experiments.storage.outcomes import OUTCOME
 
-FLAGS = ("won", "illegal", "truncated", "errors", "unreadable")
-OUTCOME = np.dtype(
-    [
-        *((name, np.bool_) for name in FLAGS),
-        ("scores", np.int16),
-        ("steps", np.int32),
-        ("luck", np.float32),
-        ("retries", np.int32),
-    ]
-)
 _FAILED = -1
 _LUCK_STREAM = 0x1CC
 
@@ -55,16 +47,19 @@ class Played:
     statistics: Counter[str] = field(default_factory=Counter)
     actions: list[list[int]] = field(default_factory=list)
     transcripts: list[list[dict[str, str]]] = field(default_factory=list)
+    cpu_seconds: float = 0.0
 
 
 def play_deals(
     agent: Agent, deals: Array, how: PlaySettings, places: Array | None = None, judge: Agent | None = None
 ) -> Played:
-    """Play each deal once to its end. An illegal move forfeits, and a game that reaches the step limit is lost.
+    """Play each deal once to its end. An illegal move forfeits, and so does a game that reaches the step limit.
 
     The agent's keys come from the seed, the game's place in the whole set and the step, never from the deal.
     """
+    agent = agent.reload() if agent.reload else agent
     began = time.perf_counter()
+    cpu_began = time.process_time()
     variant = agent.variant
     going = np.arange(len(deals))
     places = going if places is None else places
@@ -116,10 +111,13 @@ def play_deals(
 
     if isinstance(agent, TextAgent):
         outcomes["retries"] = [talk.retries for talk in talks]
+    forfeit(states, np.arange(len(going)))
+    outcomes["scores"][going] = states.scores
     outcomes["truncated"][going] = True
     outcomes["steps"][going] = variant.max_steps
     played.statistics = statistics.totals() if statistics else Counter()
     played.seconds = time.perf_counter() - began
+    played.cpu_seconds = time.process_time() - cpu_began
     return played
 
 

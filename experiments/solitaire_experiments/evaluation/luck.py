@@ -21,7 +21,7 @@ from solitaire_core.jit import Array
 from solitaire_core.registry import Variant
 
 DRAWS = 32
-_GAMES_AT_ONCE = 512
+_OUTCOMES_AT_ONCE = 2**14
 
 
 class _OwnJudge(Agent):
@@ -65,23 +65,23 @@ def reveal_with_luck(games: States, judge: Agent, keys: Array) -> Array:
     return luck
 
 
-def expected_values(afterstates: States, judge: Agent, keys: Array) -> Array:
+def expected_values(afterstates: States, judge: Agent, keys: Array, draws: int = DRAWS) -> Array:
     means = np.zeros(len(afterstates))
-    for rows in np.array_split(np.arange(len(means)), 1 + len(means) // _GAMES_AT_ONCE):
-        outcomes, owners, weights = possible_outcomes(afterstates[rows], keys[rows])
+    for rows in np.array_split(np.arange(len(means)), 1 + len(means) * draws // _OUTCOMES_AT_ONCE):
+        outcomes, owners, weights = possible_outcomes(afterstates[rows], keys[rows], draws)
         means[rows] = np.bincount(owners, weights * judge.position_values(outcomes), len(rows))
     return means
 
 
-def possible_outcomes(games: States, keys: Array) -> tuple[States, Array, Array]:
-    """Up to `DRAWS` ways in which each game's cards could fall, with each one's game and weight.
+def possible_outcomes(games: States, keys: Array, most_draws: int = DRAWS) -> tuple[States, Array, Array]:
+    """Up to `most_draws` ways in which each game's cards could fall, with each one's game and weight.
 
     A card is enumerated while the draws suffice. Otherwise it is drawn by systematic sampling, which is unbiased too.
     """
     done: list[tuple[States, Array, Array]] = []
     owners = np.arange(len(games))
     weights = np.ones(len(games))
-    draws = np.full(len(games), DRAWS)
+    draws = np.full(len(games), most_draws)
     while True:
         chances = games.next_cards()
         kinds = np.count_nonzero(chances, axis=1)

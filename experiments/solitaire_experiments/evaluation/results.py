@@ -149,6 +149,7 @@ class Results(Mapping[str, AgentResult]):
         self._variant = variant
         self._deals = deals
         self._results = results
+        self._has_retries = any(each.played.outcomes["retries"].any() for each in results.values())
 
     def __getitem__(self, name: str) -> AgentResult:
         return self._results[name]
@@ -178,23 +179,35 @@ class Results(Mapping[str, AgentResult]):
 
     def columns(self) -> dict[str, Array]:
         """Equally long arrays with a row for each agent and deal, as `pandas.DataFrame` takes them."""
-        results = list(self.values())
-        names = {"deal": "deals", "won": "won", "score": "scores", "steps": "steps", "illegal": "illegal"}
-        names |= {"truncated": "truncated", "error": "errors", "unreadable": "unreadable"}
-        names |= {"retries": "retries"} if any(each.retries.any() for each in results) else {}
-        names |= {"luck": "luck"} if results[0].judge else {}
-        columns = {column: np.concatenate([getattr(each, name) for each in results]) for column, name in names.items()}
-        agents, ids = (
-            np.array(each, object).repeat(len(self._deals))
-            for each in (list(self), [each.agent_id for each in results])
-        )
-        return {"agent": agents, **columns, "agent_id": ids}
+        parts = [self._columns(name, np.arange(len(self._deals))) for name in self]
+        return {column: np.concatenate([part[column] for part in parts]) for column in parts[0]}
+
+    def _columns(self, name: str, places: Array) -> dict[str, Array]:
+        result = self[name]
+        outcomes = result.played.outcomes[places]
+        fields = {"won": "won", "score": "scores", "steps": "steps", "illegal": "illegal", "truncated": "truncated"}
+        fields |= {"error": "errors", "unreadable": "unreadable"}
+        fields |= {"retries": "retries"} if self._has_retries else {}
+        fields |= {"luck": "luck"} if result.judge else {}
+        wide = {"b": np.bool_, "i": np.int64, "f": float}
+        return {
+            "agent": np.full(len(places), name, object),
+            "deal": self._deals.at(places),
+            **{column: outcomes[each].astype(wide[outcomes[each].dtype.kind]) for column, each in fields.items()},
+            "agent_id": np.full(len(places), result.agent_id, object),
+        }
 
     def write_csv(self, path: str | os.PathLike[str]) -> None:
         """Write `columns()` as a CSV file."""
-        columns = self.columns() | {"version": np.full(len(self) * len(self._deals), RESULTS_VERSION)}
-        numbers = (each.astype(np.int8) if each.dtype == np.bool_ else each for each in columns.values())
-        write_csv(Path(path), list(columns), zip(*(each.tolist() for each in numbers), strict=True))
+
+        def rows() -> Iterator[list[Any]]:
+            for name in self:
+                for start, part in self._deals.parts(10_000):
+                    columns = self._columns(name, start + np.arange(len(part))).values()
+                    plain = ((each.astype(np.int8) if each.dtype == np.bool_ else each).tolist() for each in columns)
+                    yield from ([*row, RESULTS_VERSION] for row in zip(*plain, strict=True))
+
+        write_csv(Path(path), [*self._columns(next(iter(self)), np.arange(0)), "version"], rows())
 
     def summary(self) -> list[ResultRow]:
         """Each agent's figures as plain values, as `bench --json` prints them."""

@@ -14,12 +14,13 @@ import numpy as np
 from solitaire_agents import UntrainedRulesWarning
 from solitaire_agents.loading.description import describe
 from solitaire_agents.loading.text import DEFAULT_CALLS
+from solitaire_agents.loading.trust import trusting
 from solitaire_core.deals import check_deal
 from solitaire_core.errors import InputError, check_choice, check_whole, quote
 from solitaire_core.jit import Array
 from solitaire_core.registry import Variant, find_variant
 from solitaire_core.text.prompts import MAX_RETRIES
-from solitaire_experiments.evaluation.checkpoint import Checkpoint
+from solitaire_experiments.evaluation.checkpoint import Checkpoint, checkpoint_file, deals_in
 from solitaire_experiments.evaluation.deal_sets import DealSet, as_deal_set
 from solitaire_experiments.evaluation.games import Played, PlaySettings, play_deals
 from solitaire_experiments.evaluation.luck import find_judge
@@ -54,6 +55,7 @@ def evaluate(
     workers: int | None = 1,
     ray: str | None = None,
     chunk: int | None = None,
+    trust_code: bool = False,
 ) -> Results:
     """Play every agent on the same deals, each deal once and to its end.
 
@@ -70,6 +72,7 @@ def evaluate(
     - `records`, `only_losses`: a folder for a record of each game, or of each loss.
     - `calls`, `retries`: how many calls to a text agent run at once, and how often it is asked again for one move.
     - `workers`, `ray`, `chunk`: processes (`None` for all cores), a Ray address, and deals in one task.
+    - `trust_code`: allow a `.policy` or `.zip` file that someone else made. Loading it runs their code.
     """
     variant = find_variant(env_id, options, observation)
     deal_set = as_deal_set(deals)
@@ -82,7 +85,7 @@ def evaluate(
         retries=check_whole("retries", retries, 0, MAX_RETRIES),
     )
     pool_context = open_pool(None if ray and workers == 1 else workers, ray)
-    with redirect_stdout(sys.stderr):  # A policy's module may print as it loads.
+    with trusting(trust_code), redirect_stdout(sys.stderr):  # A policy's module may print as it loads.
         packed = {
             name: pack_agent(each, name, variant, seed, bool(ray)) for name, each in _by_name(agents, budget).items()
         }
@@ -91,8 +94,10 @@ def evaluate(
     if workers != 1 or ray:
         for each in filter(None, [*packed.values(), judge]):
             assert each.pickled  # One that cannot travel is refused before any game is played.
-    folder = None if checkpoint is None else Path(checkpoint)
-    saved = {name: Checkpoint(folder, name, each.agent, rater, deal_set, how) for name, each in packed.items()}
+    files = {name: checkpoint_file(Path(checkpoint), name) for name in packed} if checkpoint else {}
+    deal_set = deals_in(files.values(), deal_set)
+    with redirect_stdout(sys.stderr):
+        saved = {name: Checkpoint(files.get(name), each, rater, deal_set, how) for name, each in packed.items()}
     recordings = plan_recordings(None if records is None else Path(records), only_losses, saved, deal_set)
     for caveat in filter(None, (each.agent.caveat for each in packed.values())):
         warnings.warn(caveat, UntrainedRulesWarning, stacklevel=2)
@@ -167,10 +172,10 @@ def play_all(
     recording: Recording | None = None,
 ) -> AgentResult:
     agent = player.agent
-    checkpoint = checkpoint or Checkpoint(None, name, player.agent, None, deals, how)
+    checkpoint = checkpoint or Checkpoint(None, player, None, deals, how)
     kind = agent.description.kind
     usual_chunk = CHUNK // 8 if judge else CHUNK
-    if kind in ("search", "text") or (kind == "policy" and checkpoint.is_kept):
+    if kind in ("search", "text") or (kind == "policy" and checkpoint.is_kept and not agent.description.file):
         usual_chunk = max(SLOW_CHUNK, how.calls)
     size = check_whole("chunk", chunk or usual_chunk, 1, MAX_CHUNK)
     total = checkpoint.played

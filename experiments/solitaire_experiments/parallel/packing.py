@@ -11,7 +11,8 @@ import cloudpickle
 from solitaire_agents.agent import Agent
 from solitaire_agents.loading.description import Description
 from solitaire_agents.loading.factory import build_agent, policy_agent
-from solitaire_agents.loading.policy_files import pickle_by_value
+from solitaire_agents.loading.pickles import pickle_by_value
+from solitaire_agents.loading.sources import Sources, defining, sources_of
 from solitaire_agents.loading.users_code import import_target
 from solitaire_agents.planning.planner import Planner
 from solitaire_core.errors import InputError
@@ -28,11 +29,21 @@ class Packed:
         self._recipes = recipes
 
     @cached_property
+    def sources(self) -> Sources:
+        """A script may change around its policy, whose own code there is covered by its digest."""
+        policy = getattr(self.agent, "policy", None)
+        if policy is None or self.agent.description.file:
+            return {}
+        found = sources_of(policy, self.agent.description.target)
+        is_in_script = defining(policy).__module__ == "__main__"
+        return dict(list(found.items())[is_in_script:])
+
+    @cached_property
     def pickled(self) -> bytes:
         return _pickled(self.agent.name, *self._recipes or [self.agent])
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _unpack, (self.pickled,)
+        return _unpack, (self.pickled,), {"sources": self.sources}
 
 
 class PackedLearner:

@@ -99,6 +99,6 @@ def adjusted_interval(values: Any) -> tuple[float, float]:
     return (low, high) if len(values) > 1 else (0, 1)
 
 
-def with_margin(value: float, interval: Sequence[float], scale: int = 1) -> str:
+def with_margin(value: float, interval: Sequence[float]) -> str:
     """The margin is the longer side's, so that it holds the whole interval."""
-    return f"{scale * value:.1f} ±{scale * max(value - interval[0], interval[1] - value):.1f}"
+    return f"{value:.1f} ±{max(value - interval[0], interval[1] - value):.1f}"

@@ -2,9 +2,10 @@
 
 import csv
 import io
+import itertools
 import json
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -50,7 +51,7 @@ def latex_table(headers: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
     return "\n".join(lines) + "\n"
 
 
-def _cell(value: Any) -> Any:
+def csv_cell(value: Any) -> Any:
     """A spreadsheet would run a text that begins like a formula."""
     if isinstance(value, str):
         return f"'{plain(value)}" if value.lstrip().startswith(("=", "+", "-", "@")) else plain(value)
@@ -58,8 +59,10 @@ def _cell(value: Any) -> Any:
 
 
 def write_csv(path: Path, headers: Sequence[str], rows: Iterable[Iterable[Any]]) -> None:
-    text = io.StringIO()
-    writer = csv.writer(text, lineterminator="\n")
-    writer.writerow(map(_cell, headers))
-    writer.writerows(map(_cell, row) for row in rows)
-    write_atomically(path, text.getvalue())
+    write_atomically(path, _csv_blocks(itertools.chain([headers], rows)))
+
+
+def _csv_blocks(rows: Iterator[Iterable[Any]]) -> Iterator[str]:
+    while block := list(itertools.islice(rows, 10_000)):
+        csv.writer(text := io.StringIO(), lineterminator="\n").writerows(map(csv_cell, row) for row in block)
+        yield text.getvalue()

@@ -11,6 +11,7 @@ import numpy as np
 from solitaire_agents.agent import Agent
 from solitaire_agents.loading.archives import open_archive, pack_archive
 from solitaire_agents.loading.factory import make_judge
+from solitaire_agents.loading.trust import trusting
 from solitaire_core.engine.steps import REWARDS
 from solitaire_core.errors import InputError, check_choice
 from solitaire_core.jit import Array
@@ -34,6 +35,7 @@ def export_positions(
     judge: str | os.PathLike[str] = "value",
     observation: str | None = None,
     reward: str = "win",
+    trust_code: bool = False,
 ) -> int:
     """Write every position of some games as an `.npz` file, and return their number.
 
@@ -43,9 +45,9 @@ def export_positions(
     check_export(Path(path), reward)
     if env_id is not None and deals is None:
         deals = EXPORT_DEALS
-    return export_records(
-        Path(path), find_games(source, env_id, deals, options, seed, observation), os.fspath(judge), reward
-    )
+    with trusting(trust_code):
+        games = find_games(source, env_id, deals, options, seed, observation)
+    return export_records(Path(path), games, os.fspath(judge), reward)
 
 
 def check_export(path: Path, reward: str) -> None:

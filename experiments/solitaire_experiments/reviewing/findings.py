@@ -16,6 +16,7 @@ REVIEW_VERSION = 1
 BLUNDER = 0.03
 EXAMPLES = 3
 _NOTICEABLE = 1e-6
+_WORTH_SHOWING = 0.0005  # Less prints as 0.0 points.
 
 
 class GameReview:
@@ -165,6 +166,8 @@ class Findings:
         by_game = np.bincount(places, losses, len(self.games))
         examples = []
         for lost, place, move in sorted(cases, key=lambda case: -case[0])[:EXAMPLES]:
+            if lost < _WORTH_SHOWING:
+                break
             record = self.games[place].record
             file = record.file and str(record.file)
             examples.append({"game": place, "file": file, "deal": record.deal, "move": move, "given_up": lost})

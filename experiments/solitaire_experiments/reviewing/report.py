@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from solitaire_experiments.reports.stats import percent, wilson, with_margin
+from solitaire_experiments.reports.stats import percent, wilson
 from solitaire_experiments.reports.terminal import plain, text_table
 from solitaire_experiments.reviewing.findings import Findings, GameReview
 from solitaire_experiments.reviewing.narration import describe_move
@@ -34,17 +34,26 @@ def verdict(game: GameReview) -> str:
     ending = f"{'Won' if game.won else 'Lost'}, score {game.score}" if game.over else "Not over"
     if game.record.ending:
         ending += f": the player {game.record.ending}"
+    terms = [game.opening, game.opening_luck, game.luck.sum(), -game.given_up.sum(), game.revisions.sum()]
+    opening, deal, cards, mistakes, revisions = _rounded_to_their_sum(terms)
     return (
-        f"{ending}. The chance to win began at {game.opening:.1%}. The opening deal brought "
-        f"{100 * game.opening_luck:+.1f} points, and later cards {100 * game.luck.sum():+.1f}. Mistakes gave up "
-        f"{100 * game.given_up.sum():.1f}, and the judge revised its own view by {100 * game.revisions.sum():+.1f}. "
-        f"That makes {game.curve[-1]:.1%}."
+        f"{ending}. The chance to win began at {opening:.1f}%. The opening deal brought {deal:+.1f} points, and later "
+        f"cards {cards:+.1f}. Mistakes gave up {abs(mistakes):.1f}, and the judge revised its own view by "
+        f"{revisions:+.1f}. That makes {game.curve[-1]:.1%}."
     )
 
 
+def _rounded_to_their_sum(chances: list[Any]) -> list[float]:
+    """In points, to a tenth, by the largest remainder method."""
+    tenths = np.round(1000 * np.array(chances), 6)
+    rounded = np.floor(tenths)
+    rounded[np.argsort(rounded - tenths)[: round(tenths.sum() - rounded.sum())]] += 1
+    return list(rounded / 10 + 0.0)
+
+
 def costliest(game: GameReview, count: int) -> list[int]:
-    """The places of the worst moves that gave up half a point or more, in the order played."""
-    return sorted(int(place) for place in np.argsort(-game.given_up)[:count] if game.given_up[place] >= 0.005)
+    """The places of the moves that gave up half a point or more, the worst first."""
+    return [int(place) for place in np.argsort(-game.given_up)[:count] if game.given_up[place] >= 0.005]
 
 
 def short_review(game: GameReview, mistakes: int = 3) -> list[str]:
@@ -117,7 +126,7 @@ def overview(review: Findings) -> tuple[str, list[str], list[list[str]], list[st
     games = review.games
     variants = ", ".join(dict.fromkeys(str(game.record.variant) for game in games))
     rows = [
-        [each.kind, with_margin(each.lost_per_game, each.ci95, 100), f"{each.times_per_game:.2f}"]
+        [each.kind, percent(each.lost_per_game, each.ci95).replace("%", ""), f"{each.times_per_game:.2f}"]
         for each in review.mistakes
     ]
     notes = [
@@ -142,7 +151,11 @@ def report(review: Findings) -> str:
         (game,) = review.games
         return "\n".join([_moves_table(game), "", *_graph(game), "", *short_review(game)])
     title, headers, rows, notes = overview(review)
-    examples = [wrap(f"  {each.kind}: {', '.join(map(where, each.examples))}", "    ") for each in review.mistakes]
+    examples = [
+        wrap(f"  {each.kind}: {', '.join(map(where, each.examples))}", "    ")
+        for each in review.mistakes
+        if each.examples
+    ]
     has_files = any(game.record.file for game in review.games)
     how = "review FILE --html PAGE.html" if has_files else "--html PAGE.html, or --records DIR"
     return "\n".join(

@@ -10,6 +10,7 @@ import numpy as np
 
 from solitaire_agents.kit import kit_of
 from solitaire_agents.loading.factory import make_judge
+from solitaire_agents.loading.trust import trusting
 from solitaire_agents.value.agent import ValueAgent
 from solitaire_core.deals import derive
 from solitaire_core.jit import Array
@@ -22,8 +23,10 @@ from solitaire_experiments.reviewing.sources import batches, find_games
 from solitaire_experiments.storage.files import write_atomically
 from solitaire_experiments.storage.records import GameRecord, Step, replay
 
-REVIEW_REACH = 8
+REVIEW_REACH = 6
 """The most unseen cards at which a review's values are exact. `value` itself has time for five."""
+_DOUBTFUL_GAP = 0.04
+_MORE_DRAWS = 512
 
 
 class Review(Findings):
@@ -46,14 +49,17 @@ def review(
     *,
     judge: str | os.PathLike[str] = "value",
     observation: str | None = None,
+    trust_code: bool = False,
 ) -> Review:
     """The mistakes and the luck in some games, as a network estimates them.
 
     `source` is a record, a folder of them, or a list of those. With `env_id` it is instead an agent, as `evaluate`
     takes, which plays `deals` (by default the first 1,000 of `dev`). `judge` is a network's name or file, and
-    `observation` is what the agent sees.
+    `observation` is what the agent sees. `trust_code` is as for `evaluate`.
     """
-    return review_records(find_games(source, env_id, deals, options, seed, observation), os.fspath(judge))
+    with trusting(trust_code):
+        games = find_games(source, env_id, deals, options, seed, observation)
+    return review_records(games, os.fspath(judge))
 
 
 def review_records(records: list[GameRecord], judge: str = "value") -> Review:
@@ -111,6 +117,10 @@ def _judge_step(step: Step, number: int, judge: ValueAgent) -> dict[str, Array]:
     luck = np.zeros(count)
     chances[settled] = judge.position_values(step.dealt[settled]).clip(0, 1)
     if game.chance:
+        if step.before is None:  # The opening is worth the mean of those that may still come.
+            unsettled = np.setdiff1d(np.arange(count), settled)
+            chances[unsettled] = expected_values(step.dealt[unsettled], judge, derive(number, np.zeros(len(unsettled))))
+            settled = np.arange(count)
         due = settled[step.afterstates[settled].next_cards().any(axis=1)]
         if step.before is not None:
             exact = due[judge.is_exact(step.before[due])]  # There the move's own value is the mean over the cards.
@@ -118,5 +128,9 @@ def _judge_step(step: Step, number: int, judge: ValueAgent) -> dict[str, Array]:
             due = np.setdiff1d(due, exact)
         keys = derive(number, np.zeros(len(due)))  # A game's review does not depend on what it is reviewed with.
         luck[due] = chances[due] - expected_values(step.afterstates[due], judge, keys)
+        if step.before is not None:  # A mean far from the move's own value may be the sample's fault.
+            again = np.abs(chances[due] - luck[due] - values[due, step.actions[due]]) > _DOUBTFUL_GAP
+            means = expected_values(step.afterstates[due[again]], judge, keys[again], _MORE_DRAWS)
+            luck[due[again]] = chances[due[again]] - means
     ending = {"over": step.dealt.over, "won": step.dealt.won, "score": step.dealt.scores}
     return {"games": step.games, "values": values, "kinds": kinds, "chances": chances, "luck": luck, **ending}

@@ -74,7 +74,7 @@ def write_json(path: Path, kind: str, version: int, content: dict[str, Any], ind
     write_atomically(path, json.dumps(whole, indent=indent) + "\n")
 
 
-def write_atomically(path: Path, content: bytes | str, durable: bool = True) -> None:
+def write_atomically(path: Path, content: bytes | str | Iterator[str], durable: bool = True) -> None:
     """Whatever happens, `path` holds either all of its old content or all of the new.
 
     Without `durable` that holds for a kill but not for a power cut, and it is far quicker.
@@ -85,7 +85,8 @@ def write_atomically(path: Path, content: bytes | str, durable: bool = True) -> 
         path.parent.mkdir(parents=True, exist_ok=True)
         try:
             with draft.open("wb") as file:
-                file.write(content.encode(errors="backslashreplace") if isinstance(content, str) else content)
+                for part in [content] if isinstance(content, bytes | str) else content:
+                    file.write(part.encode(errors="backslashreplace") if isinstance(part, str) else part)
                 if durable:
                     file.flush()
                     os.fsync(file.fileno())
@@ -130,16 +131,25 @@ def is_unused(folder: Path) -> bool:
     return not exists(folder) or (folder.is_dir() and all(each.name.startswith(".") for each in folder.iterdir()))
 
 
+def check_folder(folder: Path, kind: str) -> bool:
+    """Whether it holds a run, a sweep or an entry, as `KIND.json` shows. One that holds other things is refused."""
+    if is_unused(folder):
+        return False
+    if not exists(folder / f"{kind}.json"):
+        raise InputError(f"{folder} is in use, and holds no {kind}. Choose a new or empty folder.")
+    return True
+
+
 @contextmanager
-def sole_use_of(folder: Path) -> Iterator[None]:
-    """Refuse a second process that wants to write into `folder`. The lock ends with the process, even at a kill."""
+def sole_use_of(folder: Path, seconds: float = 5) -> Iterator[None]:
+    """Wait this long for any other process that writes the files in `folder`. A lock ends with its process."""
     try:
-        lock = FileLock(folder / ".lock", blocking=False).acquire()
+        lock = FileLock(folder / ".lock", timeout=seconds).acquire()
     except Timeout as error:
         raise InputError(f"Another process is writing into {folder}.") from error
     except OSError as error:
         raise InputError(f"Cannot write in {folder}: {error.strerror}.") from error
     with lock:
-        for draft in folder.rglob(f".{'[0-9a-f]' * 16}.part"):
+        for draft in folder.glob(f".{'[0-9a-f]' * 16}.part"):
             draft.unlink()
         yield

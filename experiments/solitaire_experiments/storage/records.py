@@ -2,6 +2,7 @@
 
 import difflib
 import json
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -13,12 +14,14 @@ from solitaire_core.deals import check_deal
 from solitaire_core.engine.rows import Setup
 from solitaire_core.errors import InputError, check_choice, check_flag, check_whole, quote
 from solitaire_core.jit import Array
-from solitaire_core.positions.states import States, deal_states, forfeit, state_array
+from solitaire_core.positions.loading import LoadedGame
+from solitaire_core.positions.states import States, deal_states, forfeit, variant_of
 from solitaire_core.registry import Variant, read_variant
 from solitaire_core.text.cards import read_cards
 from solitaire_experiments.storage.files import parse_json, read_text, write_atomically
+from solitaire_experiments.storage.migrations import upgrade_record
 
-RECORD_VERSION = 2
+RECORD_VERSION = 3
 MAX_ACTIONS = 10_000
 MAX_BYTES = 2**23
 NO_MOVE = -1
@@ -29,7 +32,7 @@ ENDINGS = {
 }
 """The ways to lose without a move, as the note `ended_by` names them."""
 _FILE_KEYS = ("format", "version", "env", "based_on", "observation", "options")
-_GAME_KEYS = ("deal", "deck", "cards", "actions", "forfeit", "player")
+_GAME_KEYS = ("deal", "deck", "cards", "swaps", "actions", "forfeit", "player")
 _KEYS = _FILE_KEYS + _GAME_KEYS
 
 
@@ -47,6 +50,8 @@ class GameRecord:
     cards: list[str] | None = None
     """For a game at a real table, in place of a deal or deck: the cards turned so far."""
     file: Path | None = None
+    swaps: list[list[Any]] = field(default_factory=list)
+    """At a real table: the place of a move, and two cards that play alike and change places before it."""
 
     @property
     def ending(self) -> str | None:
@@ -108,6 +113,9 @@ def replay(records: Sequence[GameRecord]) -> Iterator[Step]:
             dealt[row], turned[row] = _turn_by_hand(
                 after[row], record, table_cards[games[row]], len(record.moves) < number
             )
+            for place, *names in record.swaps:
+                if place == number - 1:
+                    dealt[row] = swapped(dealt[row], *names)
         yield Step(games, before, actions, after, dealt, turned)
         not_done = lengths[games] >= number
         games = games[not_done]
@@ -120,6 +128,13 @@ def replay(records: Sequence[GameRecord]) -> Iterator[Step]:
             _check_forfeit(records[games[row]], number, before[row])
 
 
+def swapped(position: States, one: str, other: str) -> States:
+    """An action takes the first of two equal cards, so that is how a player gets the second."""
+    names = {one: other, other: one}
+    view = re.sub(r'(?<=")\w+(?=")', lambda name: names.get(name[0], name[0]), json.dumps(position.view(0)))
+    return LoadedGame(variant_of(position)).states([json.loads(view)], 0)
+
+
 def _refusal(record: GameRecord, fault: str) -> InputError:
     return InputError(f"{record.file or 'That'} is not a valid record. {fault}")
 
@@ -128,8 +143,6 @@ def _abandoned(record: GameRecord, position: States) -> States:
     if position.over[0]:
         raise _refusal(record, 'It has "ended_by", but its actions end the game.')
     forfeit(position, np.zeros(1, np.int64))
-    if record.notes["ended_by"] == "step_limit":
-        state_array(position)["score"] = 0
     return position
 
 
@@ -170,13 +183,15 @@ def record_bytes(record: GameRecord) -> bytes:
         content["deck"] = read_cards(record.deck)
     if record.cards is not None:
         content["cards"] = record.cards
+    if record.swaps:
+        content["swaps"] = record.swaps
     if deal is not None:
         content["deal"] = deal
     content["actions"] = record.actions
     if record.forfeit:
         content["forfeit"] = True
-    # Version 2 added only "cards", so every other record stays readable by the first release.
-    version = RECORD_VERSION if "cards" in content else 1
+    # Later versions only added keys, so a record without those stays readable by the first release.
+    version = 3 if "swaps" in content else 2 if "cards" in content else 1
     whole = {"format": "solitaire-gym-record", "version": version, **content, "player": record.player, **record.notes}
     # Escaped, accented text would grow threefold. Half a surrogate pair has no other form, and gets JSON's own escape.
     return (json.dumps(whole, ensure_ascii=False) + "\n").encode(errors="backslashreplace")
@@ -189,6 +204,7 @@ def read_record(path: Path, replays: bool = True) -> GameRecord:
 
 def parse_record(text: str, path: Path, replays: bool = True) -> GameRecord:
     content = parse_json(text, path, "record", RECORD_VERSION)
+    upgrade_record(content)
     try:
         record = _checked(content)
         deal_states(record.variant, [0], {0: record.setup} if record.setup else {})
@@ -223,23 +239,25 @@ def _checked(content: dict[str, Any]) -> GameRecord:
     is_forfeit = check_flag('"forfeit"', content.get("forfeit") or False)
     deal = None if deal is None else check_deal(deal, '"deal"')
     player = None if player is None else str(player)
-    return GameRecord(variant, deal, deck, actions, player, is_forfeit, _notes(content, variant), cards)
+    if content.get("ended_by") is not None:
+        check_choice('"ended_by"', content["ended_by"], ENDINGS)
+    swaps = content.get("swaps", [])
+    if not isinstance(swaps, list) or not all(_is_swap(each, cards or []) for each in swaps):
+        raise InputError('Each of "swaps" must be the place of a move and two of "cards".')
+    return GameRecord(variant, deal, deck, actions, player, is_forfeit, _notes(content, variant), cards, swaps=swaps)
+
+
+def _is_swap(swap: Any, cards: list[str]) -> bool:
+    return (
+        isinstance(swap, list) and len(swap) == 3 and type(swap[0]) is int and all(each in cards for each in swap[1:])
+    )
 
 
 def _notes(content: dict[str, Any], variant: Variant) -> dict[str, Any]:
     """A key of the user's own is welcome, unless it looks meant to change the game."""
     notes = {key: value for key, value in content.items() if key not in _KEYS}
-    turns = notes.get("transcript")  # An earlier release kept a text agent's ending only there.
-    if (
-        isinstance(turns, list)
-        and turns
-        and isinstance(turns[-1], dict)
-        and "prompt" in turns[-1]
-        and not turns[-1].get("move")
-    ):
-        notes.setdefault("ended_by", "error" if "error" in turns[-1] else "unreadable")
     for key, value in notes.items():
-        for near in difflib.get_close_matches(key[:50].lower(), _KEYS, 1, 0.8):
+        for near in difflib.get_close_matches(key[:50].lower(), set(_KEYS) - {"swaps"}, 1, 0.8):
             raise InputError(f'It has the unknown key {quote(key)}. Did you mean "{near}"?')
         for name in (key, *(value if isinstance(value, dict) else ())):
             for near in difflib.get_close_matches(name[:50].lower(), variant.options, 1, 0.8):

@@ -1,74 +1,106 @@
-"""Runs one cell. It may be on another machine, so all that it makes goes back as its return value."""
+"""A cell of a sweep: one agent or learner, under one set of rules, on one set of deals."""
 
-import base64
-import tempfile
+import hashlib
+import json
 import time
 from collections import Counter
+from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
-import numpy as np
-
-from solitaire_agents.loading.description import describe
+from solitaire_agents.loading.description import Description, describe
+from solitaire_agents.loading.trust import trusting
+from solitaire_core.registry import Variant
 from solitaire_experiments.evaluation import solving
+from solitaire_experiments.evaluation.checkpoint import Checkpoint
+from solitaire_experiments.evaluation.deal_sets import DealSet
 from solitaire_experiments.evaluation.games import PlaySettings
 from solitaire_experiments.evaluation.luck import find_judge
 from solitaire_experiments.evaluation.results import Results
-from solitaire_experiments.evaluation.run import play_all
+from solitaire_experiments.evaluation.run import CHUNK, play_all
 from solitaire_experiments.parallel.packing import Packed, pack_agent
 from solitaire_experiments.parallel.pools import LocalPool
-from solitaire_experiments.reports.progress import no_progress
-from solitaire_experiments.sweeping.plan import Cell
+from solitaire_experiments.storage.files import sole_use_of, write_atomically, write_json
 from solitaire_experiments.training.folder import versions
+from solitaire_experiments.training.learners import Recipe
 from solitaire_experiments.training.run import run_recipe
 
-_MAX_GAMES_KEPT = 1_000_000
+SWEEP_VERSION = 1
+GAMES = "games.npz"
 _FIGURES = ("games", "wins", "win_rate", "ci95", "mean_score", "mean_steps", "illegal_moves", "truncated", "ceiling")
 _MORE_FIGURES = ("caveat", "agent_id", "score_ci95", "unreadable", "adjusted_win_rate", "adjusted_ci95", "judge")
 
 
-class CellOutput(NamedTuple):
-    result: dict[str, Any]
-    model: bytes | None = None
-    model_suffix: str = ""
+@dataclass(frozen=True)
+class Cell:
+    """It has an agent, a recipe, or neither for the solver."""
 
+    settings: dict[str, Any]
+    """What the cell is, as plain values."""
+    variant: Variant
+    deals: DealSet
+    agent: Description | None = None
+    recipe: Recipe | None = None
 
-def run_cell(cell: Cell) -> CellOutput:
-    with no_progress():
-        if cell.packed is not None:
-            return CellOutput(_bench(cell, cell.packed))
-        if cell.recipe is None:
-            return CellOutput(_solve(cell))
-        with tempfile.TemporaryDirectory() as folder:
-            run = run_recipe(cell.recipe, Path(folder))
-            model = run.model
-            training = {"curve": run.curve, "training_cpu_seconds": run.curve[-1]["cpu_seconds"]}
-            packed = pack_agent(describe(str(model)), cell.recipe.algo, cell.variant, cell.recipe.seed)
-            return CellOutput(
-                {**_bench(cell, packed), "agent_id": cell.recipe.algo, **training}, model.read_bytes(), model.suffix
-            )
+    @cached_property
+    def key(self) -> str:
+        return hashlib.sha256(json.dumps(self.settings, sort_keys=True).encode()).hexdigest()[:16]
 
+    @property
+    def folder(self) -> Path:
+        return Path("cells", self.key)
 
-def _bench(cell: Cell, packed: Packed) -> dict[str, Any]:
-    how = PlaySettings(cell.settings["seed"], counts_statistics=cell.settings.get("habits", False))
-    judge = Packed(find_judge(True, cell.variant)) if cell.settings.get("luck") else None
-    began = time.process_time()
-    result = play_all(cell.settings["agent"], packed, cell.variant, cell.deals, how, LocalPool(1), judge=judge)
-    seconds = time.process_time() - began
-    games = len(cell.deals)
-    summary = dict(Results(cell.variant, cell.deals, {result.agent: result}).summary()[0])
-    return {
-        **{name: summary[name] for name in _FIGURES + _MORE_FIGURES if name in summary},
-        **{name: total / games for name, total in sorted(result.played.statistics.items())},
-        "cpu_seconds": seconds,
-        "won": base64.b64encode(np.packbits(result.won).tobytes()).decode() if games <= _MAX_GAMES_KEPT else None,
-        "versions": versions(),
-    }
+    @property
+    def result(self) -> Path:
+        return self.folder.with_suffix(".json")
 
+    def __str__(self) -> str:
+        return f"{self.settings['agent']} on {self.variant}, seed {self.settings['seed']}"
 
-def _solve(cell: Cell) -> dict[str, Any]:
-    began = time.process_time()
-    solved = solving.solve_each(cell.variant, cell.deals, LocalPool(1), cell.settings["max_nodes"])
-    found = solving.winnability(Counter(solution.verdict for _, solution in solved))
-    about = {"caveat": "The solver sees every card.", "cpu_seconds": time.process_time() - began}
-    return {**found, **about, "versions": versions()}
+    def load_agent(self, is_remote: bool) -> Packed | None:
+        if self.agent is None:
+            return None
+        return pack_agent(self.agent, self.settings["agent"], self.variant, self.settings["seed"], is_remote)
+
+    def open_games(self, sweep: Path, player: Packed) -> tuple[Checkpoint, PlaySettings, Packed | None]:
+        """It refuses games that another policy played."""
+        how = PlaySettings(self.settings["seed"], counts_statistics=self.settings.get("habits", False))
+        judge = find_judge(True, self.variant) if self.settings.get("luck") else None
+        games = Checkpoint(sweep / self.folder / GAMES, player, judge, self.deals, how)
+        return games, replace(how, answers=games.answers), Packed(judge) if judge else None
+
+    def run(self, player: Packed | None, sweep: Path) -> None:
+        training = {}
+        if recipe := self.recipe:
+            run = run_recipe(recipe, sweep / self.folder)
+            training = {
+                "agent_id": recipe.learner.name,
+                "curve": run.curve,
+                "training_cpu_seconds": run.curve[-1]["cpu_seconds"],
+            }
+            write_atomically((sweep / self.folder).with_suffix(run.model.suffix), run.model.read_bytes())
+            with trusting(recipe.trust_code):
+                player = pack_agent(describe(str(run.model)), recipe.learner.name, self.variant, recipe.seed)
+        with sole_use_of(sweep / self.folder):
+            result = {**(self._bench(sweep, player) if player else self._solve()), **training, "versions": versions()}
+            write_json(sweep / self.result, "cell", SWEEP_VERSION, {"settings": self.settings, "result": result})
+
+    def _bench(self, sweep: Path, player: Packed) -> dict[str, Any]:
+        games, how, judge = self.open_games(sweep, player)
+        chunk = CHUNK if player.agent.description.kind == "policy" else None  # as bench plays it
+        result = play_all(
+            self.settings["agent"], player, self.variant, self.deals, how, LocalPool(1), chunk, judge, games
+        )
+        summary = dict(Results(self.variant, self.deals, {result.agent: result}).summary()[0])
+        return {
+            **{name: summary[name] for name in _FIGURES + _MORE_FIGURES if name in summary},
+            **{name: total / len(self.deals) for name, total in sorted(result.played.statistics.items())},
+            "cpu_seconds": result.played.cpu_seconds,
+        }
+
+    def _solve(self) -> dict[str, Any]:
+        began = time.process_time()
+        solved = solving.solve_each(self.variant, self.deals, LocalPool(1), self.settings["max_nodes"])
+        found = solving.winnability(Counter(solution.verdict for _, solution in solved))
+        return {**found, "caveat": "The solver sees every card.", "cpu_seconds": time.process_time() - began}

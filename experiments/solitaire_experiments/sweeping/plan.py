@@ -1,35 +1,31 @@
 """Reads a sweep file into cells, naming any mistake before work starts. docs/guides/sweeps.md gives the format."""
 
-import hashlib
 import itertools
-import json
 import math
 import os
 import re
 import tomllib
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from functools import cache, cached_property
+from functools import cache
 from pathlib import Path
 from typing import Any
 
 from solitaire_agents.kit import kit_of
-from solitaire_agents.learner import Recipe
 from solitaire_agents.loading.description import BUILT_IN, Description, describe
+from solitaire_agents.loading.model_files import file_digest
 from solitaire_agents.loading.policies import parameters_of, takes_text
-from solitaire_agents.loading.users_code import import_target
+from solitaire_agents.loading.sources import import_afresh
 from solitaire_agents.solver import DEFAULT_MAX_NODES, check_solvable
 from solitaire_core.deals import check_deal
 from solitaire_core.errors import InputError, check_choice, check_flag, check_whole, quote
 from solitaire_core.registry import Variant, find_variant
 from solitaire_experiments.evaluation.deal_sets import NAMES, DealSet, find_deals
 from solitaire_experiments.evaluation.luck import find_judge
-from solitaire_experiments.parallel.packing import Packed, pack_agent
 from solitaire_experiments.storage.files import read_text
-from solitaire_experiments.training.learners import LEARNERS, RESUMABLE, make_recipe, setting_names
-from solitaire_experiments.training.run import learner_class
+from solitaire_experiments.sweeping.cell import SWEEP_VERSION, Cell
+from solitaire_experiments.training.learners import LEARNERS, Learner, find_learner, make_recipe
 
-SWEEP_VERSION = 1
 MAX_CELLS = 10_000
 SOLVER = "solver"
 _GRID_KEYS = ("env", "agent", "deals", "seed", "budget", "max_nodes", "habits", "luck", "observation")
@@ -39,56 +35,31 @@ _TABLES = ("options", "train", "arguments")
 
 
 @dataclass(frozen=True)
-class Cell:
-    """One agent, under one set of rules, on one set of deals. It carries all that a worker needs."""
-
-    settings: dict[str, Any]
-    """What the cell is, as plain values."""
-    variant: Variant
-    deals: DealSet
-    packed: Packed | None = None
-    recipe: Recipe | None = None
-    named_settings: frozenset[str] = frozenset()
-    """The training settings that the file gives. The rest are defaults."""
-
-    @cached_property
-    def key(self) -> str:
-        return _digest(json.dumps(self.settings, sort_keys=True).encode())
-
-    def __str__(self) -> str:
-        return f"{self.settings['agent']} on {self.variant}, seed {self.settings['seed']}"
-
-
-@dataclass(frozen=True)
 class Plan:
     title: str
     cells: list[Cell]
 
 
-def read_plan(path: Path, remote: bool = False) -> Plan:
+def read_plan(path: Path) -> Plan:
     text = read_text(path, 2**20)
     try:
         content = tomllib.loads(text)
         for key in content:
             check_choice("key", key, ("version", "title", "grid", *_GRID_KEYS, *_TABLES))
-        if (version := content.pop("version", SWEEP_VERSION)) != SWEEP_VERSION:
+        if (version := check_whole("version", content.pop("version", SWEEP_VERSION), 1, 999)) != SWEEP_VERSION:
             raise InputError(f"It has format version {quote(version)}, and this release reads {SWEEP_VERSION}.")
         title = str(content.pop("title", path.stem))
         grids = content.pop("grid", [{}])
         grids = [grids] if isinstance(grids, dict) else grids
         if not isinstance(grids, list) or not grids or not all(isinstance(grid, dict) for grid in grids):
             raise InputError("Write each grid as a [[grid]] table.")
-        grids = [_Grid(_merged(content, grid), path.parent, remote) for grid in grids]
+        grids = [_Grid(_merged(content, grid), path.parent) for grid in grids]
         if (count := sum(grid.size for grid in grids)) > MAX_CELLS:
             raise InputError(f"It has up to {count:,} cells, and the limit is {MAX_CELLS:,}.")
         cells = {cell.key: cell for grid in grids for cell in grid.cells()}
     except (tomllib.TOMLDecodeError, InputError, RecursionError) as error:
         raise InputError(f"{path}: {error}") from error
     return Plan(title, list(cells.values()))
-
-
-def _digest(content: bytes) -> str:
-    return hashlib.sha256(content).hexdigest()[:16]
 
 
 def _merged(top: dict[str, Any], grid: dict[str, Any]) -> dict[str, Any]:
@@ -116,7 +87,7 @@ def _combinations(axes: dict[str, list[Any]]) -> Iterator[dict[str, Any]]:
 
 
 class _Grid:
-    def __init__(self, table: dict[str, Any], folder: Path, remote: bool) -> None:
+    def __init__(self, table: dict[str, Any], folder: Path) -> None:
         for key in table:
             check_choice("key", key, (*_GRID_KEYS, *_TABLES))
         if isinstance(table.get("train"), dict) and "algo" in table["train"]:
@@ -127,7 +98,6 @@ class _Grid:
             if key not in table:
                 raise InputError(f"A grid needs {key}.")
         self._folder = folder
-        self._remote = remote
         self._given = set(table)
         self._options, self._train, self._arguments = (self._subtable(table, key) for key in _TABLES)
         plain = _DEFAULTS | table
@@ -136,6 +106,7 @@ class _Grid:
             len(each) for axes in (self._axes, self._options, self._train, self._arguments) for each in axes.values()
         )
         self._find_deals = cache(self._read_deals)
+        self._learner = cache(self._find_learner)
         for key in ("env", "agent", "deals"):
             for value in self._axes[key]:
                 if not isinstance(value, str):
@@ -151,17 +122,17 @@ class _Grid:
         """A path is taken from the sweep file's folder if it is there, and otherwise from the current one."""
         return str(self._folder / name) if name not in NAMES and os.path.isfile(self._folder / name) else name  # noqa: PTH113
 
-    def _learner(self, agent: str) -> str | None:
+    def _find_learner(self, agent: str) -> Learner | None:
         """A user's function is a learner if it takes a `task` first, or if `[train]` is for no other."""
         if agent in LEARNERS or agent == SOLVER:
-            return None if agent == SOLVER else agent
+            return None if agent == SOLVER else find_learner(agent)
         named = self._describe(agent)
-        if not named.target or named.arguments:
+        function = named.target and import_afresh(named.target)
+        if not function or named.arguments:
             return None
         is_for_this = bool(self._train) and not set(LEARNERS) & set(self._axes["agent"])
-        function = import_target(named.target)
         takes_task = next(iter(parameters_of(function)), None) == "task"
-        return named.target if takes_task or (is_for_this and takes_text(function)) else None
+        return find_learner(named.target) if takes_task or (is_for_this and takes_text(function)) else None
 
     def _describe(self, agent: str) -> Description:
         if re.fullmatch(r"[a-z]+", agent):
@@ -189,9 +160,9 @@ class _Grid:
             if not users[key]:
                 raise InputError(f"{key} is set, but applies to none of the agents {', '.join(agents)}.")
         if learners and "steps" not in self._train:
-            raise InputError(f"{learners[0]} needs steps, in a [train] table.")
+            raise InputError(f"{learners[0].name} needs steps, in a [train] table.")
         for setting in self._train:
-            known = ["steps", *(each for algo in learners for each in setting_names(algo))]
+            known = ["steps", *(each for learner in learners for each in learner.parameters)]
             check_choice("training setting", setting, known)
 
         for point in _combinations(self._axes):
@@ -227,24 +198,20 @@ class _Grid:
             check_solvable(variant.game, variant.env_id)
             yield Cell({**settings, "seed": 0, "max_nodes": max_nodes}, variant, deals)
         elif learner := self._learner(agent):
-            if learner in RESUMABLE:
-                learner_class(learner)
-            own = {name: values for name, values in self._train.items() if name in ("steps", *setting_names(learner))}
+            own = {name: values for name, values in self._train.items() if name in ("steps", *learner.parameters)}
             for changes in _combinations(own):
-                named = frozenset(changes)
-                recipe = make_recipe(variant, learner, changes.pop("steps"), seed, changes)
-                train = {"steps": recipe.steps, **recipe.settings.as_json()}
-                yield Cell({**settings, "train": train}, variant, deals, recipe=recipe, named_settings=named)
+                recipe = make_recipe(variant, learner, changes.pop("steps"), seed, changes, is_in_plan=True)
+                yield Cell(
+                    {**settings, "train": {"steps": recipe.steps, **recipe.stored_settings}},
+                    variant,
+                    deals,
+                    recipe=recipe,
+                )
         else:
             name = self._describe(agent).with_arguments(arguments)
-            takes_budget = name.takes_budget and point["budget"] is not None
-            packed = pack_agent(
-                name.with_budget(point["budget"] if takes_budget else None), agent, variant, seed, self._remote
-            )
-            if name.target:
-                assert packed.pickled  # One that cannot travel is refused before any work starts.
-            if takes_budget:
-                settings["budget"] = packed.agent.description.budget
+            if name.takes_budget and point["budget"] is not None:
+                name = name.with_budget(point["budget"])
+                settings["budget"] = name.budget
             if name.file:
-                settings["model_digest"] = packed.agent.description.digest
-            yield Cell(settings, variant, deals, packed)
+                settings["model_digest"] = str(file_digest(Path(name.file)))[:16]
+            yield Cell(settings, variant, deals, name)

@@ -10,7 +10,7 @@ from matplotlib.ticker import PercentFormatter
 from solitaire_core.jit import Array
 from solitaire_experiments.reports.charts import label, learning_axes, new_figure, save
 from solitaire_experiments.reports.stats import mean_interval
-from solitaire_experiments.sweeping.plan import Cell
+from solitaire_experiments.sweeping.cell import Cell
 
 MAX_BARS = 60
 MAX_CURVES = 10

@@ -4,15 +4,19 @@ import importlib.util
 import re
 from collections import defaultdict
 from pathlib import Path
+from statistics import fmean
 from typing import Any
 
-from solitaire_experiments.reports.stats import percent
+import numpy as np
+
+from solitaire_experiments.reports.stats import mean_interval, percent
 from solitaire_experiments.reports.tables import markdown_table, markdown_text, write_csv
 from solitaire_experiments.storage.files import write_atomically
-from solitaire_experiments.sweeping.plan import SOLVER, SWEEP_VERSION, Cell, Plan
+from solitaire_experiments.sweeping.cell import SWEEP_VERSION, Cell
+from solitaire_experiments.sweeping.plan import SOLVER, Plan
 
 Results = dict[str, dict[str, Any]]
-_NOT_IN_CSV = ("ci95", "score_ci95", "adjusted_ci95", "curve", "won", "versions", "outdated")
+_NOT_IN_CSV = ("ci95", "score_ci95", "adjusted_ci95", "curve", "versions", "outdated")
 
 
 def flat_settings(settings: dict[str, Any]) -> dict[str, Any]:
@@ -66,6 +70,19 @@ def result_rows(plan: Plan, results: Results, failures: dict[str, str]) -> list[
     return [{name: row.get(name) for name in headers} for row in map(dict.__or__, settings, figures)]
 
 
+def _means_over_seeds(cells: list[Cell], labels: dict[str, str], results: Results) -> list[str]:
+    groups = defaultdict(list)
+    for cell in cells:
+        groups[cell.variant.env_id, labels[cell.key], cell.deals.name].append(results[cell.key]["win_rate"])
+    rows = [
+        [*map(markdown_text, names), len(rates), percent(fmean(rates), np.clip(mean_interval(rates), 0, 1).tolist(), 2)]
+        for names, rates in groups.items()
+        if len(rates) > 1
+    ]
+    headers = ["Id", "Setting", "Deals", "Seeds", "Mean won (Student's 95% over seeds)"]
+    return ["## Means over seeds", markdown_table(headers, rows)] if rows else []
+
+
 def write_report(plan: Plan, results: Results, failures: dict[str, str], folder: Path) -> None:
     rows = result_rows(plan, results, failures)
     write_csv(folder / "results.csv", list(rows[0]), (row.values() for row in rows))
@@ -89,6 +106,7 @@ def write_report(plan: Plan, results: Results, failures: dict[str, str], folder:
             result.get("caveat"),
             result.get("outdated"),
             adjusted,
+            f"{result['illegal_moves']:,} lost by illegal moves." if result.get("illegal_moves") else None,
             f"{result['unknown']:,} unknown." if "unknown" in result else None,
         ]
         score = f"{result['mean_score']:.1f}" if "mean_score" in result else ""
@@ -108,6 +126,7 @@ def write_report(plan: Plan, results: Results, failures: dict[str, str], folder:
         ]
 
     headers = ["Id", "Setting", "Seed", "Deals", "Games", "Won (Wilson 95%)", "Mean score", "Note"]
+    page += _means_over_seeds(done, labels, results)
     page += ["## Cells", markdown_table(headers, map(row, done))]
     if failures:
         failed = (cell for cell in plan.cells if cell.key in failures)

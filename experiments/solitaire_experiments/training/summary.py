@@ -1,4 +1,4 @@
-"""What `train` shows at its end: the best model beside the baselines, in a table and a picture."""
+"""What `train` shows at its end: the model beside the baselines, in a table and a picture."""
 
 import importlib.util
 from dataclasses import replace
@@ -9,24 +9,23 @@ from solitaire_experiments.evaluation.deal_sets import find_deals
 from solitaire_experiments.evaluation.run import evaluate_here
 from solitaire_experiments.reports.stats import percent, wilson
 from solitaire_experiments.reports.terminal import plain, tell, text_table
-from solitaire_experiments.training.curve import best_point
-from solitaire_experiments.training.learners import RESUMABLE
-from solitaire_experiments.training.run import Run
+from solitaire_experiments.training.folder import Run, read_run
 
 
 def summarise_run(variant: Variant, algo: str, seed: int, run: Run) -> None:
-    best = best_point(run.curve) if algo in RESUMABLE else run.curve[-1]
-    deals = find_deals("dev").part(0, best["games"])
+    last = run.curve[-1]
+    dev = read_run(run.model.parent)["dev"]
+    deals = find_deals(dev).part(0, last["games"])
     wins = {}
     for name in reversed(kit_of(variant.game).baselines):
         result = evaluate_here(name, replace(variant, observation="full"), deals)
         name = f"{result.agent_id} (trained for other rules)" if result.caveat else result.agent_id
         wins[name] = int(result.won.sum())
 
-    everyone = {f"this run, at {best['steps']:,} steps": best["wins"], **wins}
+    everyone = {f"this run, at {last['steps']:,} steps": last["wins"], **wins}
     rows = [(name, percent(won / len(deals), wilson(won, len(deals)))) for name, won in everyone.items()]
     print(text_table(f"{variant}, {len(deals):,} deals of dev", ["Agent", "Won (95% CI)"], rows))
-    print(plain(f"The model is {run.model}. Choices were made on dev, so report it on test."))
+    print(plain(f"The model is {run.model}. Tune on dev, and report on test."))
     if importlib.util.find_spec("matplotlib") is None:
         tell("With the plot extra installed, a run also draws its learning curve.")
         return

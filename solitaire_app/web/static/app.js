@@ -23,7 +23,8 @@ async function reviewScreen(id, frame) {
     history.replaceState(null, "", `#/games/${id}/review/${section.dataset.at}`);
     playOn.disabled = review.over && Number(section.dataset.at) === review.moves;
   });
-  playOn.onclick = () => openNew(`/games/${id}/play-on`, { moves: Number(section.dataset.at) });
+  playOn.onclick = () =>
+    openNew(`/games/${id}/play-on`, { moves: Number(section.dataset.at), revision: review.revision });
   find(screen, "[data-do=back]").setAttribute("href", `#/games/${id}`);
   mountReviews(screen, frame);
   return screen;
@@ -70,8 +71,8 @@ async function navigate() {
   showProblem("");
   main.replaceChildren();
   const screen = await screenOfAddress(signal).catch((error) => {
-    if (!signal.aborted) showProblem(error);
-    return element("p", {}, button("Try again", navigate));
+    const cause = element("p", { role: "alert" }, error.message);
+    return element("div", {}, cause, button("Try again", navigate));
   });
   if (signal.aborted) return;
   main.replaceChildren(screen);

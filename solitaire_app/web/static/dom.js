@@ -23,7 +23,7 @@ export function drawn(className, html) {
 
 /**
  * @param {string} label
- * @param {() => unknown} onclick
+ * @param {(event: MouseEvent) => unknown} onclick
  * @param {Partial<HTMLButtonElement>} [more]
  */
 export function button(label, onclick, more = {}) {

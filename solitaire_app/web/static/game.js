@@ -1,9 +1,9 @@
 // One game: playing it, watching it, or following a real table. The server knows the rules; this knows none.
 
-import { find } from "../../../experiments/solitaire_experiments/reviewing/static/review.js";
+import { find, fitWords } from "../../../experiments/solitaire_experiments/reviewing/static/review.js";
 import { badges, button, drawn, element } from "./dom.js";
 import { redraw } from "./motion.js";
-import { ask, Refusal, showProblem } from "./server.js";
+import { ask, openNew, Refusal, showProblem } from "./server.js";
 import { controlMeantBy, isBounce } from "./taps.js";
 
 /**
@@ -25,14 +25,16 @@ import { controlMeantBy, isBounce } from "./taps.js";
  * @property {string[]} tips
  * @property {string} problem
  * @property {string[]} instructions
+ * @property {object} again What to ask for, to play another game like it.
  * @property {boolean} canUndo
  * @property {boolean} canReview
  * @property {string} rules
  */
 
-/** @typedef {{do: string, action?: number, move?: string, twins?: string, card?: string, place?: number}} GameRequest */
+/** @typedef {{do: string, action?: number, move?: string, twin?: string, card?: string, place?: number, drops?: boolean}} GameRequest */
 
 const AUTOPLAY_MS = 900;
+const BOUNCED = "Two taps on one spot count as one.";
 
 /** @param {Game} game */
 function logOf(game) {
@@ -59,7 +61,7 @@ function wordsFor(game) {
   const tip = game.tips.find((each) => (localStorage.getItem(key(each)) ?? here) === here);
   if (tip) localStorage.setItem(key(tip), here);
   const lately = game.log.slice(0, game.newMoves).reverse().flat().join(" ");
-  return element("p", { className: tip ? "tip" : "lately" }, tip ?? lately);
+  return element("p", { className: tip ? "tip" : "lately" }, game.problem || (tip ?? lately));
 }
 
 /**
@@ -110,6 +112,25 @@ export async function gameScreen(id, leaving) {
     return request.do === "tap" ? game.cards !== "" : !game.over || request.do === "undo" || request.do === "correct";
   }
 
+  /**
+   * A fix that would delete entries lists them, and goes ahead only if the player agrees.
+   * @param {GameRequest} request
+   * @returns {Promise<Game>}
+   */
+  function send(request) {
+    return ask("POST", path, { ...request, revision: game.revision }).catch((error) => {
+      if (!(error instanceof Refusal && error.status === 428)) throw error;
+      return confirm(error.message) ? send({ ...request, drops: true }) : game;
+    });
+  }
+
+  /** @param {MouseEvent} event */
+  function undo(event) {
+    if (game.mode !== "watch" && isBounce(event, null, game.mode === "table")) return showProblem(BOUNCED);
+    [fixing, autoplays] = [null, false];
+    act({ do: "undo" });
+  }
+
   /** @param {GameRequest} request */
   async function act(request) {
     if (queue.push(request) > 1) return;
@@ -117,7 +138,7 @@ export async function gameScreen(id, leaving) {
       try {
         if (!isOffered(queue[0]))
           throw new Error("The table had changed before your last tap, so that was not played.");
-        game = await ask("POST", path, { ...queue[0], revision: game.revision });
+        game = await send(queue[0]);
         showProblem(game.problem);
       } catch (error) {
         autoplays = false;
@@ -136,7 +157,7 @@ export async function gameScreen(id, leaving) {
 
   /** They are made once and never move, so no click can miss them. */
   function makeControls() {
-    /** @type {Record<string, [label: string, request: () => unknown]>} */
+    /** @type {Record<string, [label: string, onclick: (event: MouseEvent) => unknown]>} */
     const all = {
       n: ["Next move", () => act({ do: "advance" })],
       p: [
@@ -148,10 +169,11 @@ export async function gameScreen(id, leaving) {
       ],
       h: ["Hint", () => act({ do: "hint" })],
       f: ["Fix a card", toggleFixing],
-      u: [game.mode === "watch" ? "Back" : "Undo", () => act({ do: "undo" })],
+      u: [game.mode === "watch" ? "Back" : "Undo", undo],
+      a: ["Play again", () => openNew("/games", { ...game.again, deal: "random" })],
       r: ["Review", () => location.assign(`#${path}/review`)],
     };
-    const keys = [...{ play: "hur", watch: "npur", table: "fur", opened: "r" }[game.mode]];
+    const keys = [...{ play: "haur", watch: "npaur", table: "faur", opened: "r" }[game.mode]];
     return Object.fromEntries(
       keys.map((key) => {
         const made = button("", all[key][1], { ariaKeyShortcuts: key });
@@ -167,28 +189,30 @@ export async function gameScreen(id, leaving) {
     say.className = `say ${game.over ? (game.won ? "won" : "lost") : ""}`;
     const lines = [element("p", { className: "question" }, asks || game.question), wordsFor(game)];
     say.replaceChildren(...(game.instructions.length && !game.over ? lines.reverse() : lines)); // Shuffle, then turn a card.
-    say.classList.toggle("crowded", [...game.instructions, game.question].join(" ").length > 180);
+    fitWords(say);
     picker.innerHTML = fixing ? (fixing.place === undefined ? fixing.entered : fixing.all) : game.cards;
     picker.hidden = picker.innerHTML === "";
     const isLive = !game.over;
+    autoplays &&= isLive && !game.problem;
     /** @type {Record<string, boolean>} */
     const works = {
       n: isLive,
       p: isLive,
       h: isLive && game.canReview,
+      a: game.over,
       f: game.canUndo,
       u: game.canUndo,
       r: game.canReview && (game.over || game.mode !== "play"),
     };
     for (const [key, control] of Object.entries(controls)) {
       control.disabled = !works[key];
+      control.hidden = game.over ? "hp".includes(key) : key === "a";
       control.classList.toggle("primary", key === (game.over ? "r" : "n"));
     }
-    if (controls.p) find(controls.p, "span").textContent = autoplays && isLive ? "Pause" : "Play through";
+    if (controls.p) find(controls.p, "span").textContent = autoplays ? "Pause" : "Play through";
     if (controls.f) find(controls.f, "span").textContent = fixing ? "Cancel" : "Fix a card";
     clearTimeout(timer);
-    if (autoplays && isLive && !game.problem)
-      timer = setTimeout(() => queue.length || act({ do: "advance" }), AUTOPLAY_MS);
+    if (autoplays) timer = setTimeout(() => queue.length || act({ do: "advance" }), AUTOPLAY_MS);
   }
 
   function draw() {
@@ -221,11 +245,11 @@ export async function gameScreen(id, leaving) {
   /** @param {MouseEvent} event */
   function followTap(event) {
     const control = controlMeantBy(/** @type {Element} */ (event.target));
-    const { action, move, twins, card, place } = control?.dataset ?? {};
+    const { action, move, twin, card, place } = control?.dataset ?? {};
     if (!(action || card || place)) return;
-    if (isBounce(event, control, game.mode === "table")) return showProblem("Two taps on one spot count as one.");
+    if (isBounce(event, control, game.mode === "table")) return showProblem(BOUNCED);
     if (action) {
-      act({ do: "move", action: Number(action), move, twins });
+      act({ do: "move", action: Number(action), move, twin });
     } else if (fixing && place) {
       fixing.place = Number(place);
       drawWords();

@@ -72,10 +72,12 @@ function settings(offer) {
     localStorage.setItem("difficulty", level);
     for (const name of ofLevels) fields[name].set(offer.difficulties[level][name]);
   };
+  const chosen = () => Object.fromEntries(Object.entries(fields).map(([name, field]) => [name, field.get()]));
   for (const [name, field] of Object.entries(fields)) field.set(usual[name]);
   const lastLevel = localStorage.getItem("difficulty") ?? "";
-  const firstLevel = lastLevel in offer.difficulties ? lastLevel : "normal";
-  setLevel(firstLevel);
+  setLevel(lastLevel in offer.difficulties ? lastLevel : "normal");
+  const kept = JSON.parse(sessionStorage.getItem(offer.id) ?? "{}");
+  for (const name of Object.keys(kept)) fields[name]?.set(kept[name]);
   let deal = "random";
   const number = element("input", { inputMode: "numeric", ariaLabel: "Deal number", placeholder: "7", hidden: true });
   const agent = element("select", { ariaLabel: "Agent to watch" }, ...offer.agents.map((name) => new Option(name)));
@@ -89,11 +91,10 @@ function settings(offer) {
       /** @type {HTMLElement} */ (wrong).focus();
       return showProblem(`"${wrong.parentElement?.textContent}" must be a whole number.`);
     }
-    const options = Object.fromEntries(Object.entries(fields).map(([name, field]) => [name, field.get()]));
     return openNew("/games", {
       env: offer.id,
       mode,
-      options,
+      options: chosen(),
       agent: agent.value,
       deal: deal === "number" ? number.value : deal,
     });
@@ -120,13 +121,13 @@ function settings(offer) {
     radios(
       "Difficulty",
       levels.map((level) => [level, level[0].toUpperCase() + level.slice(1)]),
-      firstLevel,
+      "",
       setLevel,
     ),
     dealChoice,
     element(
       "details",
-      {},
+      { open: Object.entries(chosen()).some(([name, value]) => !ofLevels.includes(name) && value !== usual[name]) },
       element("summary", {}, "Rule options"),
       ...Object.values(fields).map((field) => field.label),
     ),
@@ -143,6 +144,21 @@ function settings(offer) {
       ),
     ),
   );
+  /** A difficulty is chosen for just as long as the options are its own. */
+  const showLevel = () => {
+    for (const radio of form.querySelectorAll("input")) {
+      const level = radio.name === "Difficulty" && offer.difficulties[radio.value];
+      if (level) radio.checked = ofLevels.every((name) => fields[name].get() === level[name]);
+    }
+  };
+  /** @param {Event} event */
+  const keep = (event) => {
+    if (event.type === "input" && /** @type {HTMLInputElement} */ (event.target).type === "radio") return;
+    sessionStorage.setItem(offer.id, JSON.stringify(chosen()));
+    showLevel();
+  };
+  Object.assign(form, { oninput: keep, onchange: keep });
+  showLevel();
   const preview = Object.assign(drawn("preview", offer.preview), { inert: true });
   return element(
     "div",

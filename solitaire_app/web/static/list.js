@@ -53,7 +53,7 @@ function resultsTable(results) {
   /** @type {(tag: "th" | "td", cells: string[]) => HTMLElement} */
   const row = (tag, cells) => element("tr", {}, ...cells.map((cell) => element(tag, {}, cell)));
   const note =
-    "Unaided counts each deal's first attempt, if it ended with no hint or undo, and the solver did not pick the deal. In brackets is the 95% interval.";
+    "Unaided counts the first attempt at each deal that was new to you, and that the solver did not pick. Aided and unfinished attempts might have gone either way, so they make the rate a range. In brackets is the 95% interval.";
   return element(
     "section",
     {},

@@ -3,6 +3,8 @@
 import { find } from "../../../experiments/solitaire_experiments/reviewing/static/review.js";
 
 const PATIENCE_MS = 500;
+const PROBLEM_MS = 8000;
+let problemTimer = 0;
 let unanswered = 0;
 
 export class Refusal extends Error {
@@ -19,7 +21,11 @@ export class Refusal extends Error {
 /** @param {unknown} problem An error, or "" to clear the last. */
 export function showProblem(problem) {
   find(document, "#problem").textContent = problem instanceof Error ? problem.message : String(problem);
+  clearTimeout(problemTimer);
+  if (problem) problemTimer = setTimeout(() => showProblem(""), PROBLEM_MS);
 }
+
+document.addEventListener("pointerdown", () => showProblem(""));
 
 async function explainTheWait() {
   const status = await fetch("/api/status")

@@ -13,6 +13,21 @@ export function find(root, selector) {
 }
 
 /**
+ * A box of fixed height shrinks its words until they fit. If they still do not, it shows that it scrolls.
+ * @param {HTMLElement} box
+ */
+export function fitWords(box) {
+  if (!box.isConnected) return void requestAnimationFrame(() => box.isConnected && fitWords(box));
+  const overflows = () => box.scrollHeight > box.clientHeight + 1;
+  box.classList.remove("scrolls");
+  for (const scale of [1, 0.92, 0.84, 0.76]) {
+    box.style.setProperty("--fit", String(scale));
+    if (!overflows()) return;
+  }
+  box.classList.add("scrolls");
+}
+
+/**
  * @param {HTMLElement} section
  * @param {number} wanted
  */
@@ -22,6 +37,7 @@ function showFrame(section, wanted) {
   const [table, told] = /** @type {DocumentFragment} */ (frames[frame].content.cloneNode(true)).children;
   find(section, ".table").replaceChildren(table);
   find(section, ".told").replaceChildren(told);
+  fitWords(find(section, ".told"));
   /** @type {HTMLInputElement} */ (find(section, "input")).valueAsNumber = frame;
   section.dataset.at = String(frame);
   section.style.setProperty("--progress", `${(100 * frame) / Math.max(1, frames.length - 1)}%`);
@@ -38,6 +54,7 @@ function followClick(section, event) {
   const graph = target.closest(".graph")?.getBoundingClientRect();
   if (frame) {
     showFrame(section, Number(frame));
+    if (find(section, ".table").getBoundingClientRect().top < 0) section.scrollIntoView();
   } else if (step) {
     showFrame(section, Number(section.dataset.at) + Number(step));
   } else if (graph) {

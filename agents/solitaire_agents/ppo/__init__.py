@@ -1,1 +1,0 @@
-"""MaskablePPO as an agent and as a learner. Both need the `train` extra."""
