@@ -21,11 +21,11 @@ endif
 PYTHONS := $(shell sed -n 's/.*Python :: \(3\.[0-9]*\)".*/\1/p' pyproject.toml)
 LOWEST := $(shell sed -n '/^dependencies/,/^]/s/ *"\(.*\)>=\([0-9.]*\).*/\1==\2/p' pyproject.toml)
 LOWEST_EXTRAS := $(shell grep -E '^(plot|web) =' pyproject.toml | grep -oE '[a-z]+>=[0-9.]+' | sed 's/>=/==/')
-TEST_TOOLS := griffe hypothesis pytest pytest-xdist
+TEST_TOOLS := hypothesis pytest pytest-xdist
 PYTEST := pytest -q -n 2 --dist loadgroup
 
 .PHONY: run test lint lint-web test-web test-slow test-newest test-lowest test-install test-ray \
-  examples leaderboard
+  test-windows test-arm examples docs leaderboard
 
 $(VENV)/.base-installed: pyproject.toml
 	$(PYTHON) -m venv $(VENV)
@@ -88,6 +88,9 @@ test-lowest:
 test-install: $(VENV)/.installed
 	$(BIN)/$(PYTEST) -m install
 
+test-windows test-arm: test-%: $(VENV)/.installed
+	VENV=$(VENV) .ci/platform $*
+
 test-ray: $(VENV)/.installed
 	$(BIN)/python -m pip install --quiet --editable '.[ray]'
 	$(BIN)/pytest -q -m cluster
@@ -105,5 +108,10 @@ test-ray: $(VENV)/.installed
 examples: .venv-examples/.installed
 	PATH="$(CURDIR)/.venv-examples/bin:$$PATH" $(PYTEST) -m libraries --ignore tests/web --durations 10
 
+docs: $(VENV)/.installed
+	$(BIN)/sphinx-build --quiet --fresh-env --fail-on-warning --doctree-dir $(VENV)/doctrees docs site
+
+# The command prints the README's table, which goes between its two marks.
 leaderboard: $(VENV)/.installed
-	$(BIN)/solitaire-gym leaderboard --out docs/results
+	$(BIN)/solitaire-gym leaderboard --out docs/results >$(VENV)/table.md
+	sed -i -e '/<!-- players -->/,/<!-- end -->/{/^|/d}' -e '/<!-- players -->/r $(VENV)/table.md' README.md

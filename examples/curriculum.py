@@ -18,7 +18,6 @@ def main() -> None:
     envs = SolitaireVecEnv(ENV_ID, GAMES, start_health=health)
     settings: dict[str, Any] = {"n_steps": 32, "batch_size": 1024, "n_epochs": 2, "gamma": 1.0, "gae_lambda": 0.8}
     model = MaskablePPO("MlpPolicy", envs, 3e-3, stats_window_size=1000, seed=0, device="cpu", **settings)
-    envs.seed(2**40)  # Far from the named sets.
     for _ in range(STAGES):
         model.learn(STEPS_A_STAGE, reset_num_timesteps=False)
         win_rate = np.mean(model.ep_success_buffer or [0])

@@ -46,6 +46,7 @@ def test_the_base_install_plays_benches_and_trains(tmp_path, version, source):
     if source == "wheel":
         run(sys.executable, "-m", "build", "--outdir", tmp_path, ROOT)
         (package,) = tmp_path.glob("*.whl")
+        run(sys.executable, "-m", "twine", "check", "--strict", package, *tmp_path.glob("*.tar.gz"))
     run(run(ROOT / ".ci/python", version).stdout.strip(), "-m", "venv", "venv")
     # One of the Pythons gets the Gymnasium that RLlib pins.
     run(tmp_path / "venv/bin/pip", "install", package, "gymnasium==1.2.2" if source == "git" else "gymnasium")

@@ -13,22 +13,19 @@ def leaderboard(
     sweeps: Annotated[
         Path | None, Option(metavar="DIR", help="Measure the players again, by the sweep files here.")
     ] = None,
-    runs: Annotated[Path | None, Option(metavar="DIR", help="Where their results are kept. By default runs.")] = None,
+    runs: Annotated[Path, Option(metavar="DIR", help="Where their results are kept.")] = Path("runs"),
     workers: common.Workers = None,
     ray: common.Ray = None,
 ) -> None:
-    """Write the leaderboard's page and charts."""
+    """Write the leaderboard's page and charts, and print the README's table."""
     from solitaire_core.errors import require_extra
-    from solitaire_experiments.benchmarking.leaderboard import build_leaderboard
+    from solitaire_experiments.benchmarking.leaderboard import build_leaderboard, headline_table
     from solitaire_experiments.benchmarking.players import measure_players, read_players
-    from solitaire_experiments.reports.terminal import plain
 
     require_extra("plot", "The leaderboard", "matplotlib")
-    if sweeps or runs:
-        build_leaderboard(out, measure_players(sweeps or Path("experiments"), runs or Path("runs"), workers, ray))
-    else:
-        build_leaderboard(out, read_players())
-    print(plain(f"Wrote {out / 'leaderboard.md'} and its charts."))
+    players = measure_players(sweeps, runs, workers, ray) if sweeps else read_players()
+    build_leaderboard(out, players)
+    print(headline_table(players))
 
 
 def seeds(

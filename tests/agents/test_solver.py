@@ -97,6 +97,7 @@ def test_the_command_prints_a_line_a_deal():
     ]
 
 
+@pytest.mark.posix
 def test_ctrl_c_keeps_what_was_solved():
     solve(SCOUNDREL, 0)
     arguments = [

@@ -206,6 +206,7 @@ def _step_in_child(envs, results):
 
 
 @pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
+@pytest.mark.posix
 def test_threads_change_nothing_and_survive_a_fork(env_id):
     one, three = (gymnasium.make_vec(env_id, 13_001, num_threads=threads) for threads in (1, 3))
     assert_same(one.reset(seed=0), three.reset(seed=0))

@@ -160,6 +160,7 @@ def test_the_days_deal_changes_at_midnight_and_a_started_one_does_not(player, mo
 @pytest.mark.parametrize(
     "changes", [{"player": "\ud83d"}, {"note": float("nan")}, {"web": {"mode": "play", "result": {"over": True}}}]
 )
+@pytest.mark.posix
 def test_an_odd_file_breaks_no_other(player, changes):
     sound = player.new()
     (player.folder / "odd.json").write_text(json.dumps(RECORD | changes))

@@ -181,8 +181,10 @@ def test_the_shipped_entries_open_are_small_and_come_from_todays_baselines():
         entry = load_entry(file.parent.name, file.parents[1].name)
         assert entry.runs and all(run.steps <= entry.budget for run in entry.runs)
         baseline = ROOT / "agents" / "solitaire_agents" / "baselines" / f"{entry.learner.replace('-', '_')}.py"
-        if baseline.exists():
-            assert hashlib.sha256(baseline.read_bytes()).hexdigest() == json.loads(file.read_text())["source"]["sha256"]
+        source = baseline if baseline.exists() else ROOT / "agents/solitaire_agents/value/td.py"
+        if entry.terms.version < find_track(entry.track).version:
+            source = file.with_name("source.txt")
+        assert hashlib.sha256(source.read_bytes()).hexdigest() == json.loads(file.read_text())["source"]["sha256"]
 
 
 def test_a_learner_of_new_rules_trains_on_one_list_and_is_scored_on_another(here):

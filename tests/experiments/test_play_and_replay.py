@@ -133,6 +133,7 @@ def test_after_a_loss_the_solver_names_the_fatal_move(here):
 
 
 @pytest.mark.parametrize("flag", ["--png", "--gif"])
+@pytest.mark.posix
 def test_a_picture_never_takes_the_place_of_a_record(here, flag):
     for name in ("game.json", "other.json"):
         (here / name).write_text(record_of(GAMES[0]))

@@ -14,6 +14,7 @@ from pathlib import Path
 import gymnasium
 import numpy as np
 import pytest
+from filelock import FileLock
 
 from helpers import COMMAND, SCOUNDREL, STORMY, refusal, run, succeeds
 from solitaire_core import InputError, load_game
@@ -269,6 +270,7 @@ def test_a_track_refuses_moves_that_it_cannot_count(here, learn):
 
 
 @pytest.mark.slow
+@pytest.mark.posix
 def test_nor_can_other_processes_play_uncounted(here):
     def learn(task):
         envs = task.make_envs(2)
@@ -297,3 +299,31 @@ def test_illegal_moves_are_counted_and_the_task_says_where_to_work(here, capsys)
     entry = benchmark(learn, "model-free-1M", out="entry", envs=[SCOUNDREL], seeds=1, device="cuda:3")
     assert "2,000 of 2,000 games on dev by illegal moves" in capsys.readouterr().err
     assert "20,000" in repr(entry).splitlines()[-1]
+
+
+TWO_WORKERS = [*COMMAND, "benchmark", "mine:learn", "--track", "memory-10M", "--seeds", "2", "--workers", "2"]
+
+
+@pytest.mark.slow
+@pytest.mark.two_workers
+def test_a_benchmark_runs_on_two_workers(here):
+    Path("mine.py").write_text("def learn(task):\n    return lambda observations, masks: masks.argmax(axis=1)")
+    environment = os.environ | {"PYTHONIOENCODING": "cp1252"}
+    done = subprocess.run([*TWO_WORKERS, "--out", "out"], capture_output=True, env=environment)
+    assert done.returncode == 0, done.stderr
+    assert b"-----" in done.stdout and b"?" not in done.stdout
+    assert len(list(here.glob("out/runs/*.npz"))) == 2
+
+
+@pytest.mark.slow
+@pytest.mark.two_workers
+def test_workers_end_with_a_killed_parent(here):
+    learner = "import time\ndef learn(task):\n    (task.folder / 'begun').touch()\n    time.sleep(600)"
+    Path("mine.py").write_text(learner)
+    with subprocess.Popen([*TWO_WORKERS, "--out", "out"]) as process:
+        while len(begun := list(here.glob("out/runs/*/begun"))) < 2:
+            assert process.poll() is None
+            time.sleep(0.1)
+        process.kill()
+    for file in begun:  # A worker holds its run's lock for as long as it lives.
+        assert FileLock(file.with_name(".lock"), timeout=30).acquire()

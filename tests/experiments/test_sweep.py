@@ -161,12 +161,11 @@ def test_the_leaderboard_pairs_search_with_value(here):
     succeeds("leaderboard", "--sweeps", ".", "--workers", 1)
     page = (here / "docs" / "leaderboard.md").read_text()
     assert "Paired on `0:4`, `search` less `value` is" in page
-    assert (here / "docs" / "leaderboard.png").exists()
 
 
 @pytest.mark.slow
 def test_the_leaderboard_is_what_the_shipped_data_gives(here):
-    succeeds("leaderboard")
+    assert succeeds("leaderboard") in (ROOT / "README.md").read_text()
     assert (here / "docs" / "leaderboard.md").read_text() == (ROOT / "docs" / "results" / "leaderboard.md").read_text()
 
 

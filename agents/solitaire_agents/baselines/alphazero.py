@@ -6,7 +6,7 @@ One file to fork. It plans with the rules, and sees no unseen card: every simula
 
 It departs from the papers in these ways:
 
-- Rival actions are simulated on the same cards (common random numbers), and a loss fits the gap between their values.
+- Competing actions meet the same cards (common random numbers), and a loss fits their action gap.
 - Q-values are scaled by the usual gap between two actions and clipped, where mctx rescales each node's to [0, 1].
 - A chance node's value leans on the network's own estimate where actions differ by little.
 - Value targets are lambda-returns of the search's values. There is no replay buffer.
@@ -51,12 +51,12 @@ class Search:
     """A tree for each game. Its nodes are decisions and afterstates, each found again by its position's key."""
 
     def __init__(
-        self, roots: States, evaluate: Evaluate, simulations: int, value_scale: float, chance_weight: float
+        self, roots: States, evaluate: Evaluate, simulations: int, q_scale: float, chance_weight: float
     ) -> None:
         self.roots = roots
         self.evaluate = evaluate
         self.simulations = simulations
-        self.value_scale = value_scale
+        self.q_scale = q_scale
         self.chance_weight = chance_weight
         self.rows = np.arange(len(roots))
         nodes = len(roots), 1 + simulations
@@ -78,7 +78,7 @@ class Search:
         own = self.values[rows, nodes][:, None]
         values = np.where(visits > 0, self.totals[rows, nodes] / np.maximum(visits, 1), own)
         best = values.max(axis=1, keepdims=True, where=self.logits[rows, nodes] > ILLEGAL, initial=0)
-        penalty = np.maximum(self.value_scale * (values - best) / outcome_std(own), -MAX_PENALTY)
+        penalty = np.maximum(self.q_scale * (values - best) / outcome_std(own), -MAX_PENALTY)
         return self.logits[rows, nodes] + np.minimum(penalty, 0), values
 
     def run(self, noise: Any, keys: Array) -> Array:
@@ -101,7 +101,7 @@ class Search:
         return np.asarray(np.where(running, noise + self.improved_policy(self.rows, 0)[0], -np.inf).argmax(axis=1))
 
     def simulate(self, rows: Array, actions: Array, new_node: int, keys: Array) -> None:
-        """Go down to a new node, and back up its value. Rival actions get the same `keys`, and so the same cards."""
+        """Go down to a new node, and back up its value. Equal `keys` give competing actions equal cards."""
         games = self.roots[rows]
         nodes = np.zeros(len(rows), np.int64)
         path = []
@@ -115,12 +115,12 @@ class Search:
             games.reveal()
             games[decides] = deciding
             found = self.keys[rows, :new_node] == (position_keys := games.position_keys())[:, None]
-            goes_on = found.any(axis=1) & ~games.over
-            self.keys[rows[~goes_on], new_node] = position_keys[~goes_on]
-            leaves.append((games[~goes_on], rows[~goes_on]))
-            games = games[goes_on]
-            rows = rows[goes_on]
-            nodes = found[goes_on].argmax(axis=1)
+            not_done = found.any(axis=1) & ~games.over
+            self.keys[rows[~not_done], new_node] = position_keys[~not_done]
+            leaves.append((games[~not_done], rows[~not_done]))
+            games = games[not_done]
+            rows = rows[not_done]
+            nodes = found[not_done].argmax(axis=1)
             visits = self.visits[rows, nodes]
             shortfall = softmax(self.improved_policy(rows, nodes)[0]) - visits / (1 + visits.sum(axis=1, keepdims=True))
             actions = np.where(self.logits[rows, nodes] > ILLEGAL, shortfall, -1).argmax(axis=1)
@@ -135,14 +135,14 @@ class Search:
             self.totals[edge] += values[edge[0]]
             self.leaf_totals[edge] += self.values[edge[0], new_node]
 
-    def rivals(self, actions: Array) -> tuple[Array, Array]:
-        """The best other actions tried, or else the same ones, and the lead of `actions` on the same cards."""
+    def runners_up(self, actions: Array) -> tuple[Array, Array]:
+        """The best other actions tried, or else the same ones, and the action gap of `actions` on the same cards."""
         visits = self.visits[:, 0]
         others = (visits > 0) & (np.arange(visits.shape[1]) != actions[:, None])
         ranks = np.where(others, self.improved_policy(self.rows, 0)[0] + 1e3 * visits, -np.inf)
-        rivals = np.where(others.any(axis=1), ranks.argmax(axis=1), actions)
+        runners_up = np.where(others.any(axis=1), ranks.argmax(axis=1), actions)
         means = self.leaf_totals[:, 0] / np.maximum(visits, 1)
-        return rivals, means[self.rows, actions] - means[self.rows, rivals]
+        return runners_up, means[self.rows, actions] - means[self.rows, runners_up]
 
 
 class Agent(nn.Module):
@@ -152,7 +152,7 @@ class Agent(nn.Module):
         super().__init__()
         self.game = game
         self.simulations = simulations
-        self.value_scale = 30.0
+        self.q_scale = 30.0
         self.chance_weight = 1.0
         first_observations = torch.from_numpy(game.deal(range(2**62, 2**62 + 99)).observe()[0])
         self.layers = nn.Sequential(Centre(first_observations))
@@ -172,7 +172,7 @@ class Agent(nn.Module):
 
     def search(self, observations: Array, keys: Array) -> Search:
         roots = self.game.sample_states(observations, keys)
-        return Search(roots, self.evaluate, self.simulations, self.value_scale, self.chance_weight)
+        return Search(roots, self.evaluate, self.simulations, self.q_scale, self.chance_weight)
 
     def act(self, observations: Array, masks: Array, keys: Array) -> Array:
         return self.search(observations, keys).run(0, keys)
@@ -183,8 +183,8 @@ class Examples(NamedTuple):
 
     positions: Tensor
     afterstates: Tensor
-    rivals: Tensor  # the afterstates of the next best actions
-    gaps_to_rivals: Tensor
+    runners_up: Tensor  # the afterstates of the next best actions
+    action_gaps: Tensor
     logits: Tensor  # as the search improved_policy them
     actions: Tensor
     rewards: Tensor
@@ -196,7 +196,7 @@ class Examples(NamedTuple):
 def self_play(
     envs: Any, agent: Agent, observations: Array, steps: int, guidance: float, td_lambda: float, generator: Any
 ) -> tuple[Examples, Array, float]:
-    """Play on from `observations`. Returns the examples, the observations after them, and the usual gap between two actions."""
+    """Returns the examples, the observations after them, and the median action gap."""
     moves = []
     outcomes = []
     gaps = []
@@ -208,24 +208,24 @@ def self_play(
         actions = search.run(generator.gumbel(size=shaped.shape) + guidance * shaped, keys)
         logits, values = search.improved_policy(search.rows, 0)
         tried = search.visits[:, 0] > 0
-        rivals, gaps_to_rivals = search.rivals(actions)
+        runners_up, action_gaps = search.runners_up(actions)
         after = search.roots[np.tile(search.rows, 2)]
-        after.move(np.concatenate([actions, rivals]))
+        after.move(np.concatenate([actions, runners_up]))
         following, rewards, terminated, truncated, _ = envs.step(actions)
         afterstates = np.split(after.observe()[0], 2)
-        moves.append((observations, *afterstates, gaps_to_rivals, logits, actions[:, None], rewards.astype(np.float32)))
+        moves.append((observations, *afterstates, action_gaps, logits, actions[:, None], rewards.astype(np.float32)))
         best = values[search.rows, np.where(tried, logits, -np.inf).argmax(axis=1)]
         outcomes.append((best, values[search.rows, actions], terminated | truncated))
         gaps.append(np.diff(np.sort(np.where(tried, values, np.nan))[:, :4]) / outcome_std(search.values[:, :1]))
         observations = following
 
-    # Each target is the search's value, plus a share of its later errors. What exploring gave up is left out.
+    # Each target is the search's value, plus a share of the TD errors that follow. What exploring gave up is left out.
     targets = []
-    later = agent.evaluate(observations)[1]
+    next_value = agent.evaluate(observations)[1]
     for best, taken, ended in reversed(outcomes):
-        reached = np.where(ended, taken, later)
-        later = best + td_lambda * (reached - taken)
-        targets.append((later.clip(0, 1), reached.clip(0, 1)))
+        reached = np.where(ended, taken, next_value)
+        next_value = best + td_lambda * (reached - taken)
+        targets.append((next_value.clip(0, 1), reached.clip(0, 1)))
     columns = [*zip(*moves, strict=True), *zip(*targets[::-1], strict=True)]
     return (
         Examples._make(torch.from_numpy(np.concatenate(each)) for each in columns),
@@ -239,23 +239,23 @@ def rotated(examples: Examples, columns: Tensor, actions: Tensor) -> Examples:
     return examples._replace(
         positions=examples.positions[:, columns],
         afterstates=examples.afterstates[:, columns],
-        rivals=examples.rivals[:, columns],
+        runners_up=examples.runners_up[:, columns],
         logits=examples.logits[:, actions],
         actions=actions.argsort()[examples.actions],
     )
 
 
 def alphazero_losses(agent: Agent, batch: Examples) -> dict[str, Tensor]:
-    outputs = agent.layers(torch.cat([batch.positions, batch.afterstates, batch.rivals]))
+    outputs = agent.layers(torch.cat([batch.positions, batch.afterstates, batch.runners_up]))
     logits, rewards = outputs[: len(batch.positions), 1:].chunk(2, 1)
     legal_logits = logits + (batch.logits < ILLEGAL / 2) * ILLEGAL
     targets = torch.cat([batch.values, batch.afterstate_values])
     # Two actions that met the same cards differ by far less noise than either's value has.
-    _, taken, rival = outputs[:, 0].sigmoid().chunk(3)
-    lead_errors: Tensor = (taken - rival - batch.gaps_to_rivals) ** 2 / (4 * (taken * (1 - taken)).detach() + 0.08)
+    _, taken, runner_up = outputs[:, 0].sigmoid().chunk(3)
+    gap_errors: Tensor = (taken - runner_up - batch.action_gaps) ** 2 / (4 * (taken * (1 - taken)).detach() + 0.08)
     return {
         "value_loss": nn.functional.binary_cross_entropy_with_logits(outputs[: len(targets), 0], targets),
-        "gap_loss": lead_errors.mean(),
+        "gap_loss": gap_errors.mean(),
         "policy_loss": nn.functional.cross_entropy(legal_logits, batch.logits.softmax(1)),
         "reward_loss": nn.functional.mse_loss(rewards.gather(1, batch.actions)[:, 0], batch.rewards),
     }
@@ -270,7 +270,7 @@ def learn(
     widths: tuple[int, ...] = (192, 96),
     simulations: int = 6,
     final_simulations: int = 20,
-    value_scale: float = 2.0,
+    q_scale: float = 2.0,
     optimizer: str = "soap",
     learning_rate: float = 4e-3,
     weight_decay: float = 0.05,
@@ -286,10 +286,10 @@ def learn(
         epochs: Passes over each rollout. By default 2, or 4 where a symmetry gives more to learn from.
         simulations: For each move in training.
         final_simulations: For each move of the finished agent, times its `chance_weight`.
-        value_scale: What the usual gap between two actions' values is worth in logits.
+        q_scale: What the usual gap between two actions' values is worth in logits.
         td_lambda: The lambda of the value targets.
         policy_weight: The weight of the policy loss.
-        gap_weight: The weight of the loss on the gap between rival actions.
+        gap_weight: The weight of the loss on the gap between the best two actions.
         guided_steps: The moves over which the shaped reward's guidance fades to nothing.
     """
     torch.manual_seed(task.seed)
@@ -300,7 +300,7 @@ def learn(
     agent = Agent(task.game, widths, simulations)
     trainer = Trainer(task, agent, optimizer, learning_rate, weight_decay)
     if task.restored:
-        agent.value_scale, agent.chance_weight = task.restored["search"]
+        agent.q_scale, agent.chance_weight = task.restored["search"]
     symmetry = task.symmetry
     epochs = epochs or (4 if symmetry else 2)
 
@@ -309,7 +309,7 @@ def learn(
         examples, observations, gap = self_play(
             envs, agent, observations, rollout_steps, guidance, td_lambda, generator
         )
-        agent.value_scale = value_scale / (gap + 1e-5)
+        agent.q_scale = q_scale / (gap + 1e-5)
         # Where actions differ by little, as in Stormy, the luck of one draw would drown the gaps between them.
         agent.chance_weight = min(1.0, max(0.15, 12 * gap))
         if symmetry:
@@ -325,9 +325,9 @@ def learn(
             trainer.update(torch.stack([weights[name] * loss for name, loss in losses.items()]).sum())
         task.log(losses)
         task.report(agent)
-        task.checkpoint(trainer.state() | {"search": (agent.value_scale, agent.chance_weight)})
+        task.checkpoint(trainer.state() | {"search": (agent.q_scale, agent.chance_weight)})
     agent.zero_grad()
     # The finished agent thinks for longer, as far as its draws can be trusted, and so leans more on what it finds.
     agent.simulations = max(simulations, round(agent.chance_weight * final_simulations))
-    agent.value_scale *= agent.simulations / simulations
+    agent.q_scale *= agent.simulations / simulations
     return agent

@@ -195,10 +195,16 @@ class Entry:
         It is also written to `path`, as PNG, SVG or PDF.
         """
         require_extra("plot", "A plot", "matplotlib")
-        from solitaire_experiments.benchmarking.plots import draw_curves
-        from solitaire_experiments.reports.charts import save
+        from solitaire_experiments.benchmarking.players import baseline_win_rates
+        from solitaire_experiments.reports.charts import draw_curves, new_figure, save
 
-        figure = draw_curves(self.terms, {label: each.curves() for label, each in self.labelled(beside).items()})
+        entries = self.labelled(beside)
+        envs = list(self.wins()) or self.terms.envs
+        figure, all_axes = new_figure(5.5 * len(envs), 4, len(envs))
+        for axes, env_id in zip(all_axes, envs, strict=True):
+            curves = {name: [run.curve for run in entry.runs_on(env_id)] for name, entry in entries.items()}
+            axis = "steps" if self.terms.budget else "cpu_seconds"
+            draw_curves(axes, f"{env_id}, {self.track}", curves, baseline_win_rates(env_id), axis)
         if path is not None:
             save(figure, Path(path))
         return figure

@@ -4,7 +4,7 @@ from collections import defaultdict
 from pathlib import Path
 
 from solitaire_experiments.benchmarking.entries import Entry, shipped_entries, table_of
-from solitaire_experiments.benchmarking.players import Board, Players, Reference
+from solitaire_experiments.benchmarking.players import Board, Players
 from solitaire_experiments.benchmarking.tracks import Track, all_tracks
 from solitaire_experiments.reports.stats import percent
 from solitaire_experiments.reports.tables import markdown_table
@@ -19,7 +19,7 @@ _LEARNERS = """\
 
 Each figure is the mean over seeds on the first 20,000 deals of `test`, with a 95% interval that counts both seeds and
 deals. CPU minutes are one run's, on one core; compare them only on the same CPU.
-A chart's bands run from the worst seed to the best, on `dev`.
+Each entry keeps the source that made it. An entry on version 1 of a track could not choose the `one_hot` observation.
 [The benchmark's guide](../guides/benchmark.md) has the method."""
 _PLAYERS = """\
 ## Players
@@ -35,28 +35,42 @@ deal set or interval."""
 
 def build_leaderboard(out: Path, players: Players) -> None:
     page = [_LEARNERS]
-    boards = players.boards
     for track in all_tracks().values():
         if entries := shipped_entries(track.name):
             entries[0].plot(out / f"{track.name}.png")
-            page += _track_section(track, entries, [each for each in players.references if each["track"] == track.name])
-    _draw(out / "leaderboard.png", [board for board in boards if not board["changes"]] or boards)
-    page += [_PLAYERS, "![Win rates of every player on each id](leaderboard.png)"]
-    for board in boards:
+            page += _track_section(track, entries, players)
+    page.append(_PLAYERS)
+    for board in players.boards:
         page += _section(board)
     write_atomically(out / "leaderboard.md", "\n\n".join(page) + "\n")
 
 
-def _track_section(track: Track, entries: list[Entry], references: list[Reference]) -> list[str]:
-    learners_by_cpu = defaultdict[str, list[str]](list)
+def headline_table(players: Players) -> str:
+    """The README's: a row for each player, and a column for each id."""
+    boards = [board for board in players.boards if not board["changes"]]
+    cells = defaultdict[str, dict[str, str]](dict)
+    for board in boards:
+        for row in board["rows"]:
+            name = f"`{row['agent']}`" + ("" if row["deals"] == "test" else f", on deals `{row['deals']}`")
+            if row["agent"].startswith("search") or (row["deals"] == "test" and row["agent"] != "random"):
+                cells[name][board["title"]] = percent(row["win_rate"], row["ci95"])
+        if top := board["ceiling"]:
+            cells["The solver, which sees every card"][board["title"]] = percent(top["win_rate"], top["ci95"], 2)
+    titles = [board["title"] for board in boards]
+    rows = [[name, *(rates.get(title, "") for title in titles)] for name, rates in cells.items()]
+    return markdown_table(["Player, on `test`, with 95% intervals", *titles], rows)
+
+
+def _track_section(track: Track, entries: list[Entry], players: Players) -> list[str]:
+    notes = []
     for entry in entries:
-        learners_by_cpu[" and ".join(sorted({run.cpu for run in entry.runs}))].append(f"`{entry.learner}`")
-    cpus = " ".join(f"{', '.join(learners)} ran on {cpu}." for cpu, learners in learners_by_cpu.items())
+        cpus = " and ".join(sorted({run.cpu for run in entry.runs}))
+        notes.append(f"- `{entry.learner}`: version {entry.terms.version} of the track, on {cpus}.")
     head, rows = table_of(entries[0].labelled(None))
-    if references:
-        rates = {each["env"]: percent(each["win_rate"], each["ci95"]) for each in references}
+    if rates := players.references.get(track.name):
         rows.append([f"Reference: `{track.reference}`, which plans", *(rates.get(name, "") for name in head[1:])])
-    return [f"### {track.name}", track.about, markdown_table(head, rows), cpus, f"![Learning curves]({track.name}.png)"]
+    table = markdown_table(head, rows)
+    return [f"### {track.name}", track.about, table, "\n".join(notes), f"![Learning curves]({track.name}.png)"]
 
 
 def _section(board: Board) -> list[str]:
@@ -91,28 +105,3 @@ def _section(board: Board) -> list[str]:
         markdown_table(["Agent", "Deals", "Won", "Mean score", "Time a game"], rows),
         *notes,
     ]
-
-
-def _draw(path: Path, boards: list[Board]) -> None:
-    from matplotlib.ticker import PercentFormatter
-
-    from solitaire_experiments.reports.charts import new_figure, save
-
-    figure, all_axes = new_figure(4.2 * len(boards), 4, len(boards))
-    for axes, board in zip(all_axes, boards, strict=True):
-        for agent in dict.fromkeys(row["agent"] for row in board["rows"]):
-            row = next(row for row in board["rows"] if row["agent"] == agent)
-            error = [[abs(end - row["win_rate"])] for end in row["ci95"]]
-            axes.bar_label(
-                axes.bar(agent, row["win_rate"], yerr=error, capsize=3), [f"{row['win_rate']:.1%}"], padding=2
-            )
-        if top := board["ceiling"]:
-            axes.axhline(top["win_rate"], color="black", linestyle="--", linewidth=1)
-            axes.text(
-                -0.45, top["win_rate"] + 0.015, f"solver, sees every card: {top['win_rate']:.1%}", fontsize="small"
-            )
-        axes.set(title=board["title"], ylim=(0, 1.07))
-        axes.tick_params("x", labelsize="small")
-        axes.yaxis.set_major_formatter(PercentFormatter(1))
-    all_axes[0].set_ylabel("Win rate on test deals (95% interval)")
-    save(figure, path)

@@ -1,18 +1,14 @@
 """The figures of our finished players. Sweeps of some hours measure them, so they ship as players.json."""
 
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple, TypedDict
 
 import numpy as np
 
 from solitaire_core.errors import InputError
-from solitaire_core.registry import find_variant
 from solitaire_experiments.benchmarking.scoring import Scorer
-from solitaire_experiments.benchmarking.tracks import all_tracks
-from solitaire_experiments.evaluation.deal_sets import find_deals
-from solitaire_experiments.evaluation.run import evaluate_here
-from solitaire_experiments.reports.stats import paired_difference, wilson
+from solitaire_experiments.benchmarking.tracks import Track, all_tracks
+from solitaire_experiments.reports.stats import paired_difference, percent, wilson
 from solitaire_experiments.storage.files import read_json, write_json
 from solitaire_experiments.sweeping.cell import GAMES
 from solitaire_experiments.sweeping.plan import read_plan
@@ -34,20 +30,10 @@ class Board(TypedDict):
     """Of `search` over `value`, paired by deal."""
 
 
-class Reference(TypedDict):
-    """A track's reference player on one id, scored as an entry is."""
-
-    track: str
-    env: str
-    win_rate: float
-    ci95: tuple[float, float]
-    on_curve: float
-    """On the deals and rules of the learning curves."""
-
-
 class Players(NamedTuple):
     boards: list[Board]
-    references: list[Reference]
+    references: dict[str, dict[str, str]]
+    """By track and id, the win rate of the track's reference player, scored as an entry is."""
 
 
 def read_players() -> Players:
@@ -55,14 +41,16 @@ def read_players() -> Players:
     return Players(content["boards"], content["references"])
 
 
-def measure_references() -> Iterator[Reference]:
-    for track in all_tracks().values():
-        for env_id in track.envs if track.reference else ():
-            won = Scorer(str(track.reference), track, env_id).play_all()["won"]
-            dev = find_deals("dev")
-            on_curve = evaluate_here(track.reference, find_variant(env_id), dev.part(0, track.curve_deals)).win_rate
-            interval = wilson(int(won.sum()), len(won))
-            yield Reference(track=track.name, env=env_id, win_rate=float(won.mean()), ci95=interval, on_curve=on_curve)
+def baseline_win_rates(env_id: str) -> dict[str, float]:
+    """Of `heuristic` and `value`, for the level lines of a chart."""
+    rows = [row for board in read_players().boards if board["title"] == env_id for row in board["rows"]]
+    shown = (row for row in rows if row["deals"] == "test" and row["agent"].startswith(("heuristic", "value")))
+    return {f"{row['agent']}, on test": row["win_rate"] for row in shown}
+
+
+def _score_reference(track: Track, env_id: str) -> str:
+    won = Scorer(str(track.reference), track, env_id).play_all()["won"]
+    return percent(won.mean(), wilson(int(won.sum()), len(won)))
 
 
 def measure_players(sweeps: Path, runs: Path, workers: int | None, ray: str | None) -> Players:
@@ -84,7 +72,7 @@ def measure_players(sweeps: Path, runs: Path, workers: int | None, ray: str | No
             )
             figures = {name: result[name] for name in ("win_rate", "ci95", "mean_score", "caveat")}
             time = {"milliseconds": 1000 * result["cpu_seconds"] / games}
-            board["rows"].append({"agent": result["agent_id"], "deals": deals, **figures, **time})
+            board["rows"].append({"agent": result["agent_id"].rpartition(":")[2], "deals": deals, **figures, **time})
             if result["ceiling"] and not board["ceiling"]:
                 interval = wilson(round(result["ceiling"] * games), games)
                 board["ceiling"] = {"deals": deals, "win_rate": result["ceiling"], "ci95": interval}
@@ -94,6 +82,8 @@ def measure_players(sweeps: Path, runs: Path, workers: int | None, ray: str | No
                 behind = int(np.sum(other & ~won))
                 interval = paired_difference(ahead, behind, games)
                 board["gain"] = {"deals": deals, "difference": (ahead - behind) / games, "ci95": interval}
-    players = Players(list(boards.values()), list(measure_references()))
+    tracks = [track for track in all_tracks().values() if track.reference]
+    references = {track.name: {env_id: _score_reference(track, env_id) for env_id in track.envs} for track in tracks}
+    players = Players(list(boards.values()), references)
     write_json(runs / PLAYERS.name, "players", PLAYERS_VERSION, players._asdict(), indent=1)
     return players

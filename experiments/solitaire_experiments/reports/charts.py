@@ -29,14 +29,6 @@ def new_figure(width: float, height: float, panels: int = 1) -> tuple[Figure, li
     return figure, all_axes
 
 
-def learning_axes(axes: Any, title: str) -> None:
-    axes.set(title=label(title), xlabel="Training steps", ylabel="Win rate on dev")
-    axes.set_xlim(left=0)
-    axes.set_ylim(0, 1)
-    axes.xaxis.set_major_formatter(EngFormatter(sep=""))
-    axes.yaxis.set_major_formatter(PercentFormatter(1))
-
-
 def save(figure: Figure, path: Path) -> None:
     kind = picture_suffix(path)
     buffer = io.BytesIO()
@@ -44,17 +36,31 @@ def save(figure: Figure, path: Path) -> None:
     write_atomically(path, buffer.getvalue())
 
 
-def draw_run(path: Path, title: str, curve: Sequence[Mapping[str, Any]], baselines: Mapping[str, float]) -> None:
-    """One run's learning curve, beside the baselines' win rates on the same deals."""
-    figure, (axes,) = new_figure(7, 4.2)
-    steps = [point["steps"] for point in curve]
-    axes.plot(steps, [point["win_rate"] for point in curve], marker="o", markersize=3, label="this run (95% interval)")
-    axes.fill_between(steps, *zip(*(point["ci95"] for point in curve), strict=True), alpha=0.25)
-    for place, (name, win_rate) in enumerate(baselines.items(), 1):
-        axes.axhline(win_rate, color=f"C{place}", linestyle="--", label=f"{name}: {win_rate:.1%}", clip_on=False)
-    learning_axes(axes, title)
-    axes.legend(loc="lower right")
-    save(figure, path)
+def draw_curves(
+    axes: Any, title: str, learners: Mapping[str, Sequence[Any]], baselines: Mapping[str, float], axis: str = "steps"
+) -> None:
+    """Each learner has a curve for each of its seeds. The baselines are level lines."""
+    for place, (name, curves) in enumerate(learners.items()):
+        if not curves:
+            continue
+        # Seeds may report at slightly different steps.
+        lines = [np.array([(point[axis], point["win_rate"]) for point in curve]).T for curve in curves]
+        marks = lines[0][0]
+        rates = np.array([np.interp(marks, *line) for line in lines])
+        band = np.transpose([point["ci95"] for point in curves[0]])
+        about = "95% interval"
+        if len(curves) > 1:
+            band = np.array([rates.min(axis=0), rates.max(axis=0)])
+            about = f"worst to best of {len(curves)} seeds"
+        axes.plot(marks, rates.mean(axis=0), f"C{place}o-", markersize=3, label=label(f"{name[:80]} (band: {about})"))
+        axes.fill_between(marks, *band, color=f"C{place}", alpha=0.2, linewidth=0)
+    for (name, win_rate), style in zip(baselines.items(), ("--", ":", "-."), strict=False):
+        axes.axhline(win_rate, color="black", linestyle=style, linewidth=1, label=f"{name}: {win_rate:.1%}")
+    axes.set(title=label(title), xlabel="Moves" if axis == "steps" else "CPU seconds", ylabel="Win rate on dev")
+    axes.set_xlim(left=0)
+    axes.xaxis.set_major_formatter(EngFormatter(sep=""))
+    axes.yaxis.set_major_formatter(PercentFormatter(1))
+    axes.legend(fontsize="small")
 
 
 def draw_scores(title: str, scores: Mapping[str, Any]) -> Figure:

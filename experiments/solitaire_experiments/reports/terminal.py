@@ -6,11 +6,12 @@ import shutil
 import sys
 from collections.abc import Iterable, Sequence
 
-from rich import box
+from rich.box import Box
 from rich.console import Console
 from rich.table import Table
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+_RULE_UNDER_HEAD = Box("    \n    \n -- \n" + "    \n" * 5, ascii=True)  # A pipe on Windows may be cp1252.
 errors = Console(stderr=True, markup=False, emoji=False, highlight=False, soft_wrap=True, force_jupyter=False)
 
 
@@ -27,7 +28,7 @@ def text_table(
     title: str, headers: Sequence[str], rows: Iterable[Sequence[object]], left: int = 1, notes: Iterable[str] = ()
 ) -> str:
     """The first `left` columns hold names; the others, figures."""
-    table = Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False, padding=(0, 1), collapse_padding=True)
+    table = Table(box=_RULE_UNDER_HEAD, pad_edge=False, show_edge=False, padding=(0, 1), collapse_padding=True)
     for place, header in enumerate(headers):
         table.add_column(
             header,

@@ -7,8 +7,7 @@ from typing import Any
 import numpy as np
 from matplotlib.ticker import PercentFormatter
 
-from solitaire_core.jit import Array
-from solitaire_experiments.reports.charts import label, learning_axes, new_figure, save
+from solitaire_experiments.reports.charts import draw_curves, label, new_figure, save
 from solitaire_experiments.reports.stats import mean_interval
 from solitaire_experiments.sweeping.cell import Cell
 
@@ -16,12 +15,6 @@ MAX_BARS = 60
 MAX_CURVES = 10
 
 Groups = dict[str, list[dict[str, Any]]]
-
-
-def across_seeds(rates: Array) -> tuple[Array, Array, Array]:
-    """The mean over the first axis, and its 95% interval by Student's t, kept within what a rate can be."""
-    low, high = np.clip(mean_interval(rates), 0, 1)
-    return rates.mean(axis=0), low, high
 
 
 def draw_plots(
@@ -33,7 +26,7 @@ def draw_plots(
         by_env[cell.variant.env_id][labels[cell.key]].append({**results[cell.key], "agent": cell.settings["agent"]})
     agents = list(dict.fromkeys(cell.settings["agent"] for cell in cells))
     page = [
-        "With several seeds, a bar or a line is their mean, and its interval is Student's 95% over seeds. "
+        "With several seeds, a bar is their mean, and its interval is Student's 95% over seeds. "
         "With one seed, a bar has its Wilson interval."
     ]
     for env_id, groups in by_env.items():
@@ -45,7 +38,9 @@ def draw_plots(
             page.append(f"![Win rates by setting]({stem}-win-rates-{number}.png)")
         learners = {name: seeds for name, seeds in groups.items() if "curve" in seeds[0]}
         for number, part in enumerate(_parts(learners, MAX_CURVES), 1):
-            _draw_curves(folder / f"{stem}-learning-{number}.png", env_id, part)
+            figure, (axes,) = new_figure(8, 4.5)
+            draw_curves(axes, env_id, {name: [seed["curve"] for seed in seeds] for name, seeds in part.items()}, {})
+            save(figure, folder / f"{stem}-learning-{number}.png")
             page.append(f"![Learning curves]({stem}-learning-{number}.png)")
     return page
 
@@ -58,7 +53,9 @@ def _parts(groups: Groups, size: int) -> list[Groups]:
 def _draw_bars(path: Path, title: str, deals: str, groups: Groups, agents: list[str]) -> None:
     figure, (axes,) = new_figure(9, 1.3 + 0.3 * len(groups))
     for place, seeds in enumerate(groups.values()):
-        mean, low, high = across_seeds(np.array([result["win_rate"] for result in seeds]))
+        rates = [result["win_rate"] for result in seeds]
+        mean = np.mean(rates)
+        low, high = np.clip(mean_interval(rates), 0, 1)
         if low == high:
             low, high = seeds[0]["ci95"]
         axes.barh(place, mean, color=f"C{agents.index(seeds[0]['agent']) % 10}")
@@ -79,19 +76,4 @@ def _draw_bars(path: Path, title: str, deals: str, groups: Groups, agents: list[
         ylim=(len(groups) - 0.4, -0.6),
     )
     axes.xaxis.set_major_formatter(PercentFormatter(1))
-    save(figure, path)
-
-
-def _draw_curves(path: Path, title: str, groups: Groups) -> None:
-    figure, (axes,) = new_figure(8, 4.5)
-    for name, seeds in groups.items():
-        # TD's rounds end at slightly different steps under each seed.
-        steps = [point["steps"] for point in seeds[0]["curve"]]
-        curves = [np.array([(point["steps"], point["win_rate"]) for point in seed["curve"]]).T for seed in seeds]
-        mean, low, high = across_seeds(np.array([np.interp(steps, at, rates) for at, rates in curves]))
-        count = f"{len(seeds)} seed{'s' if len(seeds) > 1 else ''}"
-        (line,) = axes.plot(steps, mean, marker="o", markersize=3, label=label(f"{name[:80]} ({count})"))
-        axes.fill_between(steps, low, high, color=line.get_color(), alpha=0.25)
-    learning_axes(axes, title)
-    axes.legend(loc="best", fontsize="small")
     save(figure, path)

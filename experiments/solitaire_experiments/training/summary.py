@@ -29,7 +29,9 @@ def summarise_run(variant: Variant, algo: str, seed: int, run: Run) -> None:
     if importlib.util.find_spec("matplotlib") is None:
         tell("With the plot extra installed, a run also draws its learning curve.")
         return
-    from solitaire_experiments.reports.charts import draw_run
+    from solitaire_experiments.reports.charts import draw_curves, new_figure, save
 
-    title = f"{algo} on {variant}, seed {seed}"
-    draw_run(run.model.parent / "curve.png", title, run.curve, {name: won / len(deals) for name, won in wins.items()})
+    figure, (axes,) = new_figure(7, 4.2)
+    baselines = {name: won / len(deals) for name, won in wins.items()}
+    draw_curves(axes, f"{algo} on {variant}, seed {seed}", {"this run": [run.curve]}, baselines)
+    save(figure, run.model.parent / "curve.png")

@@ -6,6 +6,7 @@ const PATIENCE_MS = 500;
 const PROBLEM_MS = 8000;
 let problemTimer = 0;
 let unanswered = 0;
+let isOpening = false;
 
 export class Refusal extends Error {
   /**
@@ -66,10 +67,13 @@ export async function ask(method, path, content) {
  * @param {string} [screen]
  */
 export async function openNew(path, content, screen = "") {
-  if (unanswered) return; // A double click would make two.
+  if (isOpening) return; // A double click would make two.
+  isOpening = true;
   try {
     location.hash = `#/games/${(await ask("POST", path, content)).id}${screen}`;
   } catch (error) {
     showProblem(error);
+  } finally {
+    isOpening = false;
   }
 }
