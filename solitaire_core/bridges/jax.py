@@ -32,7 +32,6 @@ spaces = importlib.import_module("gymnax.environments.spaces" if _HAS_GYMNAX els
 __all__ = ["JaxEnv", "JaxParams", "JaxState", "make"]
 
 
-@jax.tree_util.register_dataclass
 @dataclass(frozen=True)
 class JaxParams:
     """What may be traced. The rule options are fixed by `make`."""
@@ -41,6 +40,9 @@ class JaxParams:
     """The step limit. Under `vmap` it is one for all the games."""
 
     replace = replace
+
+
+jax.tree_util.register_dataclass(JaxParams)
 
 
 class JaxState(NamedTuple):
