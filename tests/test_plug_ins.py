@@ -102,7 +102,8 @@ assert "1. Draw." in succeeds("replay", "games/value/20000.json")
     assert random < 0.4 < 0.7 < heuristic == pytest.approx(value, abs=0.01)
 
 
-def test_a_game_with_no_kit_says_what_it_lacks(here):
+def test_a_game_with_no_kit_says_what_it_lacks(here, monkeypatch):
+    monkeypatch.setattr("solitaire_agents.kit._registered", [])
     assert "Bust has no heuristic" in refusal("bench", "--env", "bust_game:Bust-v0", "--agent", "heuristic")
     assert "Bust has no features" in refusal("train", "--algo", "td", "--env", "bust_game:Bust-v0", "--out", "run")
     assert not (here / "run").exists()

@@ -33,7 +33,7 @@ def print_game(record: GameRecord, boards: bool) -> None:
             *(f"     {event}" for event in events),
             sep="\n",
         )
-        if boards or number in (0, len(record.actions)):
+        if boards or number in (0, len(record.actions), len(record.moves)):
             print(f"\n{text(position.view(0))}\n")
     if not position.over[0]:
         print("The game is not over.")

@@ -128,8 +128,7 @@ class Canvas:
             self._draw.polygon(points, fill or suit_colour(suit))
 
     def card(self, x: float, y: float, width: float, name: str) -> None:
-        """A card face up, such as "10D", from its top left corner."""
-        """A card face up. A narrow one shows just its rank and suit."""
+        """A card face up, such as "10D", from its top left corner. A narrow one shows just its rank and suit."""
         height = width * CARD_SHAPE
         self.box(x, y, width, height, PAPER, "#55555c")
         middle_x, middle_y, rank, suit = x + width / 2, y + height / 2, name[:-1], name[-1]
@@ -163,7 +162,6 @@ class Canvas:
 
     def pile(self, x: float, y: float, width: float, count: int, empty: str) -> None:
         """Cards face down, with their number. With none, an outline in the colour `empty`."""
-        """Cards face down, with their number. With none, an outline in the colour `empty`."""
         height = width * CARD_SHAPE
         self.box(x, y, width, height, None, empty, 2)
         for layer in reversed(range(min(4, -(-count // 10)))):
@@ -179,7 +177,6 @@ class Canvas:
             self.box(x, y, max(6.0, width * min(1.0, share)), 12, fill)
 
     def verdict(self, view: View) -> None:
-        """A banner with the result, if the game is over."""
         """The result, in the top right corner, if the game is over."""
         if not view["over"]:
             return

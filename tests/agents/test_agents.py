@@ -201,4 +201,4 @@ def test_a_wrong_model_file_is_named(tmp_path):
     }
     for name, message in faults.items():
         with pytest.raises(InputError, match=message):
-            make_agent(tmp_path / name, SCOUNDREL)
+            make_agent(tmp_path / name, SCOUNDREL, trust_code=True)

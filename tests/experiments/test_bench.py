@@ -45,17 +45,17 @@ def test_intervals_have_their_textbook_values():
 
 
 def test_results_pair_each_agent_with_the_best():
-    random, heuristic = bench("--agent", "random", "--agent", "heuristic", "--deals", "0:300")
-    assert (random["games"], random["wins"], random["ceiling"]) == (300, 0, 297 / 300)
+    random, heuristic = bench("--agent", "random", "--agent", "heuristic", "--deals", "1100000:1100300")
+    assert (random["games"], random["wins"], random["ceiling"]) == (300, 0, 298 / 300)
     assert heuristic["ci95"] == list(wilson(heuristic["wins"], 300))
-    assert heuristic["share_of_winnable"] == heuristic["wins"] / 297
+    assert heuristic["share_of_winnable"] == heuristic["wins"] / 298
     assert (random["best_agent"], random["difference_to_best"]) == ("heuristic", -heuristic["win_rate"])
     assert random["difference_ci95"] == list(paired_difference(0, heuristic["wins"], 300))
 
 
 def test_the_table_labels_the_solver():
     assert "solver, which sees every card" in succeeds(
-        "bench", "--env", "Scoundrel-v0", "--agent", "random", "--deals", "0:9"
+        "bench", "--env", "Scoundrel-v0", "--agent", "random", "--deals", "1100000:1100009"
     )
 
 
@@ -158,5 +158,5 @@ def test_the_example_policies_beat_random_play(here, env_id, agent):
 def test_speed_compares_with_its_peers():
     results = json.loads(succeeds("speed", "--env", "Stormy-v0", "--size", 64, "--seconds", 0.01, "--json"))
     lines = {(line["env"], line["mode"], line["threads"]): line for line in results["lines"]}
-    assert {("CartPole-v1", "batch", 1), ("Blackjack-v1", "single", 1), ("Stormy-v0", "floor", 1)} <= set(lines)
-    assert None not in [lines["Stormy-v0", "batch", 2][ratio] for ratio in ("to_peer", "to_floor", "to_one_thread")]
+    assert {("CartPole-v1", "batch", 1), ("Blackjack-v1", "single", 1)} <= set(lines)
+    assert None not in [lines["Stormy-v0", "batch", 2][ratio] for ratio in ("to_peer", "to_one_thread")]

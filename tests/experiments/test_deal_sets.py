@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from helpers import CLASSIC, DATA, SCOUNDREL, STORMY, succeeds
 from solitaire_core import InputError
 from solitaire_core.registry import find_variant
+from solitaire_experiments import solve_deals
 from solitaire_experiments.evaluation.deal_sets import SEEDS, count_winnable, find_deals, unwinnable_file
 
 DEALS = [7, 0, 2**64 - 1, 1234]
@@ -127,7 +128,7 @@ def test_a_range_reaches_the_last_deal():
 
 def test_the_named_sets():
     assert (find_deals("dev").numbers, find_deals("test").numbers) == (
-        range(10_000),
+        range(1_100_000, 1_110_000),
         range(1_000_000, 1_100_000),
     )
     hard = find_deals("hard")
@@ -135,17 +136,20 @@ def test_the_named_sets():
     assert hard.array().min() >= 1_000_000
 
 
+@pytest.mark.xdist_group("solver")
 @pytest.mark.parametrize("env_id", ["Scoundrel-v0", "ScoundrelClassic-v0"])
-def test_the_published_verdicts_match_a_separate_solvers(env_id):
-    expected = json.loads((DATA / "winnable.json").read_text())["unwinnable"][env_id]
-    assert find_deals(str(unwinnable_file(SEEDS, "dev", env_id))).array().tolist() == expected
+def test_the_published_verdicts_are_the_solvers(env_id):
+    solutions = solve_deals(env_id, range(1_100_000, 1_100_200))
+    published = find_deals(str(unwinnable_file(SEEDS, "dev", env_id))).array()
+    unwinnable = [deal for deal, solution in solutions.items() if solution.verdict != "winnable"]
+    assert unwinnable == published[published < 1_100_200].tolist() == [1_100_172, 1_100_189]
 
 
 def test_a_ceiling_needs_published_deals_and_the_ids_own_rules():
-    assert count_winnable(find_variant(CLASSIC, {"max_health": 20}), find_deals("0:100")) == 99
+    assert count_winnable(find_variant(CLASSIC, {"max_health": 20}), find_deals("1100100:1100200")) == 98
     for variant, deals in [
         ((SCOUNDREL, {"start_health": 9}), "dev"),
-        ((SCOUNDREL,), "9999:10001"),
+        ((SCOUNDREL,), "1109999:1110001"),
         ((STORMY,), "dev"),
     ]:
         assert count_winnable(find_variant(*variant), find_deals(deals)) is None

@@ -139,6 +139,7 @@ def test_by_choice_an_error_loses_only_its_own_game():
 
 def test_a_stopped_run_goes_on_where_it_was(here, monkeypatch):
     class Interrupted:
+        digest = "vouched for"  # so that no stored game is replayed as a check
         openings = 0
 
         def act(self, observations, masks):
@@ -196,7 +197,7 @@ def test_bench_writes_a_row_for_each_deal_and_a_plot(here):
         ({"agents": "heuristic(skp=1)"}, "Did you mean 'skip'"),
         ({"agents": "heuristic(skip=print(1))"}, "must be literals"),
         ({"agents": "value(depth=2)"}, "take arguments"),
-        ({"agents": "value-v99"}, "not 99"),
+        ({"agents": "value-v99"}, "no network of version 99"),
         ({"agents": "./gone.py:policy"}, "no such file"),
         ({"agents": make_agent("random", STORMY)}, "was made for Stormy-v0"),
         ({"deals": [1, 2, 1]}, "Deal 1 is given more than once"),
@@ -234,7 +235,7 @@ def test_a_draft_that_a_kill_left_does_not_stay(here, monkeypatch):
             write_atomically(here / name, "{}")
     write_atomically(here / "again.json", "{}")
     assert len(list(here.rglob("*.part"))) == 1
-    with sole_use_of(here):
+    with sole_use_of(here / "cells"):
         assert not list(here.rglob("*.part"))
 
 

@@ -41,7 +41,7 @@ def test_a_replay_tells_what_happened_within_80_columns(here, game):
 @pytest.mark.parametrize(
     ("changes", "message"),
     [
-        ({"version": 3}, "version 3, newer"),
+        ({"version": 4}, "version 4, newer"),
         ({"format": "other"}, "not a record"),
         ({"actions": [30, 44]}, "Move 2 (actions[1]) is action 44, which is illegal"),
         ({"actions": [30, "x"]}, "Move 2 (actions[1]) must be a whole number"),

@@ -127,9 +127,8 @@ class Search:
         if leaves:
             self.expand(States.join(each for each, _ in leaves), np.concatenate([each for _, each in leaves]), new_node)
         values = self.values[:, new_node].copy()
-        for edge, draw in reversed(
-            path
-        ):  # `chance_weight` weighs what one draw led to against its afterstate's own value.
+        for edge, draw in reversed(path):
+            # `chance_weight` weighs what one draw led to against its afterstate's own value.
             values[draw[0]] = self.values[draw] + self.chance_weight * (values[draw[0]] - self.values[draw])
             self.visits[edge] += 1
             self.totals[edge] += values[edge[0]]
@@ -185,7 +184,7 @@ class Examples(NamedTuple):
     afterstates: Tensor
     runners_up: Tensor  # the afterstates of the next best actions
     action_gaps: Tensor
-    logits: Tensor  # as the search improved_policy them
+    logits: Tensor  # as the search improved them
     actions: Tensor
     rewards: Tensor
     values: Tensor

@@ -6,14 +6,12 @@ from typing import Any
 from stable_baselines3.common.callbacks import BaseCallback
 from stable_baselines3.common.utils import safe_mean
 
-from solitaire_agents.task import Task
-
 _MOST_LOGS = 2000  # An off-policy learner has a rollout every few moves.
 _STATISTICS = ("obs_rms", "ret_rms")  # of VecNormalize
 
 
 class TaskCallback(BaseCallback):
-    def __init__(self, task: Task) -> None:
+    def __init__(self, task: Any) -> None:
         super().__init__()
         self._task = task
         self._logged_at = self._began_at = task.steps

@@ -92,7 +92,7 @@ def _listing_kernel(lister: ListChoices) -> Callable[..., tuple[int, int]]:
 def list_choices(games: States, masks: Any = None) -> ChoiceList:
     """The choices in each game where the player is to move. With `masks`, only those that begin with an allowed action.
 
-    In Scoundrel a choice is the skip, or a way to play the rest of the room that no other way beats outright.
+    In Scoundrel a choice is the skip, or a way to play the rest of the room that no other way dominates.
     Elsewhere it is one legal action.
     """
     if not isinstance(games, States):

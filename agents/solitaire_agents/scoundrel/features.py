@@ -102,7 +102,7 @@ def context_features(after: State, inputs: Record) -> None:
                 _skipped_place(after, place, first, first + size, inputs)
             else:
                 _skipped_place(after, place, place, place + 1, inputs)
-        first = first + size
+        first += size
         size = ROOM_SIZE
     _dungeon_features(after, inputs)
     _outlook_features(after, inputs)
@@ -121,8 +121,8 @@ def _skipped_place(after: State, place: int, first: int, stop: int, inputs: Reco
         role = _ROLE[after.tail[other]]
         if depth < _NEAR:
             feature(inputs, KIND_AT_DEPTH + depth * NUM_KINDS + KIND[card], chance)
-        share = share + chance
-        value = value + chance * _CENTRED_VALUE[card]
+        share += chance
+        value += chance * _CENTRED_VALUE[card]
         if other + 1 == stop or _ROLE[after.tail[other + 1]] != role:
             feature(inputs, ROLE_AT_DEPTH + depth * 3 + role, share)
             feature(inputs, VALUE_AT_DEPTH + depth * 3 + role, value)

@@ -1,4 +1,4 @@
-"""The ways to play the rest of a room, without those that another way beats outright."""
+"""The ways to play the rest of a room, without those that another way dominates."""
 
 import numpy as np
 

@@ -124,8 +124,8 @@ def _team_and_dark_features(after: State, traders: int, inputs: Record) -> None:
         feature(inputs, OVERFLOW + who, (lost > 0) + lost / 4)
         feature(inputs, TOKENS + who, after.battle_tokens[who] / 16)
         front = max(front, hour)
-        hours = hours + hour - 1
-        knowledge = knowledge + major + minor
+        hours += hour - 1
+        knowledge += major + minor
 
     dark_tokens = after.dark_tokens + after.discards
     to_wake = 0 if after.awake else max(0, after.wake_at - dark_tokens)

@@ -63,8 +63,8 @@ def _expected_value(
     while size:
         if nodes % _NODES_BETWEEN_PAUSES == 0:
             heed_ctrl_c()
-        size = size - 1
-        nodes = nodes + 1
+        size -= 1
+        nodes += 1
         state = scratch_copy(stack[size])
         chance = chances[size]
         if state.over:

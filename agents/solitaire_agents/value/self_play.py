@@ -73,13 +73,13 @@ def _expectation(kit: Kit) -> Callable[..., float]:
         count_next(after, copies)
         cards = kinds = 0
         for count in copies:
-            cards = cards + count
-            kinds = kinds + (count > 0)
+            cards += count
+            kinds += count > 0
         total = 0.0
         reached = mix(key) / 2.0**64
         for card in range(len(copies)):
             passed = reached
-            reached = reached + copies[card] * draws / cards
+            reached += copies[card] * draws / cards
             weight = copies[card] / cards if kinds <= draws else (int(reached) - int(passed)) / draws
             if weight:
                 state = scratch_copy(after)
@@ -113,7 +113,7 @@ def _runner_up(choices: Choices, count: int, chosen: int, margin: float) -> int:
 def _length_of(plan: int) -> int:
     length = 0
     while plan:
-        length = length + 1
+        length += 1
         plan = plan >> ACTION_BITS
     return length
 
@@ -226,8 +226,8 @@ def play_kernel(kit: Kit) -> Callable[..., tuple[int, int, int, float]]:
             if actor.style.draws == 1 and count > first:
                 out.targets[count - 1] = result
             to_lambda_returns(actor.style, out, first, count)
-            games = games + 1
-            wins = wins + result
+            games += 1
+            wins += result
         return count, max(moves, 1), games, wins
 
     return kernel(play)

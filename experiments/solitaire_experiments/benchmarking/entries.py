@@ -137,6 +137,11 @@ class Entry:
         runs = [read_seed_run(each, self.terms, self.about) for each in folder.glob("runs/[!.]*.npz")]
         self.runs = sorted(runs, key=lambda run: (self.terms.envs.index(run.env), run.seed))
 
+    @property
+    def label(self) -> str:
+        """Its name in a table. Two shipped entries may have one learner."""
+        return self.folder.name if SHIPPED in self.folder.parents else short_label(self.learner)
+
     def runs_on(self, env_id: str) -> list[SeedRun]:
         return [run for run in self.runs if run.env == env_id]
 
@@ -214,9 +219,9 @@ class Entry:
         return latex_table(*table_of(self.labelled(beside)))
 
     def labelled(self, beside: "Iterable[Entry] | None") -> dict[str, "Entry"]:
-        found = {short_label(self.learner): self}
+        found = {self.label: self}
         for each in shipped_entries(self.track) if beside is None else beside:
-            label = short_label(each.learner)
+            label = each.label
             if each.folder != self.folder:
                 found[f"{label} ({len(found) + 1})" if label in found else label] = each
         return found

@@ -65,7 +65,7 @@ def _track_section(track: Track, entries: list[Entry], players: Players) -> list
     notes = []
     for entry in entries:
         cpus = " and ".join(sorted({run.cpu for run in entry.runs}))
-        notes.append(f"- `{entry.learner}`: version {entry.terms.version} of the track, on {cpus}.")
+        notes.append(f"- `{entry.label}`: version {entry.terms.version} of the track, on {cpus}.")
     head, rows = table_of(entries[0].labelled(None))
     if rates := players.references.get(track.name):
         rows.append([f"Reference: `{track.reference}`, which plans", *(rates.get(name, "") for name in head[1:])])

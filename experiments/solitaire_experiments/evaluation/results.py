@@ -42,7 +42,7 @@ class AgentResult:
     agent: str
     """Its name, as it was given."""
     agent_id: str
-    """Which agent that was, such as `value-v0` for `value`."""
+    """Which agent that was, such as `value-v2` for `value`."""
     caveat: str | None
     """What a reader of these results should know."""
     judge: str | None

@@ -59,20 +59,28 @@ def evaluate(
 ) -> Results:
     """Play every agent on the same deals, each deal once and to its end.
 
-    - `agents`: a dict by name, any other collection, or one. Each is what `bench --agent` takes, a function
-      `(observations, masks) -> actions`, an object with `act` or with a memory, or a function from text to text.
-    - `deals`: a set's name, `START:STOP`, a file, a range, or a sequence of numbers.
-    - `options`, `observation`: the rule options, and the observation that your own policies get.
-    - `seed`, `budget`: the agents' seed, and how far `search` looks.
-    - `luck`: `True` also gives win rates with the luck taken out. To choose the judge, give a network's name or
-      file, or any object with `action_values`.
-    - `on_error`: with `"lose"`, a policy's error loses that game and is counted, and the run goes on.
-    - `checkpoint`: a folder that keeps the games played so far. The same call goes on from there, and
-      plays again any that an error lost.
-    - `records`, `only_losses`: a folder for a record of each game, or of each loss.
-    - `calls`, `retries`: how many calls to a text agent run at once, and how often it is asked again for one move.
-    - `workers`, `ray`, `chunk`: processes (`None` for all cores), a Ray address, and deals in one task.
-    - `trust_code`: allow a `.policy` or `.zip` file that someone else made. Loading it runs their code.
+    Args:
+        agents: A dict by name, any other collection, or one. Each is what `bench --agent` takes, a function
+            `(observations, masks) -> actions`, an object with `act` or with a memory, or a function from text to text.
+        env_id: The environment.
+        deals: A set's name, `START:STOP`, a file, a range, or a sequence of numbers.
+        options: Rule options.
+        seed: Seeds whatever the agents do at random.
+        luck: `True` also gives win rates with the luck taken out. To choose the judge, give a network's name or
+            file, or any object with `action_values`.
+        observation: What your own policies see.
+        budget: How far `search` looks.
+        on_error: With `"lose"`, a policy's error loses that game and is counted, and the run goes on.
+        checkpoint: A folder that keeps the games played so far. The same call goes on from there, and plays again
+            any that an error lost.
+        records: A folder for a record of each game.
+        only_losses: Record only the games lost.
+        calls: How many calls to a text agent run at once.
+        retries: How often a text agent is asked again for one move.
+        workers: Processes, or `None` for all cores.
+        ray: The address of a Ray cluster to run on.
+        chunk: Deals in one task. It never changes a result.
+        trust_code: Allow a `.policy` or `.zip` file that someone else made. Loading it runs their code.
     """
     variant = find_variant(env_id, options, observation)
     deal_set = as_deal_set(deals)

@@ -57,7 +57,7 @@ class LocalPool:
             began = time.perf_counter()
             result = function(shared, next(tasks))
             seconds = time.perf_counter() - began
-            done = done + 1
+            done += 1
             yield result
             # The first task also loads the kernels, so its time says little.
             if self._size > 1 and done > 1 and seconds * (count - done) > _WORTH_STARTING_SECONDS:

@@ -44,7 +44,7 @@ def t95(degrees: int) -> float:
         term = cos(angle) ** odd
         series = 0.0
         for power in range(odd, degrees - 1, 2):
-            series = series + term
+            series += term
             term = term * cos(angle) ** 2 * (power + 1) / (power + 2)
         within = 2 / pi * (angle + sin(angle) * series) if odd else sin(angle) * series
         low, high = (angle, high) if within < 0.95 else (low, angle)

@@ -10,7 +10,7 @@ from typing import Any
 import gymnasium
 import numpy as np
 
-from solitaire_core import ActionSampler, load_game
+from solitaire_core import ActionSampler
 
 Laps = Iterator[tuple[int, float]]
 """An endless run of short laps: the moves played in each, and the seconds that they took."""
@@ -27,7 +27,7 @@ def _random_policy(action_space: Any) -> Callable[[dict[str, Any]], Any]:
     )
 
 
-def batch(env_id: str, size: int, **arguments: Any) -> Laps:
+def batch(env_id: str, size: int, **arguments: int) -> Laps:
     """The public `step` in the default autoreset mode. A step that only resets a game is no move."""
     envs = gymnasium.make_vec(env_id, size, vectorization_mode="vector_entry_point", **arguments)
     choose = _random_policy(envs.action_space)
@@ -63,64 +63,6 @@ def single(env_id: str) -> Laps:
             if terminated or truncated:
                 env.reset()
         yield len(script), perf_counter() - began
-
-
-def sampler(env_id: str, size: int) -> Laps:
-    envs = gymnasium.make_vec(env_id, size)
-    sample = ActionSampler(0)
-    info = envs.reset(seed=0)[1]
-    while True:
-        began = perf_counter()
-        actions = sample(info["action_mask"])
-        yield size, perf_counter() - began
-        info = envs.step(actions)[4]
-
-
-def states(env_id: str, size: int) -> Laps:
-    """`States.step` with `observe`. Finished games are replaced off the clock, since it has no autoreset."""
-    game = load_game(env_id)
-    sample = ActionSampler(0)
-    generator = np.random.default_rng(0)
-    games = game.deal(range(size))
-    spares = game.deal(range(size, 2 * size))
-    while True:
-        games[games.over] = spares[generator.integers(size, size=games.over.sum())]
-        actions = sample(games.observe()[1])
-        began = perf_counter()
-        games.step(actions)
-        games.observe()
-        yield size, perf_counter() - began
-
-
-def floor(env_id: str, size: int) -> Laps:
-    """Only allocating and filling arrays like those that a step returns."""
-    envs = gymnasium.make_vec(env_id, 1)
-    *arrays, info = envs.step(ActionSampler(0)(envs.reset(seed=0)[1]["action_mask"]))
-    row_bytes = [array.nbytes for array in (*arrays, *info.values())]
-    while True:
-        began = perf_counter()
-        arrays = [np.full(size * each, 1, np.uint8) for each in row_bytes]
-        yield size, perf_counter() - began
-
-
-def pgx_leduc(size: int) -> Laps:
-    import jax
-    import pgx
-    from pgx.experimental import act_randomly, auto_reset
-
-    env = pgx.make("leduc_holdem")
-    key = jax.random.PRNGKey(0)
-    step = jax.jit(jax.vmap(auto_reset(env.step, env.init)))
-    choose = jax.jit(act_randomly)
-    states = jax.jit(jax.vmap(env.init))(jax.random.split(key, size))
-    while True:
-        key, for_actions, for_deals = jax.random.split(key, 3)
-        inputs = jax.block_until_ready(
-            (choose(for_actions, states.legal_action_mask), jax.random.split(for_deals, size))
-        )
-        began = perf_counter()
-        states = jax.block_until_ready(step(states, *inputs))
-        yield size, perf_counter() - began
 
 
 def in_scan(env_id: str | None, size: int) -> Laps:

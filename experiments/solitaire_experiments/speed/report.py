@@ -14,7 +14,7 @@ from solitaire_experiments.speed import contenders
 from solitaire_experiments.speed.contenders import Laps
 from solitaire_experiments.speed.startup import measure_startup
 
-SPEED_VERSION = 1
+SPEED_VERSION = 2
 MAX_SIZE = 2**20
 _TURNS = 9
 _PEER_SIZE = 4096
@@ -39,19 +39,13 @@ def _lines(variants: Sequence[Variant], sizes: Sequence[int]) -> Iterator[tuple[
     for size in sizes:
         yield Line(_CARTPOLE, "batch", size), contenders.batch(_CARTPOLE, size)
         if size == _PEER_SIZE and contenders.is_installed("pgx"):
-            yield Line(_LEDUC, "batch", size), contenders.pgx_leduc(size)
             yield Line(_LEDUC, "scan", size), contenders.in_scan(None, size)
         for env_id in (variant.env_id for variant in variants):
             yield Line(env_id, "batch", size), contenders.batch(env_id, size)
             yield Line(env_id, "batch", size, 2), contenders.batch(env_id, size, num_threads=2)
-            if size >= _PEER_SIZE:
-                yield Line(env_id, "copy=False", size), contenders.batch(env_id, size, copy=False)
-            if size == _PEER_SIZE:
-                yield Line(env_id, "States", size), contenders.states(env_id, size)
-                yield Line(env_id, "sampler", size), contenders.sampler(env_id, size)
+
             if size == _PEER_SIZE and contenders.is_installed("jax"):
                 yield Line(env_id, "scan", size), contenders.in_scan(env_id, size)
-            yield Line(env_id, "floor", size), contenders.floor(env_id, size)
 
 
 def _peer_of(line: Line) -> Line:
@@ -66,8 +60,8 @@ def _rate(laps: Laps, seconds: float) -> float:
     deadline = time.perf_counter() + seconds
     while not moves or time.perf_counter() < deadline:
         lap_moves, lap_seconds = next(laps)
-        moves = moves + lap_moves
-        timed = timed + lap_seconds
+        moves += lap_moves
+        timed += lap_seconds
     return moves / timed
 
 
@@ -77,9 +71,7 @@ def measure_speed(variants: Sequence[Variant], sizes: Sequence[int], seconds: fl
     with progress("Timing", (1 + _TURNS) * len(lines)) as advance:
         for line, laps in lines.items():
             # Play on until the games are at all stages, and not all in their first moves.
-            for _ in range(
-                0 if line.mode in ("single", "floor") else 10 if line.games > 2**17 or line.mode == "scan" else 100
-            ):
+            for _ in range(100 if line.mode == "batch" and line.games <= 2**17 else 10):
                 next(laps)
             advance(1)
         for _ in range(_TURNS):
@@ -88,7 +80,7 @@ def measure_speed(variants: Sequence[Variant], sizes: Sequence[int], seconds: fl
                 advance(1)
 
     def ratio(line: Line, other: Line) -> float | None:
-        if other == line or other not in rates or line.mode in ("floor", "sampler"):
+        if other == line or other not in rates:
             return None
         return statistics.median(own / others for own, others in zip(rates[line], rates[other], strict=True))
 
@@ -97,8 +89,6 @@ def measure_speed(variants: Sequence[Variant], sizes: Sequence[int], seconds: fl
             **line._asdict(),
             "steps_per_second": statistics.median(rates[line]),
             "to_peer": ratio(line, _peer_of(line)),
-            "to_floor": ratio(line, Line(line.env, "floor", line.games)) if line.mode != "single" else None,
-            "to_batch": ratio(line, line._replace(mode="batch")),
             "to_one_thread": ratio(line, line._replace(threads=1)),
         }
         for line in lines
@@ -106,18 +96,13 @@ def measure_speed(variants: Sequence[Variant], sizes: Sequence[int], seconds: fl
     return {
         "version": SPEED_VERSION,
         "lines": results,
-        "state_bytes": {variant.env_id: variant.game.state.itemsize for variant in variants},
-        "observation_bytes": {variant.env_id: variant.game.layout.dtype.itemsize for variant in variants},
         "startup": [measure_startup(variant) for variant in variants] if startup else [],
     }
 
 
 def print_speed(results: dict[str, Any]) -> None:
     def row(line: dict[str, Any]) -> list[str]:
-        ratios = (
-            "" if line[key] is None else f"{line[key]:.2f}"
-            for key in ("to_peer", "to_floor", "to_one_thread", "to_batch")
-        )
+        ratios = ("" if line[key] is None else f"{line[key]:.2f}" for key in ("to_peer", "to_one_thread"))
         rate = line["steps_per_second"]
         return [
             line["env"],
@@ -128,12 +113,11 @@ def print_speed(results: dict[str, Any]) -> None:
             *ratios,
         ]
 
-    headers = ["Env", "Mode", "Games", "Threads", "Steps/s", "x peer", "x floor", "x 1 thread", "x batch"]
+    headers = ["Env", "Mode", "Games", "Threads", "Steps/s", "x peer", "x 1 thread"]
     print(text_table("Moves a second under random play", headers, map(row, results["lines"]), left=2))
     print(f"The peer is {_BLACKJACK} for a single env, Pgx inside scan, and otherwise {_CARTPOLE}'s batch.")
     print(f"A batch uses a thread for each {MIN_ROWS_PER_THREAD:,} games at most.")
-    for env_id, size in results["state_bytes"].items():
-        print(f"{env_id}: {size} bytes of state and {results['observation_bytes'][env_id]} of observation a game.")
+
     for each in results["startup"]:
         print(
             f"{each['env']}: first compile {each['first_compile_seconds']:.1f} s. Warm, import and first step take "

@@ -16,7 +16,7 @@ from filelock import FileLock, Timeout
 from solitaire_core.errors import InputError, check_choice, quote
 
 PICTURES = (".png", ".svg", ".pdf")
-_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "utf_32_le", "utf_32_be", "cp1252"]
+_WIDE = ["utf_16", "utf_16_le", "utf_16_be", "utf_32", "utf_32_le", "utf_32_be"]
 
 
 def read_text(path: Path, max_bytes: int) -> str:
@@ -32,7 +32,8 @@ def read_text(path: Path, max_bytes: int) -> str:
 
 
 def decode(data: bytes, path: Path) -> str:
-    text = charset_normalizer.from_bytes(data, cp_isolation=_ENCODINGS, threshold=1).best()  # Tables are "messy" text.
+    encodings = _WIDE if b"\0" in data else ["utf_8", "cp1252"]  # Or "1.5" could pass for Chinese in UTF-16.
+    text = charset_normalizer.from_bytes(data, cp_isolation=encodings, threshold=1).best()  # Tables are "messy" text.
     if text is None:
         raise InputError(f"{path} is not text, or is cut off. Save a workbook as CSV, and any text as UTF-8.")
     return str(text).replace("\r\n", "\n").replace("\r", "\n")
