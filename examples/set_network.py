@@ -24,7 +24,7 @@ class SetNetwork(nn.Module):
         self.head = nn.Sequential(nn.Linear(WIDTH + inputs, 64), nn.ReLU(), nn.Linear(64, 1 + actions))
 
     def evaluate(self, observations: Tensor, masks: Tensor) -> tuple[Tensor, Tensor]:
-        tokens = observations[:, self.cards].unflatten(1, (KINDS, -1))
+        tokens = torch.unflatten(observations[:, self.cards], 1, (KINDS, -1))
         pooled = (self.token(tokens) + self.kinds).relu().mean(1)
         outputs = self.head(torch.cat([pooled, observations], 1))
         return outputs[:, 1:].masked_fill(~masks, ILLEGAL).log_softmax(1), outputs[:, 0]
@@ -39,7 +39,8 @@ def learn(task: Task, num_envs: int = 128, rollout_steps: int = 8) -> Any:
     trainer = Trainer(task, network, "soap", learning_rate=4e-3, weight_decay=0.02)
     while task.steps + num_envs * rollout_steps <= task.budget:
         batch = collect(envs, network, rollout_steps, gae_lambda=0.6)
-        losses = ppo_losses(*network.evaluate(batch.observations, batch.masks), batch, clip_range=0.2)
+        log_probabilities, values = network.evaluate(batch.observations, batch.masks)
+        losses = ppo_losses(log_probabilities, values, batch, clip_range=0.2)
         trainer.update(losses["policy_loss"] + 25 * losses["value_loss"] - 0.02 * losses["entropy"])
     return network
 

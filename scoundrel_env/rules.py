@@ -166,7 +166,7 @@ def skip_room(state: State) -> None:
         bottom = np.uint8(state.tail_size)
         for place in range(ROOM_SIZE):
             state.tail[bottom + place] = state.room[place]
-        state.tail_size = bottom + ROOM_SIZE
+        state.tail_size += ROOM_SIZE
     else:
         shuffle_room_away(state)
     state.room[:] = NO_CARD

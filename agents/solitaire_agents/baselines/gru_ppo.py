@@ -9,6 +9,7 @@ but a diagonal linear recurrence, like the LRU (Orvieto and others, arXiv 2303.0
 """
 
 from itertools import pairwise
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -74,7 +75,7 @@ class RecurrentActorCritic(nn.Module):
         super().__init__()
         self.memory_size = max(memory_size, num_actions)
         self.encoder = nn.Sequential(Centre(first_observations), nn.Linear(first_observations.shape[1], widths[0]))
-        self.cell = CELLS[cell](num_actions, widths[0], self.memory_size)
+        self.cell: Any = CELLS[cell](num_actions, widths[0], self.memory_size)
         self.from_memory = nn.Linear(self.memory_size, widths[0], bias=False)
         self.trunk = nn.Sequential(nn.ReLU())
         for inputs, outputs in pairwise(widths):

@@ -27,7 +27,7 @@ def _random_policy(action_space: Any) -> Callable[[dict[str, Any]], Any]:
     )
 
 
-def batch(env_id: str, size: int, **arguments: int) -> Laps:
+def batch(env_id: str, size: int, **arguments: Any) -> Laps:
     """The public `step` in the default autoreset mode. A step that only resets a game is no move."""
     envs = gymnasium.make_vec(env_id, size, vectorization_mode="vector_entry_point", **arguments)
     choose = _random_policy(envs.action_space)
