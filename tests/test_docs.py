@@ -48,9 +48,9 @@ SMALL = {
 
 
 def shrink(text):
-    text = re.sub(r"deals = .*", 'deals = "0:4"', text)
-    text = re.sub(r"seed = \[.*", "seed = 0", text)
-    return re.sub(r"steps = [0-9_]+", "steps = 2000\neval_deals = 4", text)
+    text = re.sub(r'deals = ".*"', 'deals = "0:4"', text)
+    text = re.sub(r"seed = \[.*?\]", "seed = 0", text)
+    return re.sub(r"steps = [0-9_]+", "steps = 20000", text)
 
 
 @pytest.fixture
@@ -67,7 +67,7 @@ def readers_folder(here):
 
 
 def run_command(line):
-    program, name, *words = shlex.split(line.replace("$SLURM_ARRAY_TASK_ID", "0"), comments=True)
+    program, name, *words = shlex.split(line.replace("$SLURM_ARRAY_TASK_ID", "0").partition(" > ")[0], comments=True)
     if program in ("pip", "make", "python"):
         return  # .ci/run makes the installs and the targets, and test_examples.py runs the scripts.
     assert program == "solitaire-gym"

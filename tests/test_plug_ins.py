@@ -17,6 +17,7 @@ from helpers import BUST, ROOT, SCOUNDREL, python, refusal, shipped_file, standa
 from scoundrel_env.env import SCOUNDREL as SCOUNDREL_GAME
 from scoundrel_env.rules import move as move_as_usual
 from solitaire_agents import UntrainedRulesWarning, list_choices, make_agent
+from solitaire_agents.kit import kit_of
 from solitaire_agents.loading.description import BUILT_IN
 from solitaire_agents.solver import solve
 from solitaire_core import InputError, load_game, sample_states
@@ -104,6 +105,7 @@ assert "1. Draw." in succeeds("replay", "games/value/20000.json")
 
 def test_a_game_with_no_kit_says_what_it_lacks(here, monkeypatch):
     monkeypatch.setattr("solitaire_agents.kit._registered", [])
+    kit_of.cache_clear()
     assert "Bust has no heuristic" in refusal("bench", "--env", "bust_game:Bust-v0", "--agent", "heuristic")
     assert "Bust has no features" in refusal("train", "--algo", "td", "--env", "bust_game:Bust-v0", "--out", "run")
     assert not (here / "run").exists()

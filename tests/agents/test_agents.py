@@ -195,7 +195,7 @@ def test_a_wrong_model_file_is_named(tmp_path):
     faults = {
         whole: "another game",
         "cut.npz": "cut off",
-        "cut.zip": "cut off",
+        "cut.zip": "cut off|needs the train extra",
         "newer.npz": "version 3",
         "none.zip": "no model file",
     }

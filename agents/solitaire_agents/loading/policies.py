@@ -25,8 +25,10 @@ class PolicyError(InputError):
 
 
 def parameters_of(function: Any) -> Mapping[str, inspect.Parameter]:
+    if not inspect.isclass(function):
+        function = getattr(function, "forward", function)  # A PyTorch module takes *args.
     try:
-        return inspect.signature(getattr(function, "forward", function)).parameters  # A PyTorch module takes *args.
+        return inspect.signature(function).parameters
     except (TypeError, ValueError):
         return {}
 

@@ -5,6 +5,7 @@ import io
 import json
 import zipfile
 from contextlib import suppress
+from inspect import signature
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,6 @@ import torch
 from stable_baselines3.common.save_util import load_from_zip_file
 from torch import Tensor, nn
 
-from solitaire_agents.loading.policies import parameters_of
 from solitaire_agents.loading.trust import SIGNATURE_BYTES
 from solitaire_core.errors import InputError
 from solitaire_core.jit import Array
@@ -41,7 +41,7 @@ class MlpScores(nn.Module):
 
     def __init__(self, policy: Any, normalizer: _Normalizer) -> None:
         super().__init__()
-        self.takes_masks = "action_masks" in parameters_of(policy.predict)
+        self.takes_masks = "action_masks" in signature(policy.predict).parameters
         self.layers = nn.Sequential(normalizer.to(policy.device))
         if hasattr(policy, "q_net"):
             self.layers.append(policy.q_net)
@@ -68,7 +68,7 @@ class _Predictor:
         return np.zeros((count, 2, lstm.num_layers, lstm.hidden_size) if lstm else count, np.float32)
 
     def act_with_memory(self, observations: Array, masks: Array, memory: Array) -> tuple[Array, Array]:
-        more = {"action_masks": masks} if "action_masks" in parameters_of(self.policy.predict) else {}
+        more = {"action_masks": masks} if "action_masks" in signature(self.policy.predict).parameters else {}
         state = tuple(memory.transpose(1, 2, 0, 3).copy()) if memory.ndim > 1 else None
         inputs = self.normalizer(torch.tensor(observations)).numpy()
         actions, state = self.policy.predict(inputs, state, deterministic=True, **more)
