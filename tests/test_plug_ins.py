@@ -152,7 +152,7 @@ def source_imports():
     }
     graph = {}
     for module, file in files.items():
-        lines = [node for node in ast.walk(ast.parse(file.read_text())) if isinstance(node, ast.ImportFrom)]
+        lines = [node for node in ast.walk(ast.parse(file.read_bytes())) if isinstance(node, ast.ImportFrom)]
         named = ((f"{line.module}.{each.name}", line.module) for line in lines for each in line.names)
         graph[module] = {inner if inner in files else outer for inner, outer in named} & set(files)
     return graph

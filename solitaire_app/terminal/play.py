@@ -1,7 +1,6 @@
 """`solitaire-gym play`: a game in the terminal, saved after every move."""
 
 import itertools
-import os
 import shlex
 import sys
 import textwrap
@@ -142,7 +141,9 @@ class TerminalGame:
         write_record(self._path, self._record)
 
     def _save_as(self, name: str) -> None:
-        path = Path(os.path.expanduser(name)) if name else self._path  # noqa: PTH111 (Path's raises for ~old.json)
+        path = Path(name) if name else self._path
+        if path.parts[:1] == ("~",):  # In ~old.json, the rest is not a user's name.
+            path = path.expanduser()
         if path != self._path and exists(path):
             raise InputError(f"{path} exists already. Choose another name.")
         write_record(path, self._record)

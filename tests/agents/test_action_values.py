@@ -117,7 +117,7 @@ def test_a_mask_narrows_the_choices():
     assert np.count_nonzero(list_choices(games).fields["just_skipped"]) == 300
 
 
-@pytest.mark.skipif(not hasattr(signal, "setitimer"), reason="needs a timer signal")
+@pytest.mark.posix
 def test_a_signal_stops_a_search_that_would_take_hours():
     agent, seen = make_agent("search", STORMY, budget=10**6), load_game(STORMY).deal(range(4096)).observe()
     make_agent("search", STORMY, budget=1).act(seen[0][:1], seen[1][:1])

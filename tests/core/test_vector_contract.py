@@ -238,7 +238,7 @@ def test_a_batch_big_enough_to_recycle_its_arrays_matches_small_ones(mode):
     big.close()
 
 
-@pytest.mark.parametrize("method", ["spawn", "forkserver"])
+@pytest.mark.parametrize("method", ["spawn", pytest.param("forkserver", marks=pytest.mark.posix)])
 def test_ids_resolve_in_new_workers(env_id, method):
     with multiprocessing.get_context(method).Pool(1) as pool:
         env = pool.apply(gymnasium.make, (env_id,))

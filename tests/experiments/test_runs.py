@@ -109,9 +109,7 @@ def test_curves_are_on_dev():
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(
-    ("command", "how"), [("train", signal.SIGTERM), ("sweep", signal.SIGKILL), ("benchmark", signal.SIGKILL)]
-)
+@pytest.mark.parametrize(("command", "how"), [("train", "SIGTERM"), ("sweep", "SIGKILL"), ("benchmark", "SIGKILL")])
 def test_a_pre_empted_command_goes_on_with_one_rising_step_axis(project, command, how):
     from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
@@ -122,7 +120,7 @@ def test_a_pre_empted_command_goes_on_with_one_rising_step_axis(project, command
         while not (project / "hanging").exists():
             assert process.poll() is None
             time.sleep(0.05)
-        process.send_signal(how)
+        process.send_signal(signal.Signals[how])
     assert "goes on from 40 moves" in run(*arguments[:-1], 1).err
     (file,) = project.rglob("metrics.csv")
     rows = list(csv.DictReader(file.read_text().splitlines()))

@@ -4,7 +4,7 @@ import os
 import shutil
 import sys
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import closing, contextmanager, redirect_stdout
+from contextlib import closing, contextmanager, redirect_stdout, suppress
 from pathlib import Path
 from typing import Any
 
@@ -85,7 +85,13 @@ def run_recipe(recipe: Recipe, folder: Path, resume: bool = True) -> Run:
     own_key()  # Better to fail now than with a policy to save.
     check_folder(folder, "run")
     # A learner that prints must not spoil the results.
-    with sole_use_of(folder), trusting(recipe.trust_code), redirect_stdout(sys.stderr), _torch_as_it_was():
+    with (
+        _removed_if_empty(folder),
+        sole_use_of(folder),
+        trusting(recipe.trust_code),
+        redirect_stdout(sys.stderr),
+        _torch_as_it_was(),
+    ):
         checkpoint = None
         if has_begun := check_folder(folder, "run"):
             if has_work(folder) or not recipe.is_in_plan:
@@ -143,6 +149,16 @@ def _remove_run(folder: Path) -> None:
     ours = [folder / name for name in ("run.json", "sources", "metrics.csv", "tensorboard", ".progress", ".lock")]
     if all(each in ours for each in folder.iterdir()):  # The learner may have left files of its own.
         shutil.rmtree(folder, ignore_errors=True)
+
+
+@contextmanager
+def _removed_if_empty(folder: Path) -> Iterator[None]:
+    """Windows lets no folder go while its lock is held."""
+    try:
+        yield
+    finally:
+        with suppress(OSError):
+            folder.rmdir()
 
 
 @contextmanager
