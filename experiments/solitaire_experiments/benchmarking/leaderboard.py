@@ -52,7 +52,8 @@ def headline_table(players: Players) -> str:
     for board in boards:
         for row in board["rows"]:
             name = f"`{row['agent']}`" + ("" if row["deals"] == "test" else f", on deals `{row['deals']}`")
-            if row["agent"].startswith("search") or (row["deals"] == "test" and row["agent"] != "random"):
+            is_headline = row["deals"] == "test" and row["agent"].startswith(("heuristic", "value"))
+            if is_headline or row["agent"].startswith("search"):
                 cells[name][board["title"]] = percent(row["win_rate"], row["ci95"])
         if top := board["ceiling"]:
             cells["The solver, which sees every card"][board["title"]] = percent(top["win_rate"], top["ci95"], 2)
