@@ -1,5 +1,5 @@
 #!/bin/sh
-# The commands behind the shipped entries. Each setting was chosen on `dev`, with seeds from 100.
+# Enters today's baselines on version 2 of the tracks. Each setting was chosen on `dev`, with seeds from 100.
 set -euf
 enter() {
   track=$1
