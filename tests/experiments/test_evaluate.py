@@ -199,6 +199,7 @@ def test_bench_writes_a_row_for_each_deal_and_a_plot(here):
         ({"agents": "value(depth=2)"}, "take arguments"),
         ({"agents": "value-v99"}, "no network of version 99"),
         ({"agents": "./gone.py:policy"}, "no such file"),
+        ({"agents": "~gone.py:policy"}, "no such file"),
         ({"agents": make_agent("random", STORMY)}, "was made for Stormy-v0"),
         ({"deals": [1, 2, 1]}, "Deal 1 is given more than once"),
         ({"deals": [1.0]}, r"deals\[0\] must be"),

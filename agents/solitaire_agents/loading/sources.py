@@ -13,7 +13,14 @@ from types import ModuleType
 from typing import Any, NamedTuple, TypeAlias
 
 from solitaire_agents.loading.digests import digest_of
-from solitaire_agents.loading.users_code import import_target, is_own_path, is_users_own, module_name_of, own_modules
+from solitaire_agents.loading.users_code import (
+    import_target,
+    is_own_path,
+    is_users_own,
+    module_name_of,
+    own_modules,
+    source_file,
+)
 from solitaire_core.errors import InputError
 
 
@@ -84,7 +91,7 @@ def _module_of(target: str) -> ModuleType | None:
     modules = own_modules()
     if not source.endswith(".py"):
         return modules.get(source)
-    return modules.get(module_name_of(Path(source).expanduser().absolute()))
+    return modules.get(module_name_of(source_file(source)))
 
 
 def import_afresh(target: str) -> Any:

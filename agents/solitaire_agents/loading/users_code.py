@@ -2,6 +2,7 @@
 
 import hashlib
 import importlib.util
+import os
 import sys
 from functools import cache, reduce
 from importlib.metadata import entry_points
@@ -16,7 +17,7 @@ from solitaire_core.game import Game
 def import_target(target: str) -> Any:
     """What `module:name` or `file.py:name` stands for. The module may be in the current folder."""
     source, _, path = target.rpartition(":")
-    file = Path(source).expanduser().absolute() if source.endswith(".py") else None
+    file = source_file(source) if source.endswith(".py") else None
     folder = str(file.parent if file else Path.cwd())
     if folder not in sys.path:
         sys.path.insert(0, folder)
@@ -30,6 +31,10 @@ def import_target(target: str) -> Any:
         return reduce(getattr, path.split("."), module)
     except AttributeError as error:
         raise InputError(f"The module {quote(source)} has no {quote(path)}.") from error
+
+
+def source_file(source: str) -> Path:
+    return Path(os.path.expanduser(source)).absolute()  # noqa: PTH111 (Path's own raises for ~old.py)
 
 
 def module_name_of(file: Path) -> str:
