@@ -14,15 +14,15 @@ from matplotlib.ticker import PercentFormatter
 
 from solitaire_agents import make_agent
 from solitaire_core import load_game
-from solitaire_core.jit import Array
+from solitaire_core.types import Array, Json
 from solitaire_experiments.benchmarking.tracks import find_track
 from solitaire_experiments.reports.charts import new_figure, save
-from solitaire_experiments.reports.stats import percent, wilson
+from solitaire_experiments.reports.stats import wilson, wilson_percent
 from solitaire_experiments.reports.tables import markdown_table
 
 FIRST_TEST_DEAL = 1_000_000
 MOVES = {"Scoundrel-v0": (0, 12, 24, 36), "Stormy-v0": (0, 50, 100, 150)}
-FAVOURED_RULES: dict[str, list[dict[str, Any]]] = {
+FAVOURED_RULES: dict[str, list[Json]] = {
     "Scoundrel-v0": [
         {},
         {"start_health": 30},
@@ -36,7 +36,7 @@ BANDS = 10
 LEAST_IN_A_BAND = 200
 
 
-def play(name: str, env_id: str, options: dict[str, Any], deals: range) -> tuple[Array, Array]:
+def play(name: str, env_id: str, options: Json, deals: range) -> tuple[Array, Array]:
     """Each game's estimates at the chosen moves, which are NaN once it is over, and whether it was won."""
     agent = make_agent(name, env_id, options=options)
     games = load_game(env_id, **options).deal(deals)
@@ -56,7 +56,7 @@ def play(name: str, env_id: str, options: dict[str, Any], deals: range) -> tuple
 
 def comparison(estimates: Array, won: Array) -> list[str]:
     gap = 100 * (estimates.mean() - won.mean())
-    return [f"{estimates.mean():.1%}", percent(won.mean(), wilson(won.sum(), len(won))), f"{gap:+.1f}"]
+    return [f"{estimates.mean():.1%}", wilson_percent(won.sum(), len(won)), f"{gap:+.1f}"]
 
 
 def draw_reliability(axes: Any, estimates: Array, won: Array, label: str) -> None:

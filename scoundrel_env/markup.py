@@ -1,6 +1,6 @@
 """Scoundrel's table as HTML, from the public view alone."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +15,16 @@ from scoundrel_env.render import (
 )
 from scoundrel_env.state import BAREHANDED, DRINK, EQUIP, ROOM_SIZE, SKIP, WITH_WEAPON
 from scoundrel_env.view import house_rule, potion_is_spent
-from solitaire_core.authoring import Button, View, card_html, card_words, cards_html, piece_attributes, pile_html
+from solitaire_core.authoring import (
+    Button,
+    Options,
+    View,
+    card_html,
+    card_words,
+    cards_html,
+    piece_attributes,
+    pile_html,
+)
 
 STYLE = Path(__file__).with_suffix(".css")
 CREDIT = "Scoundrel is by Zach Gage and Kurt Bieg (2011)."
@@ -35,7 +44,7 @@ _MONSTER = {BAREHANDED: "Bare hands", WITH_WEAPON: "With weapon"}
 _MOVES = {"C": _MONSTER, "S": _MONSTER, "D": {EQUIP: "Take it"}, "H": {DRINK: "Drink it"}}
 
 
-def difficulties(usual: Mapping[str, Any]) -> dict[str, dict[str, Any]]:
+def difficulties(usual: Options) -> dict[str, dict[str, Any]]:
     return {"easy": {"start_health": 30, "max_health": usual["max_health"] and 30}, "hard": {"start_health": 10}}
 
 
@@ -68,7 +77,7 @@ def cards_played(view: View, action: int) -> list[str]:
     return [name for name in view["room"] if action - (value_of(name) - 2) in _MOVES[name[-1]]]
 
 
-def tips(view: View, options: Mapping[str, Any]) -> Iterator[str]:
+def tips(view: View, options: Options) -> Iterator[str]:
     suits = {name[-1] for name in view["room"]}
     if view["over"]:
         yield "A win scores your health. A loss scores it less all the monsters that were left."
@@ -114,7 +123,8 @@ def _in_room(view: View, place: int, button: Button) -> str:
     room = view["room"]
     if place >= len(room):
         return '<div class="slot"><span class="card empty"></span></div>'
-    name, role = room[place], role_of(room[place])
+    name = room[place]
+    role = role_of(room[place])
     buttons = "".join(button(first + value_of(name) - 2, label) for first, label in _MOVES[name[-1]].items())
     twin = next((other for other in room[:place] if role_of(other) == role), None)
     if buttons and twin and view.get("at_table"):  # An action takes the first such card, so the two change places.

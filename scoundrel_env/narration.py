@@ -37,7 +37,8 @@ def describe(state: Array, action: int) -> str:
     if action == SKIP:
         return f"Skip the room: its cards {wording.skip_words(before).fate}"
     (card,) = set(before["room"]) - set(after["room"])
-    name, change = card_words(card), after["health"] - before["health"]
+    name = card_words(card)
+    change = after["health"] - before["health"]
     if action < EQUIP:
         means = "barehanded" if action < WITH_WEAPON else f"with the {before['weapon']}"
         return f"Fight the {name} {means}: lose {-change or 'nothing'}" + (", and die" if after["health"] <= 0 else "")

@@ -43,7 +43,10 @@ from solitaire_core.authoring import (
 )
 
 # Powers of two, so that every float is exact.
-VALUE_UNIT, CARD_UNIT, TOTAL_UNIT, MONSTERS_UNIT = 4, 32, 16, 64
+VALUE_UNIT = 4
+CARD_UNIT = 32
+TOTAL_UNIT = 16
+MONSTERS_UNIT = 64
 _CODES = {"low": int(NEW_DECK.min()), "high": int(NEW_DECK.max()), "unit": CARD_UNIT}
 
 LAYOUT = Layout(
@@ -88,7 +91,8 @@ def _observe_hero_and_room(state: State, seen: Record) -> None:
     seen.health = scaled(state.health, VALUE_UNIT)
     seen.weapon = scaled(state.weapon, VALUE_UNIT)
     seen.last_slain = scaled(state.last_slain, VALUE_UNIT)
-    seen.potion_used, seen.just_skipped = state.potion_used, state.just_skipped
+    seen.potion_used = state.potion_used
+    seen.just_skipped = state.just_skipped
     seen.room_size = scaled(state.room_size, 2)
     write_counts(seen.room_counts, state.in_room >> SPADES, state.in_room & MONSTER_KINDS)  # clubs join spades
     write_scaled(seen.room, state.room, CARD_UNIT)
@@ -103,7 +107,8 @@ def observe(state: State, seen: Record) -> None:
     write_scaled(seen.skipped, state.tail, CARD_UNIT)
     write_bits(seen.unplayed, state.unplayed)
     if state.tail_size > MAX_TAIL:  # Only in an afterstate, whose room has its last two places free.
-        seen.room[2], seen.room[3] = state.tail[MAX_TAIL] / CARD_UNIT, state.tail[MAX_TAIL + 1] / CARD_UNIT
+        seen.room[2] = state.tail[MAX_TAIL] / CARD_UNIT
+        seen.room[3] = state.tail[MAX_TAIL + 1] / CARD_UNIT
 
 
 @rule
@@ -115,7 +120,8 @@ def observe_table(state: State, seen: Record) -> None:
 @rule
 def observe_with_options(state: State, seen: Record) -> None:
     observe(state, seen)
-    seen.weapon_hits_equal, seen.play_last_room = state.weapon_hits_equal, state.play_last_room
+    seen.weapon_hits_equal = state.weapon_hits_equal
+    seen.play_last_room = state.play_last_room
     seen.max_health = scaled(state.max_health * (state.max_health != NO_CAP), TOTAL_UNIT)
     seen.start_health = scaled(state.start_health, TOTAL_UNIT)
 
@@ -123,7 +129,8 @@ def observe_with_options(state: State, seen: Record) -> None:
 @rule
 def observe_with_rules(state: State, seen: Record) -> None:
     observe_with_options(state, seen)
-    seen.may_skip, seen.one_potion_a_room = state.may_skip, state.one_potion_a_room
+    seen.may_skip = state.may_skip
+    seen.one_potion_a_room = state.one_potion_a_room
     seen.skipped_shuffled = state.kind_of_skip == SHUFFLED
     seen.skipped_shuffled_in = state.kind_of_skip == SHUFFLED_IN
 
@@ -168,7 +175,8 @@ def rebuild(state: State, seen: Record) -> bool:
     state.tail_size, in_tail = _read_cards(seen.skipped, state.tail)
     if state.tail_size == MAX_TAIL and state.room_size < 2:
         count, more = _read_cards(seen.room[2:], state.tail[MAX_TAIL:])
-        state.tail_size, in_tail = MAX_TAIL + count, in_tail | more
+        state.tail_size = MAX_TAIL + count
+        in_tail = in_tail | more
 
     if state.kind_of_skip == SHUFFLED:
         state.skips = -(-state.tail_size // ROOM_SIZE)

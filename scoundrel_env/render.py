@@ -8,7 +8,9 @@ from scoundrel_env.wording import skip_words
 from solitaire_core.authoring import GOLD, INK, PALE, PAPER, Array, Canvas, View, verdict_words
 
 _ROLES = {"C": "monster", "S": "monster", "D": "weapon", "H": "potion"}
-_FELT, _DARK_FELT, _CHALK = "#1f5c42", "#17452f", "#5f917b"
+_FELT = "#1f5c42"
+_DARK_FELT = "#17452f"
+_CHALK = "#5f917b"
 
 
 def value_of(card: str) -> int:
@@ -40,7 +42,8 @@ def skipped_groups(view: View) -> list[list[str]]:
 
 
 def text(view: View, remembers: bool = True) -> str:
-    room, notes = view["room"], room_notes(view)
+    room = view["room"]
+    notes = room_notes(view)
     condition = "fresh" if view["last_slain"] is None else f"last slew a {view['last_slain']}"
     weapon = "none" if view["weapon"] is None else f"{view['weapon']}, {condition}: {reach_words(view)}"
     lines = [f"Health   {health_words(view)}", f"Weapon   {weapon}"]
@@ -81,7 +84,9 @@ def picture(view: View) -> Array:
     heading = f"Skipped cards, {skip_words(view).order}" if view["skipped"] else "No skipped cards"
     canvas.write(24, 444, heading, 15, PALE)
     groups = skipped_groups(view)
-    step, gap, place = 31.4 if len(groups) == 1 else 29.6, 9, 0
+    step = 31.4 if len(groups) == 1 else 29.6
+    gap = 9
+    place = 0
     for number, group in enumerate(groups):
         for card in group:
             canvas.card(24 + step * place + gap * number, 459, 29, card)

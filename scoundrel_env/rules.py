@@ -57,8 +57,12 @@ def start(state: State) -> None:
     state.unseen = state.unplayed = (1 << DECK_SIZE) - 1
     state.in_room = state.drawn = state.room_size = state.tail_size = state.skips = 0
     state.health = state.start_health
-    state.monsters_left, state.weapons_left, state.potions_left = ALL_MONSTERS, ALL_WEAPONS, ALL_POTIONS
-    state.weapon, state.last_slain, state.last_potion = 0, NO_WEAPON, 0
+    state.monsters_left = ALL_MONSTERS
+    state.weapons_left = ALL_WEAPONS
+    state.potions_left = ALL_POTIONS
+    state.weapon = 0
+    state.last_slain = NO_WEAPON
+    state.last_potion = 0
     state.potion_used = state.just_skipped = state.dealing = state.stacked = False
 
 
@@ -91,7 +95,8 @@ def skips_keep_order(state: State) -> bool:
 @rule
 def monsters_in_room(state: State) -> int:
     """The set of their values, with 2 as bit 0."""
-    clubs, spades = state.in_room, state.in_room >> SPADES
+    clubs = state.in_room
+    spades = state.in_room >> SPADES
     return (clubs | spades) & MONSTER_KINDS
 
 
@@ -107,7 +112,8 @@ def legal_actions(state: State) -> int:
 
 @rule
 def move(state: State, action: int) -> None:
-    state.just_skipped, state.last_potion = action == SKIP, 0
+    state.just_skipped = action == SKIP
+    state.last_potion = 0
     if action == SKIP:
         skip_room(state)
         return
@@ -148,7 +154,8 @@ def fight(state: State, monster: int, with_weapon: bool) -> None:
 
 @rule
 def equip(state: State, weapon: int) -> None:
-    state.weapon, state.last_slain = weapon, FRESH
+    state.weapon = weapon
+    state.last_slain = FRESH
     state.weapons_left -= weapon
 
 
@@ -156,7 +163,8 @@ def equip(state: State, weapon: int) -> None:
 def drink(state: State, potion: int) -> None:
     if not state.potion_used & state.one_potion_a_room:
         state.health = min(state.health + potion, state.max_health)
-        state.potion_used, state.last_potion = True, potion
+        state.potion_used = True
+        state.last_potion = potion
     state.potions_left -= potion
 
 
@@ -229,14 +237,18 @@ def reveal(state: State) -> None:
 @rule
 def deal_unseen_room(state: State) -> None:
     """The usual room, in one go. Card by card, the whole step is at least a tenth slower."""
-    kept, top, cards = state.room_size, state.drawn, 0
+    kept = state.room_size
+    top = state.drawn
+    cards = 0
     for place in range(ROOM_SIZE):
         if place >= kept:
             state.room[place] = card = shuffle_up(state, state.deck, top + place - kept)
             cards |= as_set(card)
     state.in_room |= cards
     state.unseen &= ~cards
-    state.drawn, state.room_size, state.potion_used = top + ROOM_SIZE - kept, ROOM_SIZE, False
+    state.drawn = top + ROOM_SIZE - kept
+    state.room_size = ROOM_SIZE
+    state.potion_used = False
 
 
 @routine
@@ -276,7 +288,8 @@ def lay_in_room(state: State, card: int) -> None:
     state.room_size += 1
     state.in_room |= as_set(card)
     state.unseen &= ~as_set(card)
-    state.potion_used, state.dealing = False, state.room_size < ROOM_SIZE
+    state.potion_used = False
+    state.dealing = state.room_size < ROOM_SIZE
     if not state.play_last_room and cards_in_dungeon(state) == 0:
         win(state)
 

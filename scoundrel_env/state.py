@@ -1,6 +1,6 @@
 """Scoundrel's cards, actions, options and state record."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from typing import Annotated, Any
 
 import numpy as np
@@ -13,6 +13,7 @@ from solitaire_core.authoring import (
     InputError,
     Int8,
     Int16,
+    Options,
     Record,
     card_name,
     check_choice,
@@ -22,7 +23,11 @@ from solitaire_core.authoring import (
 )
 
 # Actions. Each of the first four is the start of a run, by value from 2 up.
-BAREHANDED, WITH_WEAPON, EQUIP, DRINK, SKIP = 0, 13, 26, 35, 44
+BAREHANDED = 0
+WITH_WEAPON = 13
+EQUIP = 26
+DRINK = 35
+SKIP = 44
 ACTION_NAMES = (
     *(f"fight {value} {means}" for means in ("barehanded", "with weapon") for value in range(2, 15)),
     *(f"{verb} {value}" for verb in ("equip", "drink") for value in range(2, 11)),
@@ -72,13 +77,16 @@ TWIN_PLAYED = np.array([*NEW_DECK[WITH_WEAPON:EQUIP], *NEW_DECK[WITH_WEAPON:]])
 VALUE_PLAYED = np.abs(CARD_PLAYED) // 2
 
 # Sets of cards follow the new deck's order, which puts each card but the spades at its own action's bit.
-SPADES, MONSTER_KINDS = 13, (1 << 13) - 1
+SPADES = 13
+MONSTER_KINDS = (1 << 13) - 1
 WEAPONS_AND_POTIONS = (1 << SKIP) - (1 << EQUIP)
 MONSTERS_UNDER = np.array([((1 << value) - 1) >> 2 & MONSTER_KINDS for value in range(FRESH + 2)])
 CARD_BIT = np.zeros(64, np.int64)
 CARD_BIT[NEW_DECK] = 1 << np.arange(DECK_SIZE, dtype=np.int64)
 
-ALL_MONSTERS, ALL_WEAPONS, ALL_POTIONS = int(MONSTER.sum()), int(WEAPON.sum()), int(POTION.sum())
+ALL_MONSTERS = int(MONSTER.sum())
+ALL_WEAPONS = int(WEAPON.sum())
+ALL_POTIONS = int(POTION.sum())
 MAX_HEALTH = 100 + ALL_POTIONS
 
 
@@ -125,13 +133,14 @@ DEFAULT_OPTIONS = {
 }
 
 
-def configure(state: Record, options: Mapping[str, Any]) -> None:
+def configure(state: Record, options: Options) -> None:
     start = check_whole("start_health", options["start_health"], 1, 100)
     cap = options["max_health"]
     cap = NO_CAP if cap is None else check_whole("max_health", cap, 1, NO_CAP)
     if start > cap:
         raise InputError(f"start_health ({start}) may not be above max_health ({cap}).")
-    state["start_health"], state["max_health"] = start, cap
+    state["start_health"] = start
+    state["max_health"] = cap
     for name in ("weapon_hits_equal", "play_last_room", "may_skip", "one_potion_a_room"):
         state[name] = check_flag(name, options[name])
     state["kind_of_skip"] = KINDS_OF_SKIP.index(check_choice("value of skipped", options["skipped"], KINDS_OF_SKIP))

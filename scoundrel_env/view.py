@@ -54,7 +54,8 @@ def _house_rules(state: Record) -> View:
 
 
 def view(state: Record) -> View:
-    last_slain, cap = int(state["last_slain"]), int(state["max_health"])
+    last_slain = int(state["last_slain"])
+    cap = int(state["max_health"])
     skipped = _names(state["tail"])
     unseen = _names(NEW_DECK[CARD_BIT[NEW_DECK] & state["unseen"] != 0])
     return {
@@ -81,7 +82,8 @@ def read_view(state: Record, seen: ViewReader) -> None:
     room, skipped, unseen = (
         [CARDS_BY_NAME[name] for name in seen.cards(key, CARDS_BY_NAME)] for key in ("room", "skipped", "unseen")
     )
-    left, dungeon = room + skipped + unseen, len(skipped) + len(unseen)
+    left = room + skipped + unseen
+    dungeon = len(skipped) + len(unseen)
     for card, count in Counter(left).items():
         require(count == 1, f"{CARD_NAMES[card]} is in room, skipped and unseen {count} times.")
     require(len(room) <= ROOM_SIZE, f"room has {len(room)} cards, and holds at most {ROOM_SIZE}.")
@@ -124,8 +126,10 @@ def read_view(state: Record, seen: ViewReader) -> None:
         rooms = skipped_rooms(skipped)
         skipped = [card for each in rooms for card in sorted(each, key=CARD_BIT.__getitem__)]
         state["skips"] = len(rooms)
-    state["room"][: len(room)], state["room_size"] = room, len(room)
-    state["tail"][: len(skipped)], state["tail_size"] = skipped, len(skipped)
+    state["room"][: len(room)] = room
+    state["room_size"] = len(room)
+    state["tail"][: len(skipped)] = skipped
+    state["tail_size"] = len(skipped)
     state["drawn"] = DECK_SIZE - len(unseen)
     state["deck"][state["drawn"] :] = sorted(unseen, key=CARD_BIT.__getitem__)
     state["in_room"], state["unseen"], state["unplayed"] = (CARD_BIT[cards].sum() for cards in (room, unseen, left))

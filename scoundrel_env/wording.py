@@ -1,10 +1,9 @@
 """Scoundrel's rules in words, for prompts, the terminal and the browser. A change to a prompt needs a new version."""
 
-from collections.abc import Mapping
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from scoundrel_env.view import house_rule
-from solitaire_core.authoring import View
+from solitaire_core.authoring import Options, View
 
 RULES = """\
 Get through a dungeon of 44 cards alive. J is 11, Q 12, K 13 and A 14.
@@ -71,13 +70,13 @@ def house_rules(view: View) -> str:
     return "\n".join(filter(None, lines))
 
 
-def goal(options: Mapping[str, Any]) -> str:
+def goal(options: Options) -> str:
     if options["play_last_room"]:
         return "Get through all 44 cards alive."
     return "Get through 42 of the 44 cards alive: the last two are not played."
 
 
-def how_to_play(options: Mapping[str, Any]) -> str:
+def how_to_play(options: Options) -> str:
     """The rules in force, as HTML."""
     cap = "" if options["max_health"] is None else f", and can have at most {options['max_health']}"
     reach = "no stronger than" if options["weapon_hits_equal"] else "weaker than"

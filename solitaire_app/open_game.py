@@ -6,6 +6,8 @@ import numpy as np
 
 from solitaire_core import InputError, States
 from solitaire_core.errors import check_choice, check_whole
+from solitaire_core.game import View
+from solitaire_core.positions.loading import LoadedGame
 from solitaire_experiments.reviewing.narration import tell_move
 from solitaire_experiments.storage.records import MAX_ACTIONS, GameRecord, replay, swapped
 
@@ -22,6 +24,8 @@ class Turn:
 class OpenGame:
     def __init__(self, record: GameRecord) -> None:
         self.record = record
+        self.variant = record.variant
+        self.card_names = LoadedGame(record.variant).card_names
         self._reload()
         self._turn_known_cards()
 
@@ -37,12 +41,15 @@ class OpenGame:
         return bool(self.position.over[0])
 
     @property
+    def view(self) -> View:
+        return self.position.view(0)
+
+    @property
     def possible_cards(self) -> list[str]:
         """At a real table, the cards that can be turned now."""
-        chance = self.record.variant.game.chance
-        if self.record.cards is None or chance is None:
+        if self.record.cards is None:
             return []
-        return [chance.card_names[card] for card in np.flatnonzero(self.position.next_cards())]
+        return [self.card_names[card] for card in np.flatnonzero(self.position.next_cards())]
 
     def told(self, number: int) -> list[str]:
         """Move `number`, from 1, in words, and what followed."""
@@ -51,7 +58,7 @@ class OpenGame:
         )
 
     def move(self, action: object, may_forfeit: bool = False) -> None:
-        action = check_whole("action", action, 0, self.record.variant.game.num_actions - 1)
+        action = check_whole("action", action, 0, self.variant.game.num_actions - 1)
         if self.is_over or len(self.record.actions) >= MAX_ACTIONS:
             raise InputError("The game is over.")
         position = self.position[0]
@@ -78,7 +85,8 @@ class OpenGame:
         self._turn_known_cards()
 
     def _turn(self, name: str) -> None:
-        turn, card = self.turns[-1], self.record.variant.game.chance.card_names.index(name)  # type: ignore[union-attr]
+        turn = self.turns[-1]
+        card = self.card_names.index(name)
         turn.position.turn([card])
         turn.cards = [*(turn.cards or ()), card]
         self.record.cards = [*(self.record.cards or ()), name]

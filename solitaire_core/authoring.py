@@ -30,10 +30,11 @@ from solitaire_core.intrinsics import (
     write_counts,
     write_scaled,
 )
-from solitaire_core.jit import Array, Record, kernel, routine, rule
+from solitaire_core.jit import kernel, routine, rule
 from solitaire_core.layout import Field, Layout, block_writer, scaled, thermometer, whole
 from solitaire_core.registry import register_game
 from solitaire_core.text.cards import JOKER_NAME, SUIT_WORDS, card_name, card_words, read_deck
+from solitaire_core.types import Array, Options, Record
 from solitaire_core.vector_env import SolitaireVectorEnv
 from solitaire_core.views import ViewReader, require
 
@@ -57,6 +58,7 @@ __all__ = [
     "Int8",
     "Int16",
     "Layout",
+    "Options",
     "Record",
     "SolitaireEnv",
     "SolitaireVectorEnv",

@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 
 from solitaire_core.errors import check_whole
-from solitaire_core.jit import Array, Record, rule
+from solitaire_core.jit import rule
+from solitaire_core.types import Array, Record
 
 MAX_DEAL = 2**64 - 1
 GAMMA = np.uint64(0x9E3779B97F4A7C15)
@@ -57,9 +58,11 @@ def shuffle_up(state: Record, cards: Array, place: int) -> int:
     """Do the one step of the shuffle that settles `cards[place]`, and return that card."""
     state.shuffle += GAMMA
     # Unsigned, to spare the test for an index from the end.
-    top, other = np.uint64(place), np.uint64(place + below(mix(state.shuffle), len(cards) - place))
+    top = np.uint64(place)
+    other = np.uint64(place + below(mix(state.shuffle), len(cards) - place))
     card: int = cards[other]
-    cards[other], cards[top] = cards[top], card
+    cards[other] = cards[top]
+    cards[top] = card
     return card
 
 
@@ -76,7 +79,8 @@ def swap_up(cards: Array, place: int, card: int) -> None:
     other = place
     while cards[other] != card:
         other += 1
-    cards[other], cards[place] = cards[place], card
+    cards[other] = cards[place]
+    cards[place] = card
 
 
 def derive(seed: int, *parts: Any) -> Array:

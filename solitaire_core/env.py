@@ -1,17 +1,16 @@
 """One game as a Gymnasium environment."""
 
 import operator
-from collections.abc import Mapping
 from types import MappingProxyType
-from typing import Any, ClassVar
+from typing import Any
 
 import gymnasium
 import numpy as np
 from gymnasium.error import ResetNeeded
 from gymnasium.spaces import Discrete
 
+from solitaire_core.base_env import BaseEnv
 from solitaire_core.deals import check_deal, next_deal
-from solitaire_core.drawing.window import Display
 from solitaire_core.engine.arguments import (
     RENDER_MODES,
     check_arguments,
@@ -23,10 +22,10 @@ from solitaire_core.engine.arguments import (
 )
 from solitaire_core.engine.budget import Budget, uncounted_move
 from solitaire_core.engine.rows import deal_games, kernels_of, observe_games
-from solitaire_core.engine.seeding import DealSeeding
 from solitaire_core.errors import BOOLEANS, InputError, quote
-from solitaire_core.game import MAX_ACTIONS, Game, View
-from solitaire_core.jit import Array, bind
+from solitaire_core.game import MAX_ACTIONS, View
+from solitaire_core.jit import bind
+from solitaire_core.types import Array, Info, Options
 
 
 class _NoMove(int):
@@ -47,12 +46,11 @@ def _rule_option(name: str) -> property:
     )
 
 
-class SolitaireEnv(DealSeeding, gymnasium.Env[Array, Any]):
+class SolitaireEnv(BaseEnv, gymnasium.Env[Array, Any]):
     """A game's env is a subclass that sets `game`. docs/start/environments.md describes the arguments."""
 
-    game: ClassVar[Game]
     observation = "full"
-    rule_options: Mapping[str, Any] = MappingProxyType({})  # for the next game
+    rule_options: Options = MappingProxyType({})  # for the next game
     metadata = {"render_modes": list(RENDER_MODES), "render_fps": 2}  # noqa: RUF012
 
     def __init_subclass__(cls) -> None:
@@ -79,10 +77,11 @@ class SolitaireEnv(DealSeeding, gymnasium.Env[Array, Any]):
         self.rule_options = {**game.default_options, **{name: plain_value(value) for name, value in options.items()}}
         self._states = game.blank_states(self.rule_options)
         self._observed_as = observation, show_hidden_order
-        self.on_illegal, self.observation = on_illegal, observation
-        self._dealt_rules: Mapping[str, Any] = self.rule_options
+        self.on_illegal = on_illegal
+        self.observation = observation
+        self._dealt_rules: Options = self.rule_options
         self._num_actions = game.num_actions
-        self._started = self._playing = self._has_stream = self._is_set_up = False
+        self._playing = self._has_stream = self._is_set_up = False
         self.render_mode = render_mode
         self.observation_space = game.layout.space()
         self.action_space = Discrete(game.num_actions)
@@ -91,25 +90,16 @@ class SolitaireEnv(DealSeeding, gymnasium.Env[Array, Any]):
         self._attach()
 
     def _attach(self) -> None:
-        """Set up what a copy can't carry: machine code, the window, and arrays that are surely writable."""
-        game = self._observed_game = observed_game(self.game, *self._observed_as)
-        kernels = kernels_of(game)
-        self._observation, self._mask = self._observation.copy(), self._mask.copy()
-        self._states = self._states.copy()
+
+        super()._attach()
+        kernels = kernels_of(self._observed_game)
+        self._observation = self._observation.copy()
+        self._mask = self._mask.copy()
         out = self._observation, self._mask
         self._step = bind(kernels.step_one, self._states, 0, self._settings, *out)
         self._reset = bind(kernels.reset_one, self._states, True, *out)
-        self._display = Display(game, self.render_mode, self.metadata["render_fps"])
 
-    def __getstate__(self) -> dict[str, Any]:
-        attached = ("_observed_game", "_step", "_reset", "_display")
-        return {name: value for name, value in vars(self).items() if name not in attached}
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state)
-        self._attach()
-
-    def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Array, dict[str, Any]]:
+    def reset(self, *, seed: int | None = None, options: Info | None = None) -> tuple[Array, Info]:
         if seed is None and options is None and self._has_stream and self.rule_options is self._dealt_rules:
             self._reset(self._states, True, self._observation, self._mask)
             self._is_set_up = False
@@ -121,7 +111,7 @@ class SolitaireEnv(DealSeeding, gymnasium.Env[Array, Any]):
         info = {"action_mask": self._mask.copy(), "is_success": False, "score": 0, "illegal_action": False}
         return self._observation.copy(), info
 
-    def _reset_as_asked(self, seed: int | None, options: dict[str, Any] | None) -> None:
+    def _reset_as_asked(self, seed: int | None, options: Info | None) -> None:
         seed = None if seed is None else check_deal(seed, "seed")
         deal, setup = check_reset_options(options)
         # A deck has no number, so the stream of deals goes on from the last one that had.
@@ -143,14 +133,15 @@ class SolitaireEnv(DealSeeding, gymnasium.Env[Array, Any]):
             self._states[:] = states
             self._observation[:], self._mask[:] = observe_games(self._observed_game, states)
         self._has_stream |= not keeps_stream
-        self._is_set_up, self._dealt_rules = setup is not None, self.rule_options
+        self._is_set_up = setup is not None
+        self._dealt_rules = self.rule_options
         if seed is not None:
             self._seed_generator(seed)
 
     def _restart_streams(self) -> None:
         self._has_stream = False
 
-    def step(self, action: int) -> tuple[Array, float, bool, bool, dict[str, Any]]:
+    def step(self, action: int) -> tuple[Array, float, bool, bool, Info]:
         try:
             number = operator.index(action)
         except TypeError:
@@ -182,22 +173,12 @@ class SolitaireEnv(DealSeeding, gymnasium.Env[Array, Any]):
     def action_masks(self) -> Array:
         """The legal actions as bools. All true once the game is over."""
         self._check_started("action_masks")
-        return self._mask.astype(np.bool_)
+        return self._mask.astype(bool)
 
     def view(self) -> View:
         """The whole public state, as plain JSON values."""
         self._check_started("view")
         return self.game.view(self._states[0])
-
-    @property
-    def slices(self) -> dict[str, slice]:
-        """Where each field lies in an observation."""
-        return dict(self._observed_game.layout.slices)
-
-    @property
-    def action_names(self) -> tuple[str, ...]:
-        """A name for each action, such as "skip"."""
-        return self.game.names_of_actions
 
     @property
     def deal(self) -> int | None:
@@ -215,7 +196,3 @@ class SolitaireEnv(DealSeeding, gymnasium.Env[Array, Any]):
 
     def close(self) -> None:
         self._display.close()
-
-    def _check_started(self, method: str) -> None:
-        if not self._started:
-            raise ResetNeeded(f"Call reset() before {method}().")

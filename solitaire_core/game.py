@@ -8,8 +8,9 @@ from typing import Annotated, Any, TypeAlias, get_type_hints
 import numpy as np
 
 from solitaire_core.errors import InputError, check_choice, check_whole
-from solitaire_core.jit import PLAIN_PYTHON, Array, Record, record_dtype, rule
+from solitaire_core.jit import PLAIN_PYTHON, record_dtype, rule
 from solitaire_core.layout import Field, Layout
+from solitaire_core.types import Array, Options, Record
 
 View: TypeAlias = dict[str, Any]
 """All that a player knows of a position, as plain JSON values."""
@@ -73,7 +74,7 @@ def verdict_words(view: View) -> str:
     return f"{'Won' if view['won'] else 'Lost'}, score {view['score']}"
 
 
-def _no_options(state: Record, options: Mapping[str, Any]) -> None:
+def _no_options(state: Record, options: Options) -> None:
     pass
 
 
@@ -101,7 +102,7 @@ class Game:
     state: np.dtype[Any]
     layout: Layout
     num_actions: int
-    default_options: Mapping[str, Any]
+    default_options: Options
 
     # Compiled rules, each of one state record.
     start: Callable[[Record], None]
@@ -127,7 +128,7 @@ class Game:
     observe_hidden_order: Callable[[Record, Record], None] | None = None
 
     # Plain Python.
-    configure: Callable[[Record, Mapping[str, Any]], None] = _no_options
+    configure: Callable[[Record, Options], None] = _no_options
     """Check a full set of options and write them into a blank state."""
     view: Callable[[Record], View] = _no_view
     """What a player knows of a state."""
@@ -176,7 +177,8 @@ class Game:
     @cached_property
     def with_hidden_order(self) -> "Game":
         """The same game, with an observation that also shows what no player could see."""
-        observe_public, observe_hidden_order = self.observe, self.observe_hidden_order
+        observe_public = self.observe
+        observe_hidden_order = self.observe_hidden_order
         if self.hidden_order is None or observe_hidden_order is None:
             raise InputError(f"{self.name} has no hidden order to show.")
 
@@ -191,11 +193,11 @@ class Game:
         """The same game with one of its other observations."""
         return _observed_as(self, check_choice("observation", observation, ["full", *self.other_observations]))
 
-    def later_changes(self, options: Mapping[str, Any]) -> list[str]:
+    def later_changes(self, options: Options) -> list[str]:
         """Which of `later_options` are not at their defaults."""
         return [name for name in self.later_options if name in options and options[name] != self.default_options[name]]
 
-    def blank_states(self, options: Mapping[str, Any], count: int = 1) -> Array:
+    def blank_states(self, options: Options, count: int = 1) -> Array:
         """States that hold checked rule options and no game yet."""
         for name in options:
             check_choice(f"{self.name} option", name, self.default_options)
@@ -210,7 +212,7 @@ def _observed_as(game: Game, observation: str) -> Game:
         return game
     layout, observe = game.other_observations[observation]
 
-    def configure(state: Record, options: Mapping[str, Any]) -> None:
+    def configure(state: Record, options: Options) -> None:
         game.configure(state, options)
         if observation == "with_options" and (changed := game.later_changes(options)):
             raise InputError(f"The observation with_options cannot show {' or '.join(changed)}. with_rules does.")

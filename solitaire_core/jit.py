@@ -1,21 +1,17 @@
 """How rules are compiled. With NUMBA_DISABLE_JIT=1 they run as plain Python, where a debugger can step them."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
-from typing import Any, TypeAlias, TypeVar, cast
+from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
 
 from solitaire_core.compiler.cache import KernelCache, fingerprint
 from solitaire_core.compiler.pipeline import KernelCompiler, link_into_callers
+from solitaire_core.types import Function
 
-Record: TypeAlias = Any
-"""One element of a structured array. Rules read its fields as attributes."""
-
-Array: TypeAlias = np.ndarray[Any, Any]
-"""Any NumPy array."""
-Function = TypeVar("Function", bound=Callable[..., Any])
+Decorated = TypeVar("Decorated", bound=Function)
 
 PLAIN_PYTHON = bool(numba.config.DISABLE_JIT)
 
@@ -23,13 +19,13 @@ PLAIN_PYTHON = bool(numba.config.DISABLE_JIT)
 _OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
 
 
-def rule(function: Function) -> Function:
+def rule(function: Decorated) -> Decorated:
     """Let compiled code call `function`, inlined. It may not allocate arrays."""
     link_into_callers(function, forceinline=True, **_OPTIONS)
     return function
 
 
-def routine(function: Function) -> Function:
+def routine(function: Decorated) -> Decorated:
     """Like `rule`, but compiled once and called: for long functions with several callers."""
     if function.__closure__:  # Cached kernels find it by name, which its twins for other games must not share.
         function.__qualname__ += fingerprint(function)
@@ -37,7 +33,7 @@ def routine(function: Function) -> Function:
     return function
 
 
-def kernel(function: Function, *, release_gil: bool = True) -> Function:
+def kernel(function: Decorated, *, release_gil: bool = True) -> Decorated:
     """Compile `function` on its first call from Python, through the disk cache."""
     if PLAIN_PYTHON:
         return np.errstate(over="ignore")(function)  # The shuffle's arithmetic wraps on purpose.
@@ -45,15 +41,15 @@ def kernel(function: Function, *, release_gil: bool = True) -> Function:
     compiled = numba.njit(nogil=release_gil, pipeline_class=KernelCompiler, **_OPTIONS)(function)
     with suppress(RuntimeError):  # There is no writable folder for the cache.
         compiled._cache = KernelCache(function)  # noqa: SLF001
-    return cast(Function, compiled)
+    return cast(Decorated, compiled)
 
 
-def bind(compiled: Any, *examples: Any) -> Callable[..., Any]:
+def bind(compiled: Any, *examples: Any) -> Function:
     """The machine code of a kernel for arguments typed like `examples`.
 
     Calling it skips Numba's dispatch, which takes longer than a step, and with it every type check.
     """
-    return cast(Callable[..., Any], compiled if PLAIN_PYTHON else compiled.compile(tuple(map(numba.typeof, examples))))
+    return cast(Function, compiled if PLAIN_PYTHON else compiled.compile(tuple(map(numba.typeof, examples))))
 
 
 class _PlainRecord(np.void):  # type: ignore[misc]

@@ -8,7 +8,8 @@ import numpy as np
 from gymnasium.spaces import Box
 
 from solitaire_core.intrinsics import as_record, write_counts
-from solitaire_core.jit import Array, record_dtype, rule
+from solitaire_core.jit import record_dtype, rule
+from solitaire_core.types import Array
 
 
 @dataclass(frozen=True)

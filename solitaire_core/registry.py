@@ -11,10 +11,13 @@ from typing import Any
 import gymnasium
 from gymnasium.envs.registration import EnvSpec, load_env_creator
 
+from solitaire_core.drawing.markup import Markup, markup_of
+from solitaire_core.drawing.renderer import Renderer, renderer_of
 from solitaire_core.engine.arguments import ENV_ARGUMENTS, plain_value
 from solitaire_core.errors import InputError, quote, unknown_name
 from solitaire_core.game import Game
-from solitaire_core.jit import Array
+from solitaire_core.text.narrator import Narrator, narrator_of
+from solitaire_core.types import Array, Json, Options
 
 _USUAL_STEP_LIMIT = 10_000  # For an id that is registered with none.
 
@@ -41,8 +44,8 @@ class Variant:
     package: str
     """What to import so that the id is registered."""
     env_class: Any
-    options: dict[str, Any]
-    own_options: dict[str, Any]
+    options: Json
+    own_options: Json
     max_steps: int
     observation: str
 
@@ -56,17 +59,29 @@ class Variant:
         return game
 
     @property
+    def markup(self) -> Markup:
+        return markup_of(self.game)
+
+    @property
+    def narrator(self) -> Narrator:
+        return narrator_of(self.game)
+
+    @property
+    def renderer(self) -> Renderer:
+        return renderer_of(self.game)
+
+    @property
     def shows_all(self) -> bool:
         """Whether the observation holds all that a player with perfect memory knows."""
         return set(self.env_class.game.layout.starts) <= set(self.game.layout.starts)
 
     @property
-    def changes(self) -> dict[str, Any]:
+    def changes(self) -> Json:
         """The options that differ from the id's own."""
         return {name: value for name, value in self.options.items() if value != self.own_options[name]}
 
     @property
-    def stated_options(self) -> dict[str, Any]:
+    def stated_options(self) -> Json:
         """The options as files give them, which for a released game is as they always did."""
         unsaid = set(self.game.later_options) - {*self.game.later_changes(self.options), *self.changes}
         return {name: value for name, value in self.options.items() if name not in unsaid}
@@ -84,7 +99,7 @@ class Variant:
     def blank_states(self, count: int = 1) -> Array:
         return self.game.blank_states(self.options, count)
 
-    def stored(self) -> dict[str, Any]:
+    def stored(self) -> Json:
         """The keys by which a file names this variant. With `based_on`, it opens where a user's id is unknown."""
         base = {} if self.installed_id == self.env_id else {"based_on": self.installed_id}
         observation = {} if self.observation == "full" else {"observation": self.observation}
@@ -110,7 +125,7 @@ def installed_ids() -> tuple[str, ...]:
     return tuple(sorted({point.name for point in points} & set(gymnasium.registry)))
 
 
-def find_variant(env_id: str, options: Mapping[str, Any] | None = None, observation: str | None = None) -> Variant:
+def find_variant(env_id: str, options: Options | None = None, observation: str | None = None) -> Variant:
     """The checked variant of an id, which is written with or without its package."""
     if not isinstance(env_id, str):
         raise InputError(f"An env id is text such as 'Scoundrel-v0', not {quote(env_id)}.")
@@ -136,7 +151,7 @@ def find_variant(env_id: str, options: Mapping[str, Any] | None = None, observat
     return Variant(name, package, env_class, plain, own, spec.max_episode_steps or _USUAL_STEP_LIMIT, observation)
 
 
-def read_variant(stored: Mapping[str, Any]) -> Variant:
+def read_variant(stored: Options) -> Variant:
     """The inverse of `Variant.stored`. A file may come from anyone, so it does not get to name a package to import."""
     env_id, base = (str(stored.get(key)).rpartition(":")[2] for key in ("env", "based_on"))
     if "based_on" in stored and not _is_registered(env_id):

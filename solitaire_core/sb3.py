@@ -1,7 +1,7 @@
 """The native batch as a Stable-Baselines3 `VecEnv`. Needs the `train` extra."""
 
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -13,8 +13,8 @@ from gymnasium.vector import AutoresetMode
 from solitaire_core.deals import MAX_DEAL, check_seed
 from solitaire_core.engine.arguments import check_reset_options
 from solitaire_core.errors import InputError
-from solitaire_core.jit import Array
 from solitaire_core.registry import find_variant
+from solitaire_core.types import Array, Function, Info
 from solitaire_core.vector_env import SolitaireVectorEnv
 
 try:
@@ -26,13 +26,14 @@ __all__ = ["SolitaireVecEnv"]
 
 
 class BatchVecEnv(VecEnv):
-    def __init__(self, make_batch: Callable[..., Any], num_envs: int, arguments: dict[str, Any]) -> None:
+    def __init__(self, make_batch: Function, num_envs: int, arguments: Info) -> None:
         for fixed in ("autoreset_mode", "copy", "vectorization_mode"):
             if fixed in arguments:
                 raise InputError(f"A Stable-Baselines3 VecEnv takes no {fixed}.")
         batch: SolitaireVectorEnv = make_batch(num_envs, autoreset_mode=AutoresetMode.SAME_STEP, **arguments)
         self._batch = batch
-        self._returns, self._lengths = np.zeros(num_envs), np.zeros(num_envs, np.int64)
+        self._returns = np.zeros(num_envs)
+        self._lengths = np.zeros(num_envs, np.int64)
         self._began = time.time()
         super().__init__(num_envs, batch.single_observation_space, batch.single_action_space)
         self.metadata = {**self.metadata, "render_fps": batch.metadata["render_fps"]}
@@ -49,10 +50,11 @@ class BatchVecEnv(VecEnv):
         asked = [check_reset_options(options) for options in self._options]
         seeds = [seed if deal is None else deal for seed, (deal, _) in zip(self._seeds, asked, strict=True)]
         setups = {row: setup for row, (_, setup) in enumerate(asked) if setup is not None}
-        observations, info = self._batch.deal_rows(np.ones(self.num_envs, np.bool_), seeds, None, setups)
+        observations, info = self._batch.deal_rows(np.ones(self.num_envs, bool), seeds, None, setups)
         self._reset_seeds()
         self._reset_options()
-        self._returns[:], self._lengths[:] = 0, 0
+        self._returns[:] = 0
+        self._lengths[:] = 0
         self.reset_infos = _per_game(info)
         return observations
 
@@ -66,10 +68,12 @@ class BatchVecEnv(VecEnv):
         self._lengths += 1
         infos = _per_game(info)
         if dones.any():
-            rows, final = np.flatnonzero(dones), info["final_info"]
+            rows = np.flatnonzero(dones)
+            final = info["final_info"]
             seconds = round(time.time() - self._began, 6)
             for row, ending in zip(rows.tolist(), _per_game(final, rows), strict=True):
-                self.reset_infos[row], infos[row] = infos[row], ending
+                self.reset_infos[row] = infos[row]
+                infos[row] = ending
                 ending["terminal_observation"] = info["final_obs"][row]
                 ending["TimeLimit.truncated"] = not terminated[row]
                 ending["episode"] = {
@@ -77,7 +81,8 @@ class BatchVecEnv(VecEnv):
                     "l": int(self._lengths[row]),
                     "t": seconds,
                 }
-            self._returns[rows], self._lengths[rows] = 0, 0
+            self._returns[rows] = 0
+            self._lengths[rows] = 0
         return observations, rewards.astype(np.float32), dones, infos
 
     def action_masks(self) -> Array:
@@ -96,7 +101,8 @@ class BatchVecEnv(VecEnv):
     def set_attr(self, attr_name: str, value: Any, indices: VecEnvIndices = None) -> None:
         """Set a rule option, to one value or to one for each of `indices`. It holds from each game's next deal."""
         if indices is not None and attr_name in self._batch.game.default_options:
-            rows, values = list(self._get_indices(indices)), list(self._batch.get_attr(attr_name))
+            rows = list(self._get_indices(indices))
+            values = list(self._batch.get_attr(attr_name))
             if np.ndim(value) and len(value) != len(rows):
                 raise InputError(
                     f"{attr_name} takes one value, or one for each of {len(rows)} games, not {len(value)}."
@@ -141,7 +147,7 @@ class SolitaireVecEnv(BatchVecEnv):
         )
 
 
-def _per_game(info: dict[str, Any], rows: Array | slice = slice(None)) -> list[dict[str, Any]]:
+def _per_game(info: Info, rows: Array | slice = slice(None)) -> list[Info]:
     plain = (info[key][rows].tolist() for key in ("is_success", "score", "illegal_action"))
     return [
         {

@@ -4,7 +4,7 @@ import copy as copying
 import itertools
 from collections.abc import Sequence
 from functools import partial
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
 from gymnasium.error import ResetNeeded
@@ -12,8 +12,8 @@ from gymnasium.spaces import Box, Discrete
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
+from solitaire_core.base_env import BaseEnv
 from solitaire_core.deals import check_deal, next_deal
-from solitaire_core.drawing.window import Display
 from solitaire_core.engine.arguments import (
     MAX_BATCH,
     check_actions,
@@ -29,13 +29,13 @@ from solitaire_core.engine.budget import Budget, uncounted_move
 from solitaire_core.engine.buffers import batch_info, fresh_info, outputs_maker, same_step_info
 from solitaire_core.engine.row_options import RowOptions
 from solitaire_core.engine.rows import Setup, deal_games, observe_games
-from solitaire_core.engine.seeding import DealSeeding
 from solitaire_core.engine.steps import DISABLED, NEXT_STEP, SAME_STEP
 from solitaire_core.engine.threads import SoleUse, Threads
 from solitaire_core.env import SolitaireEnv
 from solitaire_core.errors import InputError, check_choice, check_flag, check_whole, quote, unknown_name
-from solitaire_core.game import Game, View
-from solitaire_core.jit import Array, bind
+from solitaire_core.game import View
+from solitaire_core.jit import bind
+from solitaire_core.types import Array, Info
 
 MAX_THREADS = 256
 MIN_ROWS_PER_THREAD = 4096  # Waking a thread takes about as long as stepping this many games.
@@ -46,10 +46,9 @@ _AUTORESETS = {
 }
 
 
-class SolitaireVectorEnv(DealSeeding, VectorEnv[Array, Array, Array]):
+class SolitaireVectorEnv(BaseEnv, VectorEnv[Array, Array, Array]):
     """A game's batch is a subclass that sets `game`. docs/start/environments.md describes the arguments."""
 
-    game: ClassVar[Game]
     metadata = SolitaireEnv.metadata
 
     def __init__(
@@ -79,10 +78,10 @@ class SolitaireVectorEnv(DealSeeding, VectorEnv[Array, Array, Array]):
         self._settings = make_settings(reward, on_illegal, _AUTORESETS[autoreset_mode], max_episode_steps)
         self._options = RowOptions(game, self.num_envs, options)
         self._states = self._options.blank_states(game)
-        self._upcoming = Upcoming(self._states[:0], np.zeros(0, np.uint64), np.zeros(0, np.bool_))
+        self._upcoming = Upcoming(self._states[:0], np.zeros(0, np.uint64), np.zeros(0, bool))
         self._observed_as = observation, show_hidden_order
         self._same_step = autoreset_mode is AutoresetMode.SAME_STEP
-        self._started = False
+
         self._set_up_deals: dict[int, int] = {}
 
         self.metadata = {**self.metadata, "autoreset_mode": autoreset_mode}
@@ -94,10 +93,11 @@ class SolitaireVectorEnv(DealSeeding, VectorEnv[Array, Array, Array]):
         self._attach()
 
     def _attach(self) -> None:
-        """Set up what a copy can't carry: machine code, threads, buffers and the window."""
-        game = self._observed_game = observed_game(self.game, *self._observed_as)
+
+        super()._attach()
+        game = self._observed_game
         kernels = batch_kernels_of(game)
-        self._states, self._upcoming = self._states.copy(), Upcoming(*(each.copy() for each in self._upcoming))
+        self._upcoming = Upcoming(*(each.copy() for each in self._upcoming))
         self._in_use = SoleUse()
         threads = max(1, min(self.num_threads, self.num_envs // MIN_ROWS_PER_THREAD))
         self._threads = Threads(threads)
@@ -106,19 +106,10 @@ class SolitaireVectorEnv(DealSeeding, VectorEnv[Array, Array, Array]):
         given = self._states, np.zeros(1, np.int64), self._settings
         self._check = bind(kernels.check, *given)
         self._step = bind(kernels.step, *given, self._upcoming, outputs_maker(game, 1, False, True)(), 0, 0)
-        self._display = Display(game, self.render_mode, self.metadata["render_fps"])
-
-    def __getstate__(self) -> dict[str, Any]:
-        attached = ("_observed_game", "_in_use", "_threads", "_new_outputs", "_step", "_check", "_display")
-        return {name: value for name, value in vars(self).items() if name not in attached}
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state)
-        self._attach()
 
     def reset(
-        self, *, seed: int | Sequence[int | None] | Array | None = None, options: dict[str, Any] | None = None
-    ) -> tuple[Array, dict[str, Any]]:
+        self, *, seed: int | Sequence[int | None] | Array | None = None, options: Info | None = None
+    ) -> tuple[Array, Info]:
         deal, setup = check_reset_options(options, "reset_mask")
         chosen = self._check_reset_mask((options or {}).get("reset_mask"))
         setups = {}
@@ -131,9 +122,7 @@ class SolitaireVectorEnv(DealSeeding, VectorEnv[Array, Array, Array]):
             self._seed_generator(int(seed))
         return result
 
-    def deal_rows(
-        self, chosen: Array, seed: Any, deal: int | None, setups: dict[int, Setup]
-    ) -> tuple[Array, dict[str, Any]]:
+    def deal_rows(self, chosen: Array, seed: Any, deal: int | None, setups: dict[int, Setup]) -> tuple[Array, Info]:
         # Some rows may start from decks or positions. If anything is refused, nothing changes.
         with self._in_use:
             if not self._started and not len(self._upcoming.deals):
@@ -167,13 +156,11 @@ class SolitaireVectorEnv(DealSeeding, VectorEnv[Array, Array, Array]):
         return observations, info
 
     def _restart_streams(self) -> None:
-        self._upcoming = Upcoming(
-            self._upcoming.rules, self._first_deals(self.num_envs), np.ones(self.num_envs, np.bool_)
-        )
+        self._upcoming = Upcoming(self._upcoming.rules, self._first_deals(self.num_envs), np.ones(self.num_envs, bool))
 
     def _check_reset_mask(self, mask: object) -> Array:
         if mask is None:
-            return np.ones(self.num_envs, np.bool_)
+            return np.ones(self.num_envs, bool)
         if not isinstance(mask, np.ndarray) or mask.dtype != np.bool_ or mask.shape != (self.num_envs,):
             raise InputError(f"reset_mask must be a NumPy bool array of shape ({self.num_envs},), not {quote(mask)}.")
         if not self._started and not mask.all():
@@ -193,12 +180,12 @@ class SolitaireVectorEnv(DealSeeding, VectorEnv[Array, Array, Array]):
                 deals[row] = check_deal(each, f"seed[{row}]")
         return deals
 
-    def step(self, actions: Array) -> tuple[Array, Array, Array, Array, dict[str, Any]]:
+    def step(self, actions: Array) -> tuple[Array, Array, Array, Array, Info]:
         if Budget.is_enforced:
             raise uncounted_move()
         return self._play(actions)
 
-    def _play(self, actions: Array) -> tuple[Array, Array, Array, Array, dict[str, Any]]:
+    def _play(self, actions: Array) -> tuple[Array, Array, Array, Array, Info]:
         self._check_started("step")
         checked = check_actions(actions, self.num_envs)
         with self._in_use:
@@ -231,22 +218,12 @@ class SolitaireVectorEnv(DealSeeding, VectorEnv[Array, Array, Array]):
         """The legal actions as bools, one row a game."""
         self._check_started("action_masks")
         with self._in_use:
-            return observe_games(self._observed_game, self._states)[1].view(np.bool_)
+            return observe_games(self._observed_game, self._states)[1].view(bool)
 
     def view(self, row: int) -> View:
         """The whole public state of one game, as plain JSON values."""
         self._check_started("view")
         return self.game.view(self._states[check_whole("row", row, 0, self.num_envs - 1)])
-
-    @property
-    def slices(self) -> dict[str, slice]:
-        """Where each field lies in an observation."""
-        return dict(self._observed_game.layout.slices)
-
-    @property
-    def action_names(self) -> tuple[str, ...]:
-        """A name for each action, such as "skip"."""
-        return self.game.names_of_actions
 
     @property
     def deals(self) -> tuple[int | None, ...]:
@@ -285,7 +262,8 @@ class SolitaireVectorEnv(DealSeeding, VectorEnv[Array, Array, Array]):
         options = copying.copy(self._options)
         options.set(name, values)
         with self._in_use:
-            self._upcoming, self._options = self._upcoming._replace(rules=options.blank_states(self.game)), options
+            self._upcoming = self._upcoming._replace(rules=options.blank_states(self.game))
+            self._options = options
 
     def render(self) -> tuple[Any, ...]:
         """One frame a game. In `human` mode only the first game is shown."""
@@ -297,10 +275,6 @@ class SolitaireVectorEnv(DealSeeding, VectorEnv[Array, Array, Array]):
         if hasattr(self, "_display"):  # Old Gymnasium versions also close an env whose arguments were refused.
             self._threads.close()
             self._display.close()
-
-    def _check_started(self, method: str) -> None:
-        if not self._started:
-            raise ResetNeeded(f"Call reset() before {method}().")
 
 
 def _batch_box(single: Box, count: int) -> Box:

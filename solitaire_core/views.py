@@ -6,8 +6,8 @@ from typing import Any
 
 from solitaire_core.errors import InputError, check_choice, check_flag, check_whole, quote
 from solitaire_core.game import View
-from solitaire_core.jit import Record
 from solitaire_core.text.cards import read_cards
+from solitaire_core.types import Record
 
 
 class ViewReader:
@@ -55,7 +55,9 @@ class ViewReader:
         """Copy the result, if there is one, and return whether the game is over."""
         ended = ViewReader({"over": False, "won": False, "score": 0, **self._view})
         if ended.flag("over"):
-            state["over"], state["won"], state["score"] = True, ended.flag("won"), ended.whole("score", -32_000, 32_000)
+            state["over"] = True
+            state["won"] = ended.flag("won")
+            state["score"] = ended.whole("score", -32_000, 32_000)
         return bool(state["over"])
 
 

@@ -1,5 +1,6 @@
 """Wrappers: the action mask in the observation, and the game as text."""
 
+from dataclasses import dataclass
 from typing import Any
 
 import gymnasium
@@ -11,6 +12,7 @@ from gymnasium.vector.utils import batch_space
 
 from solitaire_core.errors import InputError, check_choice, quote
 from solitaire_core.text.env import TextEnv
+from solitaire_core.types import Info
 
 __all__ = ["as_text", "mask_in_observation"]
 
@@ -51,20 +53,27 @@ def mask_in_observation(
         raise InputError(f"The observation and the mask need different keys, not both {quote(shape[0])}.")
     if not isinstance(env, gymnasium.Env | VectorEnv):
         raise InputError(f"Expected a Gymnasium env or vector env to wrap, not {quote(env)}.")
-    return _VectorMaskInObservation(env, *shape) if isinstance(env, VectorEnv) else _MaskInObservation(env, *shape)
+    return (
+        _VectorMaskInObservation(env, _Joiner(*shape))
+        if isinstance(env, VectorEnv)
+        else _MaskInObservation(env, *shape)
+    )
 
 
+@dataclass
 class _Joiner:
-    def __init__(self, observation_key: str, mask_key: str, mask_dtype: str) -> None:
-        self._observation_key, self._mask_key, self._mask_dtype = observation_key, mask_key, mask_dtype
+    observation_key: str
+    mask_key: str
+    mask_dtype: str
 
     def space(self, observation_space: Any, action_space: Any) -> Dict:
-        size, dtype = int(action_space.n), np.dtype(self._mask_dtype).type
+        size = int(action_space.n)
+        dtype = np.dtype(self.mask_dtype).type
         masks = MultiBinary(size) if dtype is np.int8 else Box(0, 1, (size,), dtype)
-        return Dict({self._observation_key: observation_space, self._mask_key: masks})
+        return Dict({self.observation_key: observation_space, self.mask_key: masks})
 
-    def __call__(self, observation: Any, mask: Any) -> dict[str, Any]:
-        return {self._observation_key: observation, self._mask_key: mask.astype(self._mask_dtype)}
+    def __call__(self, observation: Any, mask: Any) -> Info:
+        return {self.observation_key: observation, self.mask_key: mask.astype(self.mask_dtype)}
 
 
 class _MaskInObservation(gymnasium.Wrapper[Any, Any, Any, Any], RecordConstructorArgs):
@@ -74,31 +83,31 @@ class _MaskInObservation(gymnasium.Wrapper[Any, Any, Any, Any], RecordConstructo
         self._join = _Joiner(observation_key, mask_key, mask_dtype)
         self.observation_space = self._join.space(env.observation_space, env.action_space)
 
-    def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Any, dict[str, Any]]:
+    def reset(self, *, seed: int | None = None, options: Info | None = None) -> tuple[Any, Info]:
         observation, info = self.env.reset(seed=seed, options=options)
         return self._join(observation, info["action_mask"]), info
 
-    def step(self, action: Any) -> tuple[Any, Any, bool, bool, dict[str, Any]]:
+    def step(self, action: Any) -> tuple[Any, Any, bool, bool, Info]:
         observation, reward, terminated, truncated, info = self.env.step(action)
         return self._join(observation, info["action_mask"]), reward, terminated, truncated, info
 
 
 class _VectorMaskInObservation(VectorWrapper):
-    def __init__(self, env: VectorEnv[Any, Any, Any], observation_key: str, mask_key: str, mask_dtype: str) -> None:
+    def __init__(self, env: VectorEnv[Any, Any, Any], join: _Joiner) -> None:
         super().__init__(env)
-        self._join = _Joiner(observation_key, mask_key, mask_dtype)
+        self._join = join
         self.single_observation_space = self._join.space(env.single_observation_space, env.single_action_space)
         self.observation_space = batch_space(self.single_observation_space, env.num_envs)
         self.autoreset_mode = env.metadata.get("autoreset_mode")  # TorchRL looks for it here.
 
-    def reset(self, *, seed: Any = None, options: dict[str, Any] | None = None) -> tuple[Any, dict[str, Any]]:
+    def reset(self, *, seed: Any = None, options: Info | None = None) -> tuple[Any, Info]:
         observations, info = self.env.reset(seed=seed, options=options)
         masks = info["action_mask"]
         if not info["_action_mask"].all():  # Sync and Async report only the rows that were reset.
             masks = np.stack(self.unwrapped.call("action_masks"))  # type: ignore[attr-defined]
         return self._join(observations, masks), info
 
-    def step(self, actions: Any) -> tuple[Any, Any, Any, Any, dict[str, Any]]:
+    def step(self, actions: Any) -> tuple[Any, Any, Any, Any, Info]:
         observations, rewards, terminated, truncated, info = self.env.step(actions)
         for row in np.flatnonzero(info.get("_final_obs", False)):
             info["final_obs"][row] = self._join(info["final_obs"][row], info["final_info"]["action_mask"][row])

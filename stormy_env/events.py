@@ -33,4 +33,7 @@ def report(log: Log, event: int, who: int, first: int, second: int) -> None:
     if log is not None:
         log[0, 0] += 1
         row = log[log[0, 0]]
-        row[0], row[1], row[2], row[3] = event, who, first, second
+        row[0] = event
+        row[1] = who
+        row[2] = first
+        row[3] = second

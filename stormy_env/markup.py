@@ -1,13 +1,14 @@
 """Stormy's table as HTML, from the public view alone."""
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 from solitaire_core.authoring import (
     SUIT_WORDS,
     Button,
+    Options,
     View,
     card_html,
     cards_html,
@@ -30,7 +31,7 @@ PASS = KEEP
 REPEATED = (TRADE_MAJOR, TRADE_MINOR)
 
 
-def difficulties(usual: Mapping[str, Any]) -> dict[str, dict[str, Any]]:
+def difficulties(usual: Options) -> dict[str, dict[str, Any]]:
     return {"easy": {"wake_at": 100}, "hard": {"dark_start_tokens": 15}}
 
 
@@ -67,7 +68,7 @@ def _pawn_moves(before: View, after: View) -> Iterator[str]:
         yield f"Move the pawn{'s' if len(moves) > 1 else ''}: {', '.join(moves)}."
 
 
-def tips(view: View, options: Mapping[str, Any]) -> Iterator[str]:
+def tips(view: View, options: Options) -> Iterator[str]:
     if view["over"]:
         yield "The score is your team's battle tokens less the Dark's. To win, a survivor must have one left."
         return
@@ -105,7 +106,8 @@ def _on_clock(hour: float, radius: float) -> str:
 
 
 def _clock(view: View) -> str:
-    dark, marks = view["dark"], []
+    dark = view["dark"]
+    marks = []
     for hour in range(1, MIDNIGHT + 1):
         marks.append(f'<text class="hour" {_on_clock(hour, 134)}>{hour}</text>')
         here = [who for who, character in enumerate(view["characters"]) if character and character["hour"] == hour]
@@ -128,7 +130,8 @@ def _clock(view: View) -> str:
 
 
 def _sheet(view: View, who: int, button: Button) -> str:
-    character, name = view["characters"][who], NAMES[who]
+    character = view["characters"][who]
+    name = NAMES[who]
     if character is None:
         return f'<div class="sheet dead">{name} fell to the Dark</div>'
     tracks = "".join(
@@ -141,7 +144,8 @@ def _sheet(view: View, who: int, button: Button) -> str:
         major, minor = (suit_html(letter) for _, letter, _ in sheet_rows(who))
         buttons = button(TRADE_MAJOR, f"Trade 2{major} 1{minor}") + button(TRADE_MINOR, f"Trade 1{major} 2{minor}")
         buttons += button(KEEP, "Keep the rest")
-    held, tokens = card_in_hand(view, who), character["battle_tokens"]
+    held = card_in_hand(view, who)
+    tokens = character["battle_tokens"]
     hand = card_html(held, "tiny") if held else '<span class="card tiny empty"></span>'
     return f"""<div class="sheet target"><div class="who"><b class="seat{who}">{name[0]}</b><h3>{name}</h3>
 <span>hour {character["hour"]}</span></div>

@@ -81,7 +81,8 @@ def describe(state: Array, action: int) -> str:
 
     who = action if action < DISCARD else action - GO_NEXT if action < TRADE_MAJOR else before["trader"]
     major, minor, lost = _sheet_after(state.copy(), action, who)
-    major, minor = major - before["characters"][who]["major"], minor - before["characters"][who]["minor"]
+    major = major - before["characters"][who]["major"]
+    minor = minor - before["characters"][who]["minor"]
     if action >= TRADE_MAJOR:
         return f"Trade {_knowledge(who, -major, -minor)} of {NAMES[who]}'s for a battle token"
     effects = [f"gains {_knowledge(who, major, minor)}"] if major or minor else []
@@ -94,7 +95,8 @@ def describe(state: Array, action: int) -> str:
 
 
 def narrate(state: Array, action: int, cards: list[int] | None = None) -> list[str]:
-    after, log = state.copy(), events.new_log()
+    after = state.copy()
+    log = events.new_log()
     _play_and_report(after, action, cards is not None, np.array(cards or [], np.int64), log)
     lines = [_event_words(*event) for event in log[1 : 1 + log[0, 0]].tolist()]
     if after["round"][0] != state["round"][0]:

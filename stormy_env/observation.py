@@ -44,7 +44,11 @@ from stormy_env.state import (
 )
 
 # Powers of two, so that every float is exact.
-KNOWLEDGE_UNIT, HOUR_UNIT, TOKEN_UNIT, DARK_UNIT, ROUND_UNIT = 2, 4, 16, 32, 32
+KNOWLEDGE_UNIT = 2
+HOUR_UNIT = 4
+TOKEN_UNIT = 16
+DARK_UNIT = 32
+ROUND_UNIT = 32
 MAX_ROUND = 2048
 _CARD = {"high": 4, "unit": KNOWLEDGE_UNIT}
 
@@ -171,7 +175,8 @@ def rebuild(state: State, seen: Record) -> bool:
     state.round = whole(seen.round, ROUND_UNIT, 1, MAX_ROUND)
     begin_shuffle(state, state.round)
     state.phase = min(DRAW, lowest_bit(_read_set(seen.phase)))
-    state.alive, state.has_card = _read_set(seen.alive), _read_set(seen.has_card)
+    state.alive = _read_set(seen.alive)
+    state.has_card = _read_set(seen.has_card)
     state.upkeep_due = _read_set(seen.upkeep_due) & state.alive
     state.trader = lowest_bit(_read_set(seen.trader)) & 3
     state.discards = whole(seen.discards, HOUR_UNIT, 0, MAX_DISCARDS)

@@ -18,9 +18,15 @@ from solitaire_core.authoring import (
 )
 from stormy_env.state import MAJOR_SLOTS, MAJOR_SUITS, MIDNIGHT, MINOR_SLOTS, MINOR_SUITS, NAMES
 
-_NIGHT, _PANEL, _CHALK, _DARK, _GLOW = "#1b2033", "#272e48", "#5d678f", "#0b0710", "#b07cf0"
+_NIGHT = "#1b2033"
+_PANEL = "#272e48"
+_CHALK = "#5d678f"
+_DARK = "#0b0710"
+_GLOW = "#b07cf0"
 _COLOURS = ("#d1495b", "#2a9d6f", "#2f7fc1", "#d9822b")
-_CLOCK_X, _CLOCK_Y, _CLOCK_RADIUS = 178, 212, 152
+_CLOCK_X = 178
+_CLOCK_Y = 212
+_CLOCK_RADIUS = 152
 
 
 def sheet_rows(who: int) -> tuple[tuple[str, str, int], ...]:
@@ -66,7 +72,8 @@ def text(view: View, remembers: bool = True) -> str:
         sheet = "  ".join(
             f"{SUIT_WORDS[suit]:>8} {'o' * character[row]:.<{slots}}" for row, suit, slots in sheet_rows(who)
         )
-        tokens, card = character["battle_tokens"], card_in_hand(view, who) or "-"
+        tokens = character["battle_tokens"]
+        card = card_in_hand(view, who) or "-"
         lines.append(f"{NAMES[who]:9}{character['hour']:4}  {sheet:34}{tokens:13}  {card}")
     pawns[dark["hour"]] = pawns[dark["hour"]] or "Dark"
     lines.append(

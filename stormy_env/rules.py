@@ -51,7 +51,9 @@ def start(state: State) -> None:
     state.hour[:] = 1
     state.major[:] = state.minor[:] = state.battle_tokens[:] = 0
     state.alive = EVERYONE
-    state.dark_hour, state.dark_tokens, state.awake = MIDNIGHT, state.dark_start_tokens, False
+    state.dark_hour = MIDNIGHT
+    state.dark_tokens = state.dark_start_tokens
+    state.awake = False
     state.round = 0
     begin_round(state)
 
@@ -65,7 +67,8 @@ def begin_round(state: State) -> None:
     state.in_deck[:] = 2
     state.held_major[:] = state.held_minor[:] = 0
     state.drawn = state.discards = state.has_card = state.upkeep_due = state.trader = 0
-    state.card, state.phase = NO_CARD, DRAW
+    state.card = NO_CARD
+    state.phase = DRAW
 
 
 @rule
@@ -154,13 +157,16 @@ def lay_out(state: State, card: int, log: Log) -> None:
         feed_the_dark(state, log)
         finish_round(state, log)
     else:
-        state.card, state.phase = card, PLACE
+        state.card = card
+        state.phase = PLACE
 
 
 @rule
 def place(state: State, action: int) -> None:
     """Give the card, or discard it. Both run the same lines, since a processor guesses this branch badly."""
-    card, given, who = np.uint8(state.card), action != DISCARD, (action - GIVE) % TEAM_SIZE
+    card = np.uint8(state.card)
+    given = action != DISCARD
+    who = (action - GIVE) % TEAM_SIZE
     state.discards += (not given) * VALUE[card]
     state.held_major[who] += given * MAJOR_GAIN[card, who]
     state.held_minor[who] += given * MINOR_GAIN[card, who]
@@ -184,7 +190,8 @@ def card_is_coming(state: State, who: int) -> bool:
 def pending_sheet(state: State, who: int) -> tuple[int, int, int]:
     """A character's major tokens, minor tokens and overflow, as they will be once its card has been added."""
     coming = card_is_coming(state, who)
-    major, minor = state.major[who] + coming * state.held_major[who], state.minor[who] + coming * state.held_minor[who]
+    major = state.major[who] + coming * state.held_major[who]
+    minor = state.minor[who] + coming * state.held_minor[who]
     return min(major, MAJOR_SLOTS), min(minor, MINOR_SLOTS), overflow(major, minor)
 
 
@@ -231,12 +238,14 @@ def do_upkeep(state: State, who: int, log: Log) -> bool:
     major, minor, lost = pending_sheet(state, who)
     state.upkeep_due &= ~(1 << who)
     report(log, events.LEARNS, who, major - state.major[who], minor - state.minor[who])
-    state.major[who], state.minor[who] = major, minor
+    state.major[who] = major
+    state.minor[who] = minor
     if lost:
         walk(state, who, lost, log)
     if state.over or not affordable_trades(state, who):
         return False
-    state.phase, state.trader = TRADE, who
+    state.phase = TRADE
+    state.trader = who
     return True
 
 
@@ -297,10 +306,12 @@ def fight_battles(state: State, log: Log) -> None:
 
 @routine
 def battle(state: State, who: int, log: Log) -> None:
-    own, dark = state.battle_tokens[who], state.dark_tokens
+    own = state.battle_tokens[who]
+    dark = state.dark_tokens
     wake(state, log)
     report(log, events.BATTLE, who, own, dark)
-    state.battle_tokens[who], state.dark_tokens = max(0, own - dark), max(0, dark - own)
+    state.battle_tokens[who] = max(0, own - dark)
+    state.dark_tokens = max(0, dark - own)
     dark_falls = own > dark or (own == dark and not state.dark_wins_ties)
     if own <= dark:
         state.alive &= ~(1 << who)

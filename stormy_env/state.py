@@ -1,7 +1,6 @@
 """Stormy's pieces, actions, options and state record."""
 
-from collections.abc import Mapping
-from typing import Annotated, Any
+from typing import Annotated
 
 import numpy as np
 
@@ -12,6 +11,7 @@ from solitaire_core.authoring import (
     GameState,
     Int8,
     Int16,
+    Options,
     Record,
     card_name,
     check_choice,
@@ -19,14 +19,21 @@ from solitaire_core.authoring import (
 )
 
 NAMES = ("Abigail", "Bruce", "Carrie", "Donnie")
-MAJOR_SUITS, MINOR_SUITS = "HCSD", "SDCH"
-MAJOR_SLOTS, MINOR_SLOTS = 7, 4
+MAJOR_SUITS = "HCSD"
+MINOR_SUITS = "SDCH"
+MAJOR_SLOTS = 7
+MINOR_SLOTS = 4
 TEAM_SIZE = 4
 EVERYONE = 0b1111
 MIDNIGHT = 12
 
 # Actions. GIVE and GO_NEXT are the starts of runs, by character.
-GIVE, DISCARD, GO_NEXT, TRADE_MAJOR, TRADE_MINOR, KEEP = 0, 4, 5, 9, 10, 11
+GIVE = 0
+DISCARD = 4
+GO_NEXT = 5
+TRADE_MAJOR = 9
+TRADE_MINOR = 10
+KEEP = 11
 ACTION_NAMES = (
     *(f"give to {name}" for name in NAMES),
     "discard",
@@ -43,7 +50,8 @@ PLACE, ORDER, TRADE, DRAW = range(4)
 
 _FACES = [(value, suit) for suit in "CSDH" for value in range(1, 5)]
 CARD_NAMES = (*(card_name(value, suit) for value, suit in _FACES), JOKER_NAME)
-JOKER, NO_CARD = 16, 17
+JOKER = 16
+NO_CARD = 17
 NUM_FACES = len(CARD_NAMES)
 NEW_DECK = np.repeat(np.arange(NUM_FACES, dtype=np.int8), 2)
 DECK_SIZE = len(NEW_DECK)
@@ -55,7 +63,8 @@ def _knowledge(suits: str) -> Array:
     return np.array([*rows, [0] * TEAM_SIZE, [0] * TEAM_SIZE], np.int8)
 
 
-MAJOR_GAIN, MINOR_GAIN = _knowledge(MAJOR_SUITS), _knowledge(MINOR_SUITS)
+MAJOR_GAIN = _knowledge(MAJOR_SUITS)
+MINOR_GAIN = _knowledge(MINOR_SUITS)
 """The knowledge tokens that a card brings, by card and character."""
 
 TAKERS = ((MAJOR_GAIN + MINOR_GAIN > 0) @ (1 << np.arange(TEAM_SIZE, dtype=np.int64))).astype(np.int8)
@@ -99,7 +108,7 @@ class State(GameState):
 DEFAULT_OPTIONS = {"wake_at": 50, "dark_start_tokens": 0, "ties": "both_fall"}
 
 
-def configure(state: Record, options: Mapping[str, Any]) -> None:
+def configure(state: Record, options: Options) -> None:
     for name in ("wake_at", "dark_start_tokens"):
         state[name] = check_whole(name, options[name], 0, MAX_OPTION)
     state["dark_wins_ties"] = check_choice("ties", options["ties"], ("both_fall", "dark_wins")) == "dark_wins"

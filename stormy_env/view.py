@@ -90,7 +90,8 @@ def read_view(state: Record, seen: ViewReader) -> None:
 
 def _read_pieces(state: Record, seen: ViewReader) -> None:
     dark = ViewReader(seen["dark"], "dark")
-    state["dark_hour"], state["awake"] = dark.whole("hour", 1, MIDNIGHT), dark.flag("awake")
+    state["dark_hour"] = dark.whole("hour", 1, MIDNIGHT)
+    state["awake"] = dark.flag("awake")
     state["dark_tokens"] = dark.whole("battle_tokens", 0, MAX_TOKENS)
     for who, character in enumerate(seen.row("characters", TEAM_SIZE)):
         for name, limits in _SHEET.items():
@@ -103,28 +104,30 @@ def _read_cards(state: Record, seen: ViewReader) -> None:
         return [CARD_NAMES.index(name) for name in seen.cards(key, CARD_NAMES, names)]
 
     held = {who: card for who, name in enumerate(seen.row("held", TEAM_SIZE)) if name for card in read("held", [name])}
-    drawn, discards, unseen = (
-        read("card", [seen["card"]] if seen["card"] else []),
-        read("discards"),
-        sorted(read("unseen")),
-    )
+    drawn = read("card", [seen["card"]] if seen["card"] else [])
+    discards = read("discards")
+    unseen = sorted(read("unseen"))
     require(len(drawn) == (state["phase"] == PLACE), "card must be set in the phase place, and only there.")
     copies = Counter([*held.values(), *drawn, *discards, *unseen])
     for card, name in enumerate(CARD_NAMES):
         require(copies[card] == 2, f"{name} is in card, held, discards and unseen {copies[card]} times, not twice.")
     for who, card in held.items():
         require(TAKERS[card] >> who & 1, f"In held, {NAMES[who]} has {CARD_NAMES[card]}, which is not of their suits.")
-        state["held_major"][who], state["held_minor"][who] = MAJOR_GAIN[card, who], MINOR_GAIN[card, who]
+        state["held_major"][who] = MAJOR_GAIN[card, who]
+        state["held_minor"][who] = MINOR_GAIN[card, who]
         state["has_card"] |= 1 << who
-    state["card"], state["drawn"] = drawn[0] if drawn else NO_CARD, DECK_SIZE - len(unseen)
-    state["deck"][state["drawn"] :], state["in_deck"] = unseen, [unseen.count(card) for card in range(len(CARD_NAMES))]
+    state["card"] = drawn[0] if drawn else NO_CARD
+    state["drawn"] = DECK_SIZE - len(unseen)
+    state["deck"][state["drawn"] :] = unseen
+    state["in_deck"] = [unseen.count(card) for card in range(len(CARD_NAMES))]
     state["discards"] = VALUE[discards].sum() if state["phase"] in (PLACE, DRAW) else 0
     if state["over"]:  # A forfeit may come before the Dark has fed.
         state["discards"] = seen.whole("dark_will_gain", 0, int(VALUE[discards].sum()))
 
 
 def _check_pieces(state: Record) -> None:
-    living, hours = _members(state["alive"]), state["hour"].tolist()
+    living = _members(state["alive"])
+    hours = state["hour"].tolist()
     require(living, "All the characters are dead, but the game is not over.")
     require(state["awake"] or state["dark_hour"] == MIDNIGHT, "The Dark's hour is not 12, but it is not awake.")
     require(state["awake"] or len(living) == TEAM_SIZE, "A character is dead, but the Dark is not awake.")
@@ -134,7 +137,9 @@ def _check_pieces(state: Record) -> None:
 
 
 def _check_phase(state: Record) -> None:
-    due, waiting, trader = _members(state["upkeep_due"]), state["alive"] & ~state["has_card"], state["trader"]
+    due = _members(state["upkeep_due"])
+    waiting = state["alive"] & ~state["has_card"]
+    trader = state["trader"]
     require(not state["upkeep_due"] & ~state["alive"], "upkeep_due names a dead character.")
     if state["phase"] in (PLACE, DRAW):
         require(not due, "upkeep_due is not empty, but the placing is not over.")

@@ -1,7 +1,6 @@
 """Stormy's rules in words, for prompts, the terminal and the browser. A change to a prompt needs a new version."""
 
-from collections.abc import Mapping
-from typing import Any
+from solitaire_core.authoring import Options
 
 RULES = """\
 Four investigators must beat the Dark. To do so the team needs more battle
@@ -23,7 +22,7 @@ OPTIONS = {
 }
 
 
-def how_to_play(options: Mapping[str, Any]) -> str:
+def how_to_play(options: Options) -> str:
     """The rules in force, as HTML."""
     return f"""<p>To win, your team needs more <b>battle tokens</b> than the Dark when they meet on the clock.</p>
 <p>Each round, cards are drawn until every character has one, or the second joker comes. An ace counts 1.</p><ul>

@@ -10,10 +10,10 @@ from solitaire_agents.loading.description import Description
 from solitaire_core.deals import check_seed, derive
 from solitaire_core.engine.rows import observe_games
 from solitaire_core.errors import InputError, quote
-from solitaire_core.jit import Array
 from solitaire_core.positions.sampling import ActionSampler
 from solitaire_core.positions.states import States, check_keys, check_observations, state_array
 from solitaire_core.registry import Variant
+from solitaire_core.types import Array
 
 
 class UntrainedRulesWarning(UserWarning):
@@ -43,7 +43,7 @@ class Agent(ABC):
         rows = check_observations(self.variant, observations)
         shape = (len(rows), self._num_actions)
         try:
-            legal = np.asarray(masks.detach() if hasattr(masks, "detach") else masks, np.bool_)
+            legal = np.asarray(masks.detach() if hasattr(masks, "detach") else masks, bool)
         except (TypeError, ValueError) as error:
             raise InputError(f"Masks must be an array of shape {shape}, not {quote(masks)}.") from error
         if legal.shape != shape:
@@ -81,7 +81,7 @@ class Agent(ABC):
 
     def observe(self, games: States) -> tuple[Array, Array]:
         observations, masks = observe_games(self.variant.game, state_array(games))
-        return observations, masks.view(np.bool_)
+        return observations, masks.view(bool)
 
     def position_values(self, games: States) -> Array:
         # The best action's value, in games where no card is due.

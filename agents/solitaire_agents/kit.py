@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
 from importlib.metadata import entry_points
 from pathlib import Path
-from typing import Any, Protocol, TypeAlias, TypeVar
+from typing import Any, Protocol, TypeVar
 
 import numpy as np
 
@@ -15,12 +15,12 @@ from solitaire_agents.planning.features import FeatureBank, Features, feature
 from solitaire_agents.planning.symmetry import Symmetry
 from solitaire_core.errors import InputError
 from solitaire_core.game import Game
-from solitaire_core.jit import Array, Record, rule
+from solitaire_core.jit import rule
+from solitaire_core.types import Array, Json, Options, Record
 
 __all__ = ["FeatureBank", "Features", "Heuristic", "Kit", "Symmetry", "feature", "register_kit"]
 
 Part = TypeVar("Part")
-Choose: TypeAlias = Callable[[Array, Array, Any, int, bool], tuple[Array, Array]]
 
 
 @dataclass(frozen=True)
@@ -48,11 +48,13 @@ class Heuristic:
 class Search:
     """A search on top of the value network."""
 
-    compile: Callable[[Features], Choose]
-    """Its result takes states, sets of allowed actions, a `Critic`, a budget and whether to rate every choice.
+    choose: Callable[..., tuple[int, int]]
+    """A rule of a state, a set of allowed actions, an `Effort`, two depths of `Choices`, an evaluator and a `Critic`.
 
-    That returns the actions, and the values of the choices.
+    It returns the action, and how many choices it has listed and rated.
     """
+    scratch: Callable[[], Any]
+    """Makes the memory that it works in."""
     default_budget: int
 
 
@@ -115,7 +117,7 @@ class Kit:
     """For `train --algo td`, and to play the models that it makes."""
     weights: Path | None = None
     """For `value`: a folder of such models, each named for the id that it was trained on."""
-    training: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
+    training: Mapping[str, Options] = field(default_factory=dict)
     """By the name of one of our learners, the settings that differ from its defaults."""
     heuristic: Heuristic | None = None
     """For `heuristic`."""
@@ -125,13 +127,13 @@ class Kit:
     """Plans of several actions, if single actions are too fine to choose between."""
     search: Search | None = None
     endgame: Endgame = field(default=Endgame(_never, _no_action, int))
-    mistakes: Callable[[dict[str, Any], Array, Array], Array] | None = None
+    mistakes: Callable[[Json, Array, Array], Array] | None = None
     """For `review`. From rule options and positions' fields, the actions played and all values: each mistake's kind."""
     statistics: Callable[[int], PlayStatistics] | None = None
     solver: Callable[[Array, int], Solution] | None = None
     all_plans: ListChoices | None = field(default=None, kw_only=True)  # if `choices` leaves some out
     last_rooms: LastRooms = field(default=LastRooms(), kw_only=True)
-    draw_rules: Callable[[np.random.Generator], dict[str, Any]] | None = field(default=None, kw_only=True)
+    draw_rules: Callable[[np.random.Generator], Json] | None = field(default=None, kw_only=True)
     first_features: Features | None = field(default=None, kw_only=True)  # for models that zero-padding would weaken
     why_bare: str = field(default="", kw_only=True)
 

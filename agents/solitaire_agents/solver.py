@@ -1,6 +1,6 @@
 """A game's exact solver. IT SEES THE WHOLE DECK: it is a ceiling for players, not one of them."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 from solitaire_agents.kit import Solution, kit_of
@@ -9,9 +9,9 @@ from solitaire_core.engine.rows import Setup
 from solitaire_core.env import SolitaireEnv
 from solitaire_core.errors import InputError, check_whole, quote
 from solitaire_core.game import Game, View
-from solitaire_core.jit import Array
 from solitaire_core.positions.states import deal_states, state_array
 from solitaire_core.registry import find_variant
+from solitaire_core.types import Array, Options
 
 DEFAULT_MAX_NODES = 100_000_000
 
@@ -25,7 +25,7 @@ def solve(
     deck: Any = None,
     position: View | None = None,
     actions: Sequence[int] = (),
-    options: Mapping[str, Any] | None = None,
+    options: Options | None = None,
     max_nodes: int = DEFAULT_MAX_NODES,
 ) -> Solution:
     """Can one who sees every card win this deal, or this deck, after playing `actions`?

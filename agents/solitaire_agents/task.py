@@ -18,8 +18,8 @@ from solitaire_core.engine.arguments import MAX_BATCH
 from solitaire_core.engine.rows import Setup
 from solitaire_core.errors import check_whole, quote
 from solitaire_core.game import View
-from solitaire_core.jit import Array
 from solitaire_core.registry import Variant
+from solitaire_core.types import Array, Info
 from solitaire_core.vector_env import SolitaireVectorEnv
 
 _FAR_FROM_THE_NAMED_SETS = np.uint64(2**62)
@@ -160,18 +160,18 @@ class Task:
 
 
 class _CountedEnvs(SolitaireVectorEnv):
-    def __init__(self, task: Task, salt: str, stream: int, num_envs: int, arguments: dict[str, Any]) -> None:
+    def __init__(self, task: Task, salt: str, stream: int, num_envs: int, arguments: Info) -> None:
         self.game = task.variant.env_class.game  # type: ignore[misc]
         self._task = task
         self._salt = salt
         self._stream = stream
         self._hides_views = not task.variant.shows_all
         super().__init__(num_envs, observation=task.variant.observation, **arguments)
-        self._ended = np.zeros(self.num_envs, np.bool_)
+        self._ended = np.zeros(self.num_envs, bool)
         for name in ("action_space", "single_action_space"):
             getattr(self, name).seed(int(self._deal_for(f"{stream} {name}")))
 
-    def step(self, actions: Array) -> tuple[Array, Array, Array, Array, dict[str, Any]]:
+    def step(self, actions: Array) -> tuple[Array, Array, Array, Array, Info]:
         moves = self.num_envs - int(np.count_nonzero(self._ended))
         if self._task.steps + moves > self._task.budget:
             raise BudgetSpent
@@ -181,9 +181,7 @@ class _CountedEnvs(SolitaireVectorEnv):
             self._ended = result[2] | result[3]
         return result
 
-    def deal_rows(
-        self, chosen: Array, seed: Any, deal: int | None, setups: dict[int, Setup]
-    ) -> tuple[Array, dict[str, Any]]:
+    def deal_rows(self, chosen: Array, seed: Any, deal: int | None, setups: dict[int, Setup]) -> tuple[Array, Info]:
         if deal is not None or setups:
             raise InputError("A task's envs choose their own deals, so reset takes no deal, deck or position.")
         result = super().deal_rows(chosen, seed, None, {})

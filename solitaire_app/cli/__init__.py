@@ -9,9 +9,8 @@ from typing import Annotated
 import typer
 
 from solitaire_app.cli.learning import benchmark, sweep, train, verify
-from solitaire_app.cli.measuring import bench, review, solve, speed
+from solitaire_app.cli.measuring import bench, leaderboard, review, seeds, solve, speed
 from solitaire_app.cli.playing import play, replay, web
-from solitaire_app.cli.publishing import leaderboard, seeds
 
 app = typer.Typer(
     help="Train, benchmark, solve and play two solitaire card games: Scoundrel, and Dark and Stormy Night.",

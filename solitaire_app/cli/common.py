@@ -1,6 +1,7 @@
 """Arguments that several commands take."""
 
 import json
+from functools import partial
 from importlib.metadata import entry_points
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -14,9 +15,11 @@ DEALS_HELP = "dev, test, hard, a range START:STOP, or a file of deal numbers."
 AGENT_HELP = "random, heuristic, value, search, a model file, or your own as MODULE:NAME or FILE.py:NAME(ARGUMENTS)."
 LEARNER_HELP = "td, ppo, torch-ppo, pqn, gru-ppo, alphazero, or your own as MODULE:NAME or FILE.py:NAME."
 
-Settings = Annotated[list[str] | None, Option("--set", metavar="NAME=VALUE", help="A learner's setting. Repeatable.")]
-Env = Annotated[str, Option(metavar="ID", help=_ENV_HELP)]
-OptionalEnv = Annotated[str | None, Option(metavar="ID", help=_ENV_HELP)]
+SettingOptions = Annotated[
+    list[str] | None, Option("--set", metavar="NAME=VALUE", help="A learner's setting. Repeatable.")
+]
+EnvId = Annotated[str, Option(metavar="ID", help=_ENV_HELP)]
+OptionalEnvId = Annotated[str | None, Option(metavar="ID", help=_ENV_HELP)]
 RuleOptions = Annotated[list[str] | None, Option("--option", metavar="NAME=VALUE", help="A rule option. Repeatable.")]
 Observation = Annotated[
     str | None, Option(metavar="NAME", help="What a policy sees: full, one_hot, with_options, with_rules or table.")
@@ -32,7 +35,7 @@ Ray = Annotated[
     str | None, Option(metavar="ADDRESS", help="Run on the Ray cluster there. 'local' starts a private one.")
 ]
 Device = Annotated[str, Option(metavar="NAME", help="The learner's task.device, such as cuda.")]
-Job = Annotated[
+JobNumber = Annotated[
     int | None, Option(metavar="N", help="Do only the plan's N-th run, from 0. Any number of jobs may share --out.")
 ]
 TrustCode = Annotated[
@@ -42,6 +45,18 @@ AsJson = Annotated[bool, Option("--json", help="Print JSON instead of a table.")
 Chunk = Annotated[int | None, Option(min=1, max=65_536, help="Deals in one task. It never changes a result.")]
 
 _WORDS = {"true": True, "false": False, "none": None, "null": None}
+
+
+def optional(default: Any, help: str, metavar: str | None = None, **limits: Any) -> Any:
+    return Option(default, help=help, metavar=metavar, **limits)
+
+
+def flag(name: str, help: str) -> Any:
+    return Option(False, name, help=help)
+
+
+file_option = partial(optional, None, metavar="FILE")
+folder_option = partial(optional, None, metavar="DIR")
 
 
 def read_assignments(flag: str, assignments: list[str] | None) -> dict[str, Any]:

@@ -6,25 +6,39 @@ from typing import Annotated
 
 from typer import Argument, Exit, Option
 
-from solitaire_app.cli import common
+from solitaire_app.cli.common import (
+    LEARNER_HELP,
+    Device,
+    EnvId,
+    JobNumber,
+    Observation,
+    Ray,
+    RuleOptions,
+    SettingOptions,
+    TrustCode,
+    Workers,
+    file_option,
+    flag,
+    load_variant,
+    optional,
+    read_assignments,
+)
 
 
 def train(
-    env: common.Env,
+    env: EnvId,
     out: Annotated[Path, Option(metavar="DIR", help="The run's folder, new or empty.")],
-    steps: Annotated[int | None, Option(help="The most moves to train on. By default the track's, or 3M.")] = None,
-    seed: Annotated[int, Option(help="Seeds the network and the training deals.")] = 0,
-    algo: Annotated[str, Option(help=common.LEARNER_HELP)] = "ppo",
-    option: common.RuleOptions = None,
-    observation: common.Observation = None,
-    setting: common.Settings = None,
-    track: Annotated[str | None, Option(metavar="NAME", help="Train under this track's terms, to tune for it.")] = None,
-    device: common.Device = "cpu",
-    resume: Annotated[bool, Option("--resume", help="Accept a folder in which this run has finished.")] = False,
-    workers: Annotated[
-        int | None, Option(min=1, max=256, help="Threads that the learner may use. By default all cores.")
-    ] = None,
-    trust_code: common.TrustCode = False,
+    steps: int | None = optional(None, "The most moves to train on. By default the track's, or 3M."),
+    seed: int = optional(0, "Seeds the network and the training deals."),
+    algo: str = optional("ppo", LEARNER_HELP),
+    option: RuleOptions = None,
+    observation: Observation = None,
+    setting: SettingOptions = None,
+    track: str | None = optional(None, "Train under this track's terms, to tune for it.", "NAME"),
+    device: Device = "cpu",
+    resume: bool = flag("--resume", "Accept a folder in which this run has finished."),
+    workers: int | None = optional(None, "Threads that the learner may use. By default all cores.", min=1, max=256),
+    trust_code: TrustCode = False,
 ) -> None:
     """Run a learner, and keep its model and its curve on dev. An interrupted run goes on from its checkpoint."""
     from joblib import cpu_count
@@ -42,8 +56,8 @@ def train(
             steps,
             seed,
             out=out,
-            settings=common.read_assignments("--set", setting),
-            options=common.read_assignments("--option", option),
+            settings=read_assignments("--set", setting),
+            options=read_assignments("--option", option),
             observation=observation,
             track=track,
             device=device,
@@ -56,17 +70,17 @@ def train(
         raise
     except (Exception, SystemExit) as error:
         raise InputError(describe_failure(error)) from error
-    summarise_run(common.load_variant(env, option), algo, seed, run)
+    summarise_run(load_variant(env, option), algo, seed, run)
 
 
 def sweep(
     file: Annotated[Path, Argument(metavar="FILE.toml", help="The grid to run.")],
     out: Annotated[Path, Option(metavar="DIR", help="The sweep's folder. A second run does only what is missing.")],
-    device: common.Device = "cpu",
-    job: common.Job = None,
-    workers: common.Workers = None,
-    ray: common.Ray = None,
-    trust_code: common.TrustCode = False,
+    device: Device = "cpu",
+    job: JobNumber = None,
+    workers: Workers = None,
+    ray: Ray = None,
+    trust_code: TrustCode = False,
 ) -> None:
     """Run a grid over ids, rule options, agents, training settings and seeds."""
     from solitaire_experiments import sweep
@@ -84,19 +98,19 @@ def sweep(
 
 
 def benchmark(
-    learner: Annotated[str, Argument(metavar="LEARNER", help=common.LEARNER_HELP)],
+    learner: Annotated[str, Argument(metavar="LEARNER", help=LEARNER_HELP)],
     track: Annotated[str, Option(metavar="NAME", help="One of the leaderboard's, such as model-free-1M or open.")],
     out: Annotated[Path, Option(metavar="DIR", help="The entry's folder. A second run does only what is missing.")],
-    env: Annotated[list[str] | None, Option(metavar="ID", help="Only this id. Repeatable.")] = None,
-    seeds: Annotated[int, Option(help="With fewer than the track's, the entry is partial.")] = 5,
-    steps: Annotated[int | None, Option(help="The budget, on the open track.")] = None,
-    setting: common.Settings = None,
-    plot: Annotated[Path | None, Option(metavar="FILE", help="A PNG, SVG or PDF. By default DIR/curves.png.")] = None,
-    device: common.Device = "cpu",
-    job: common.Job = None,
-    workers: common.Workers = None,
-    ray: common.Ray = None,
-    trust_code: common.TrustCode = False,
+    env: list[str] | None = optional(None, "Only this id. Repeatable.", "ID"),
+    seeds: int = optional(5, "With fewer than the track's, the entry is partial."),
+    steps: int | None = optional(None, "The budget, on the open track."),
+    setting: SettingOptions = None,
+    plot: Path | None = file_option("A PNG, SVG or PDF. By default DIR/curves.png."),
+    device: Device = "cpu",
+    job: JobNumber = None,
+    workers: Workers = None,
+    ray: Ray = None,
+    trust_code: TrustCode = False,
 ) -> None:
     """Enter a learner on a track, and show it beside the shipped entries."""
     from solitaire_core.errors import require_extra
@@ -108,7 +122,7 @@ def benchmark(
     check_outputs({picture_suffix(plot): plot})
     if plot:
         require_extra("plot", "--plot", "matplotlib")
-    settings = common.read_assignments("--set", setting)
+    settings = read_assignments("--set", setting)
     entry = benchmark(
         learner,
         track,
@@ -136,9 +150,7 @@ def benchmark(
         tell(f"See {plot} and {out / 'table.tex'}.")
 
 
-def verify(
-    folder: Annotated[Path, Argument(metavar="DIR", help="An entry.")], trust_code: common.TrustCode = False
-) -> None:
+def verify(folder: Annotated[Path, Argument(metavar="DIR", help="An entry.")], trust_code: TrustCode = False) -> None:
     """Check a benchmark entry against its track, and replay its policies."""
     from solitaire_experiments import load_entry, verify
     from solitaire_experiments.reports.terminal import plain

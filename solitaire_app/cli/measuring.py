@@ -1,4 +1,4 @@
-"""The commands that measure: `bench`, `review`, `solve` and `speed`."""
+"""The commands that measure: `bench`, `review`, `solve` and `speed`, and the maintainers' `leaderboard` and `seeds`."""
 
 import json
 import sys
@@ -9,42 +9,53 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from solitaire_app.cli import common
+from solitaire_app.cli.common import (
+    AGENT_HELP,
+    DEALS_HELP,
+    AsJson,
+    Chunk,
+    Deck,
+    EnvId,
+    Judge,
+    Observation,
+    OptionalEnvId,
+    Ray,
+    RuleOptions,
+    TrustCode,
+    Workers,
+    file_option,
+    flag,
+    folder_option,
+    load_variant,
+    optional,
+    read_assignments,
+    read_deck_argument,
+)
 
 
 def bench(
-    env: common.Env,
-    agent: Annotated[
-        list[str] | None, Option(help=f"{common.AGENT_HELP} Repeatable. By default the first three.")
-    ] = None,
-    deals: Annotated[str, Option(metavar="SET", help=common.DEALS_HELP)] = "dev",
-    option: common.RuleOptions = None,
-    observation: common.Observation = None,
-    seed: Annotated[int, Option(help="Seeds whatever the agents do at random.")] = 0,
-    budget: Annotated[int | None, Option(help="How far search looks. It also makes an .npz model search.")] = None,
-    luck: Annotated[bool, Option("--luck", help="Also give win rates with the luck taken out.")] = False,
-    judge: common.Judge = None,
-    as_json: common.AsJson = False,
-    csv: Annotated[Path | None, Option(metavar="FILE", help="Write a row for each agent and deal.")] = None,
-    plot: Annotated[
-        Path | None, Option(metavar="FILE", help="Draw the score distributions as PNG, SVG or PDF.")
-    ] = None,
-    records: Annotated[
-        Path | None, Option(metavar="DIR", help="Write a record of each game under this folder.")
-    ] = None,
-    only_losses: Annotated[bool, Option("--only-losses", help="Record only the games lost.")] = False,
-    checkpoint: Annotated[
-        Path | None, Option(metavar="DIR", help="Keep the games played, so that the same command can go on.")
-    ] = None,
-    on_error: Annotated[
-        str, Option(metavar="raise|lose", help="Whether a policy's error ends the run or loses one game.")
-    ] = "raise",
-    calls: Annotated[int, Option(help="Calls at once to an agent that takes and gives text.")] = 8,
-    retries: Annotated[int, Option(help="Times to ask such an agent again after an unreadable answer.")] = 0,
-    workers: common.Workers = None,
-    ray: common.Ray = None,
-    chunk: common.Chunk = None,
-    trust_code: common.TrustCode = False,
+    env: EnvId,
+    agent: list[str] | None = optional(None, f"{AGENT_HELP} Repeatable. By default the first three."),
+    deals: str = optional("dev", DEALS_HELP, "SET"),
+    option: RuleOptions = None,
+    observation: Observation = None,
+    seed: int = optional(0, "Seeds whatever the agents do at random."),
+    budget: int | None = optional(None, "How far search looks. It also makes an .npz model search."),
+    luck: bool = flag("--luck", "Also give win rates with the luck taken out."),
+    judge: Judge = None,
+    as_json: AsJson = False,
+    csv: Path | None = file_option("Write a row for each agent and deal."),
+    plot: Path | None = file_option("Draw the score distributions as PNG, SVG or PDF."),
+    records: Path | None = folder_option("Write a record of each game under this folder."),
+    only_losses: bool = flag("--only-losses", "Record only the games lost."),
+    checkpoint: Path | None = folder_option("Keep the games played, so that the same command can go on."),
+    on_error: str = optional("raise", "Whether a policy's error ends the run or loses one game.", "raise|lose"),
+    calls: int = optional(8, "Calls at once to an agent that takes and gives text."),
+    retries: int = optional(0, "Times to ask such an agent again after an unreadable answer."),
+    workers: Workers = None,
+    ray: Ray = None,
+    chunk: Chunk = None,
+    trust_code: TrustCode = False,
 ) -> None:
     """Compare agents on the same deals."""
     from solitaire_agents import UntrainedRulesWarning
@@ -55,7 +66,7 @@ def bench(
     from solitaire_experiments.reports.terminal import tell
     from solitaire_experiments.storage.files import check_outputs, picture_suffix
 
-    variant = common.load_variant(env, option)
+    variant = load_variant(env, option)
     check_outputs({".csv": csv, picture_suffix(plot): plot}, [deals])
     if plot:
         require_extra("plot", "--plot", "matplotlib")
@@ -94,21 +105,19 @@ def review(
     files: Annotated[
         list[Path] | None, Argument(metavar="[FILE_OR_FOLDER]...", help="Records, or folders of them.")
     ] = None,
-    env: common.OptionalEnv = None,
-    agent: Annotated[str | None, Option(help=f"Review this agent's play instead: {common.AGENT_HELP}")] = None,
-    deals: Annotated[
-        str | None, Option(metavar="SET", help=f"{common.DEALS_HELP} By default 1,000 of dev, or with --export others.")
-    ] = None,
-    option: common.RuleOptions = None,
-    seed: Annotated[int, Option(help="Seeds whatever the agent does at random.")] = 0,
-    judge: common.Judge = None,
-    observation: common.Observation = None,
-    reward: Annotated[str, Option(help="The reward in --export: win, score or shaped.")] = "win",
-    as_json: common.AsJson = False,
-    html: Annotated[Path | None, Option(metavar="FILE", help="Write a page that steps through the games.")] = None,
-    export: Annotated[Path | None, Option(metavar="FILE", help="Write each position's action values as .npz.")] = None,
-    records: Annotated[Path | None, Option(metavar="DIR", help="Keep the agent's games in this new folder.")] = None,
-    trust_code: common.TrustCode = False,
+    env: OptionalEnvId = None,
+    agent: str | None = optional(None, f"Review this agent's play instead: {AGENT_HELP}"),
+    deals: str | None = optional(None, f"{DEALS_HELP} By default 1,000 of dev, or with --export others.", "SET"),
+    option: RuleOptions = None,
+    seed: int = optional(0, "Seeds whatever the agent does at random."),
+    judge: Judge = None,
+    observation: Observation = None,
+    reward: str = optional("win", "The reward in --export: win, score or shaped."),
+    as_json: AsJson = False,
+    html: Path | None = file_option("Write a page that steps through the games."),
+    export: Path | None = file_option("Write each position's action values as .npz."),
+    records: Path | None = folder_option("Keep the agent's games in this new folder."),
+    trust_code: TrustCode = False,
 ) -> None:
     """Find the mistakes and the luck in recorded games, or in an agent's."""
     from solitaire_agents.loading.trust import trusting
@@ -130,7 +139,7 @@ def review(
     if export and agent and deals is None:
         deals = EXPORT_DEALS
     with trusting(trust_code):
-        games = find_games(agent or files, env, deals, common.read_assignments("--option", option), seed, observation)
+        games = find_games(agent or files, env, deals, read_assignments("--option", option), seed, observation)
     if records:
         for game in games:
             game.file = records / f"{game.deal}.json"
@@ -144,19 +153,16 @@ def review(
 
 
 def solve(
-    env: common.OptionalEnv = None,
-    deals: Annotated[str | None, Option(metavar="SET", help=common.DEALS_HELP)] = None,
-    deck: common.Deck = None,
-    record: Annotated[
-        Path | None,
-        Option(metavar="FILE", help="Solve this saved game from where it stands, or its deal if it is over."),
-    ] = None,
-    option: common.RuleOptions = None,
-    max_nodes: Annotated[int, Option(min=1, help="Rooms to search before a deal is unknown.")] = 100_000_000,
-    jsonl: Annotated[bool, Option("--jsonl", help="Print a JSON object a line.")] = False,
-    workers: common.Workers = None,
-    ray: common.Ray = None,
-    chunk: common.Chunk = None,
+    env: OptionalEnvId = None,
+    deals: str | None = optional(None, DEALS_HELP, "SET"),
+    deck: Deck = None,
+    record: Path | None = file_option("Solve this saved game from where it stands, or its deal if it is over."),
+    option: RuleOptions = None,
+    max_nodes: int = optional(100000000, "Rooms to search before a deal is unknown.", min=1),
+    jsonl: bool = flag("--jsonl", "Print a JSON object a line."),
+    workers: Workers = None,
+    ray: Ray = None,
+    chunk: Chunk = None,
 ) -> None:
     """Find which deals can be won. The solver sees every card."""
     from solitaire_agents import solver
@@ -173,7 +179,7 @@ def solve(
     elif env is None or record is not None:
         raise InputError("Give --env with --deals or --deck, or give --record alone.")
     else:
-        game = GameRecord(common.load_variant(env, option), None, common.read_deck_argument(deck), [])
+        game = GameRecord(load_variant(env, option), None, read_deck_argument(deck), [])
         solver.check_solvable(game.variant.game, game.variant.env_id)
         if deck is not None and game.variant.deck_needs_seed:
             raise InputError("These rules shuffle a deck in play. Save it by `play --deck --deal`, and give --record.")
@@ -207,15 +213,11 @@ def solve(
 
 
 def speed(
-    env: Annotated[
-        list[str] | None, Option(metavar="ID", help="Repeatable. By default one id of each installed game.")
-    ] = None,
-    size: Annotated[
-        list[int] | None, Option(help="Games in a batch. Repeatable. By default 64, 1024, 4096 and 65536.")
-    ] = None,
-    seconds: Annotated[float, Option(min=0.01, max=600, help="Time spent on each line.")] = 1.0,
-    startup: Annotated[bool, Option("--startup", help="Also time the import and the first compile.")] = False,
-    as_json: common.AsJson = False,
+    env: list[str] | None = optional(None, "Repeatable. By default one id of each installed game.", "ID"),
+    size: list[int] | None = optional(None, "Games in a batch. Repeatable. By default 64, 1024, 4096 and 65536."),
+    seconds: float = optional(1.0, "Time spent on each line.", min=0.01, max=600),
+    startup: bool = flag("--startup", "Also time the import and the first compile."),
+    as_json: AsJson = False,
 ) -> None:
     """Measure steps a second, beside other environments in the same run."""
     from solitaire_core.registry import find_variant, installed_ids
@@ -228,3 +230,35 @@ def speed(
         print(json.dumps(results, indent=2))
     else:
         print_speed(results)
+
+
+def leaderboard(
+    out: Path = optional(Path("docs"), "Where to write leaderboard.md and its chart.", "DIR"),
+    sweeps: Path | None = folder_option("Measure the players again, by the sweep files here."),
+    runs: Path = optional(Path("runs"), "Where their results are kept.", "DIR"),
+    workers: Workers = None,
+    ray: Ray = None,
+) -> None:
+    """Write the leaderboard's page and charts, and print the README's table."""
+    from solitaire_core.errors import require_extra
+    from solitaire_experiments.benchmarking.leaderboard import build_leaderboard, headline_table
+    from solitaire_experiments.benchmarking.players import measure_players, read_players
+
+    require_extra("plot", "The leaderboard", "matplotlib")
+    players = measure_players(sweeps, runs, workers, ray) if sweeps else read_players()
+    build_leaderboard(out, players)
+    print(headline_table(players))
+
+
+def seeds(
+    out: Annotated[Path, Option(metavar="DIR", help="Where to write them.")],
+    workers: Workers = None,
+    ray: Ray = None,
+) -> None:
+    """Rebuild the named deal sets and the solver's verdicts on them."""
+    from solitaire_experiments.evaluation.solving import build_seed_files
+    from solitaire_experiments.parallel import open_pool
+
+    with open_pool(workers, ray) as pool:
+        build_seed_files(out, pool)
+    print(f"Wrote the deal sets to {out}.")

@@ -3,20 +3,29 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Option
+from typer import Argument
 
-from solitaire_app.cli import common
+from solitaire_app.cli.common import (
+    Deck,
+    OptionalEnvId,
+    RuleOptions,
+    TrustCode,
+    file_option,
+    flag,
+    folder_option,
+    load_variant,
+    optional,
+    read_deck_argument,
+)
 
 
 def play(
-    env: common.OptionalEnv = None,
-    deal: Annotated[int | None, Option(help="The deal's number. By default a random one.")] = None,
-    deck: common.Deck = None,
-    option: common.RuleOptions = None,
-    save: Annotated[
-        Path | None, Option(metavar="FILE", help="Where to keep the record. By default a new file here.")
-    ] = None,
-    resume: Annotated[Path | None, Option(metavar="FILE", help="Go on with a saved game.")] = None,
+    env: OptionalEnvId = None,
+    deal: int | None = optional(None, "The deal's number. By default a random one."),
+    deck: Deck = None,
+    option: RuleOptions = None,
+    save: Path | None = file_option("Where to keep the record. By default a new file here."),
+    resume: Path | None = file_option("Go on with a saved game."),
 ) -> None:
     """Play a game in the terminal. You need not know the rules."""
     import secrets
@@ -29,21 +38,19 @@ def play(
 
     if resume is not None:
         record = read_record(resume)
-        if (deal, deck, option) != (None,) * 3 or (
-            env and common.load_variant(env, None).env_id != record.variant.env_id
-        ):
+        if (deal, deck, option) != (None,) * 3 or (env and load_variant(env, None).env_id != record.variant.env_id):
             raise InputError(f"{resume} holds its own game ({record}). Give --resume alone.")
     elif env is None:
         raise InputError("Give --env for a new game, or --resume for a saved one.")
     else:
-        variant = common.load_variant(env, option)
+        variant = load_variant(env, option)
         number = None if deal is None else check_deal(deal, "--deal")
         if deck is not None and not variant.deck_needs_seed:
             if deal is not None:
                 raise InputError("Give either --deal or --deck.")
         elif deal is None:
             number = secrets.randbelow(10**9)
-        record = GameRecord(variant, number, common.read_deck_argument(deck), [])
+        record = GameRecord(variant, number, read_deck_argument(deck), [])
     if save is not None and exists(save) and not (resume and save.samefile(resume)):
         raise InputError(f"{save} exists already. Go on with it by --resume, or choose another name.")
     TerminalGame(record, save or resume or unused_path(record)).play()
@@ -51,11 +58,11 @@ def play(
 
 def replay(
     file: Annotated[Path, Argument(help="A record from play or bench.")],
-    gif: Annotated[Path | None, Option(metavar="FILE", help="Write the game as an animation.")] = None,
-    png: Annotated[Path | None, Option(metavar="FILE", help="Write one position as a picture.")] = None,
-    move: Annotated[int | None, Option(min=0, help="Stop after this many moves.")] = None,
-    scale: Annotated[float, Option(min=0.1, max=3, help="The pictures' size, relative to rgb_array's.")] = 1.0,
-    boards: Annotated[bool, Option("--boards", help="Print the table before every move.")] = False,
+    gif: Path | None = file_option("Write the game as an animation."),
+    png: Path | None = file_option("Write one position as a picture."),
+    move: int | None = optional(None, "Stop after this many moves.", min=0),
+    scale: float = optional(1.0, "The pictures' size, relative to rgb_array's.", min=0.1, max=3),
+    boards: bool = flag("--boards", "Print the table before every move."),
 ) -> None:
     """Tell a recorded game in words, or draw it."""
     from solitaire_app.terminal import replay as replaying
@@ -77,23 +84,13 @@ def replay(
 
 
 def web(
-    port: Annotated[
-        int | None, Option(min=0, max=65_535, help="By default 8044, or any free one. 0 takes any.")
-    ] = None,
-    no_browser: Annotated[bool, Option("--no-browser", help="Only print the address.")] = False,
-    host: Annotated[
-        str, Option(help="This machine's address on a network opens the app to a phone, behind a token.")
-    ] = "127.0.0.1",
-    games: Annotated[
-        Path | None, Option(metavar="DIR", help="Where games are saved. By default your data folder.")
-    ] = None,
-    agent: Annotated[
-        list[str] | None, Option(help="An agent of your own to watch, as bench takes it. Repeatable.")
-    ] = None,
-    env: Annotated[
-        list[str] | None, Option(metavar="ID", help="An id to offer beside the installed ones. Repeatable.")
-    ] = None,
-    trust_code: common.TrustCode = False,
+    port: int | None = optional(None, "By default 8044, or any free one. 0 takes any.", min=0, max=65_535),
+    no_browser: bool = flag("--no-browser", "Only print the address."),
+    host: str = optional("127.0.0.1", "This machine's address on a network opens the app to a phone, behind a token."),
+    games: Path | None = folder_option("Where games are saved. By default your data folder."),
+    agent: list[str] | None = optional(None, "An agent of your own to watch, as bench takes it. Repeatable."),
+    env: list[str] | None = optional(None, "An id to offer beside the installed ones. Repeatable.", "ID"),
+    trust_code: TrustCode = False,
 ) -> None:
     """Play, watch, review and get advice in a browser."""
     from solitaire_core.errors import require_extra

@@ -11,11 +11,9 @@ from solitaire_agents.kit import kit_of
 from solitaire_agents.loading.factory import make_judge
 from solitaire_agents.value.agent import ValueAgent
 from solitaire_app.open_game import OpenGame
-from solitaire_core.drawing.renderer import renderer_of
 from solitaire_core.errors import InputError
-from solitaire_core.positions.states import States, state_array
+from solitaire_core.positions.states import state_array
 from solitaire_core.text.answers import read_typed
-from solitaire_core.text.narrator import narrator_of
 from solitaire_core.text.prompts import legal_moves
 from solitaire_experiments.reports.terminal import plain
 from solitaire_experiments.reviewing.report import short_review, wrap
@@ -44,46 +42,41 @@ def _say(words: str) -> None:
     print(wrap(words))
 
 
-class TerminalGame:
+class TerminalGame(OpenGame):
     def __init__(self, record: GameRecord, path: Path) -> None:
-        self._record = record
         self._path = path
         self._game = record.variant.game
-        self._narrator = narrator_of(self._game)
+        self._narrator = record.variant.narrator
         if not self._narrator.RULES:
             raise InputError(f"{self._game.name} has no narration of its own rules, so it cannot be played in words.")
         if record.cards is not None:
             raise InputError("That game is at a real table. Go on with it in the browser: solitaire-gym web")
-        self._open = OpenGame(record)
-        house_rules = self._narrator.house_rules(self._position.view(0))
+        super().__init__(record)
+        house_rules = self._narrator.house_rules(self.view)
         self._rules = self._narrator.RULES + (
             f"\n\nBut by this game's house rules:\n{house_rules}" if house_rules else ""
         )
 
     @property
-    def _position(self) -> States:
-        return self._open.position
-
-    @property
     def _moves(self) -> dict[int, str]:
-        return legal_moves(self._game, state_array(self._position))
+        return legal_moves(self._game, state_array(self.position))
 
     @cached_property
     def _adviser(self) -> ValueAgent:
-        return make_judge(self._record.variant)
+        return make_judge(self.variant)
 
     def play(self) -> None:
-        write_record(self._path, self._record)
+        write_record(self._path, self.record)
         try:
-            print(f"{self._record}\n\n{self._rules}")
+            print(f"{self.record}\n\n{self._rules}")
             self._print_table()
             while self._obey(self._ask()):
                 pass
         except (EOFError, KeyboardInterrupt):
             print()
-        write_record(self._path, self._record)
+        write_record(self._path, self.record)
         path = plain(shlex.quote(str(self._path)))
-        if self._position.over[0]:
+        if self.is_over:
             print(f"The game is saved. See it again with: solitaire-gym replay {path}")
         else:
             print(f"The game is saved. Go on with: solitaire-gym play --resume {path}")
@@ -109,7 +102,7 @@ class TerminalGame:
             elif word == "help":
                 print(f"\n{self._rules}\n\n{_COMMANDS}")
             elif word == "hint" and moves:
-                self._record.notes["used_hints"] = True
+                self.record.notes["used_hints"] = True
                 self._list_moves(with_chances=True)
             elif word == "undo":
                 self._undo()
@@ -119,7 +112,7 @@ class TerminalGame:
                 action := read_typed(self._game, "1" if not answer and len(moves) == 1 else answer, moves)
             ) is not None:
                 self._move(action)
-                return not self._position.won[0]
+                return not self.position.won[0]
             else:
                 choices = f"a number from 1 to {len(moves)}, one move in words, or help" if moves else "undo or quit"
                 print(f"Not a choice here. Type {choices}.")
@@ -128,17 +121,17 @@ class TerminalGame:
         return True
 
     def _move(self, action: int) -> None:
-        self._open.move(action)
-        move, *events = self._open.told(len(self._record.actions))
+        self.move(action)
+        move, *events = self.told(len(self.record.actions))
         print("", textwrap.fill(move, 80), *(f"  {event}" for event in events), sep="\n")
         self._print_table()
-        write_record(self._path, self._record)
+        write_record(self._path, self.record)
 
     def _undo(self) -> None:
-        self._open.undo()
-        print(f"\nMove {len(self._open.turns)} is taken back.")
+        self.undo()
+        print(f"\nMove {len(self.turns)} is taken back.")
         self._print_table()
-        write_record(self._path, self._record)
+        write_record(self._path, self.record)
 
     def _save_as(self, name: str) -> None:
         path = Path(name) if name else self._path
@@ -146,22 +139,22 @@ class TerminalGame:
             path = path.expanduser()
         if path != self._path and exists(path):
             raise InputError(f"{path} exists already. Choose another name.")
-        write_record(path, self._record)
+        write_record(path, self.record)
         self._path = path
         _say(f"Saved as {path}.")
 
     def _print_table(self) -> None:
-        print(f"\n{renderer_of(self._game).text(self._position.view(0))}\n")
-        if not self._position.over[0]:
+        print(f"\n{self.variant.renderer.text(self.view)}\n")
+        if not self.is_over:
             self._list_moves(with_chances=False)
         elif "value" in kit_of(self._game).baselines:
-            print("Review:", *short_review(review_records([self._record]).games[0]), sep="\n")
+            print("Review:", *short_review(review_records([self.record]).games[0]), sep="\n")
 
     def _list_moves(self, with_chances: bool) -> None:
-        chances = self._adviser.chances(self._position.observe()[0][0]) if with_chances else {}
+        chances = self._adviser.chances(self.position.observe()[0][0]) if with_chances else {}
         if chances and self._adviser.caveat:
             _say(f"Note: {self._adviser.caveat}")
-        question = f"Move {len(self._open.turns)}. {self._narrator.question(self._position.view(0))}"
+        question = f"Move {len(self.turns)}. {self._narrator.question(self.view)}"
         print("Estimated chance to win (* is best):" if chances else question)
         for number, (action, words) in enumerate(self._moves.items(), 1):
             margin = f"  {number}  "

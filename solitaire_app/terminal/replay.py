@@ -6,7 +6,6 @@ from pathlib import Path
 
 from PIL import Image, ImageDraw, ImageFont
 
-from solitaire_core.drawing.renderer import renderer_of
 from solitaire_core.errors import InputError
 from solitaire_core.positions.states import States
 from solitaire_experiments.reports.terminal import plain
@@ -24,7 +23,7 @@ _LAST_FRAME_MS = 4000
 
 
 def print_game(record: GameRecord, boards: bool) -> None:
-    text = renderer_of(record.variant.game).text
+    text = record.variant.renderer.text
     if record.player:
         print(plain(f"Played by {record.player}".replace("\n", " ")))
     for number, (position, (move, *events)) in enumerate(scenes(record)):
@@ -40,7 +39,7 @@ def print_game(record: GameRecord, boards: bool) -> None:
 
 
 def _frame(record: GameRecord, position: States, words: list[str] | None, scale: float) -> Image.Image:
-    frame = Image.fromarray(renderer_of(record.variant.game).picture(position.view(0)))
+    frame = Image.fromarray(record.variant.renderer.picture(position.view(0)))
     if words is not None:
         frame = frame.crop((0, 0, frame.width, frame.height + _CAPTION_HEIGHT))
         lines = textwrap.wrap(" ".join(words), _CAPTION_COLUMNS)

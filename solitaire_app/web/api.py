@@ -14,6 +14,7 @@ from solitaire_core import InputError
 from solitaire_core.errors import check_choice, check_whole
 from solitaire_core.game import MAX_ACTIONS
 from solitaire_core.registry import find_variant
+from solitaire_core.types import Json
 from solitaire_experiments.storage.files import decode
 from solitaire_experiments.storage.records import GameRecord, parse_record
 
@@ -28,7 +29,7 @@ class Stale(InputError):
     pass
 
 
-def _asked(body: bytes) -> dict[str, Any]:
+def _asked(body: bytes) -> Json:
     try:
         return {**json.loads(body)}
     except (ValueError, TypeError, RecursionError):
@@ -53,9 +54,10 @@ class Api:
         game_id = new_id()
         if game.about["mode"] == "play" and _asked(body).get("deal") == "daily":
             for other, record in self._store.records().items():
-                if isinstance(record, GameRecord) and (record.deal, record.variant) == (
-                    game.record.deal,
-                    game.record.variant,
+                if (
+                    isinstance(record, GameRecord)
+                    and record.deal == game.record.deal
+                    and record.variant == game.variant
                 ):
                     about = record.notes["web"]
                     if about["mode"] == "play" and not about["result"]["over"]:
@@ -73,8 +75,7 @@ class Api:
 
     def show(self, game_id: str) -> Any:
         with self._store.change(game_id) as game:
-            screen = self._screen(game_id, game)
-        return screen
+            return self._screen(game_id, game)
 
     def act(self, game_id: str, body: bytes) -> Any:
         asked = _asked(body)
@@ -86,7 +87,7 @@ class Api:
             screen = self._screen(game_id, game, with_hint=request == "hint")
         return screen if instructions is None else screen | {"instructions": instructions}
 
-    def _do(self, request: str, asked: dict[str, Any], game_id: str, game: AppGame) -> list[str] | None:
+    def _do(self, request: str, asked: Json, game_id: str, game: AppGame) -> list[str] | None:
         """Returns what to tell a player at a real table, in place of the usual instructions."""
         instructions = None
         if request == "undo":
@@ -109,7 +110,7 @@ class Api:
         game.play_forced_moves()
         return instructions
 
-    def _screen(self, game_id: str, game: AppGame, with_hint: bool = False) -> dict[str, Any]:
+    def _screen(self, game_id: str, game: AppGame, with_hint: bool = False) -> Json:
         coming = None
         problem = ""
         if game.about["mode"] == "watch" and not game.is_over:

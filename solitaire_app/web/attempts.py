@@ -12,6 +12,7 @@ from typing import Any
 from solitaire_app.web.app_game import notes_of
 from solitaire_app.web.wording import rules_words
 from solitaire_core.errors import InputError
+from solitaire_core.types import Json
 from solitaire_experiments.storage.files import read_json, write_json
 from solitaire_experiments.storage.records import GameRecord, replay
 
@@ -25,7 +26,7 @@ class Attempts:
         self._lock = threading.Lock()
         self._firsts = dict[str, Any]()
         with suppress(InputError, KeyError, AttributeError):  # Without it, the saved games tell what they can.
-            for deal, first in read_json(self._file, "attempts", _VERSION)["firsts"].items():
+            for deal, first in read_json(self._file, "attempts", _VERSION, {"firsts": dict})["firsts"].items():
                 if all(isinstance(first[key], kind) for key, kind in _KINDS.items()):
                     self._firsts[deal] = first
 
@@ -66,7 +67,7 @@ class Attempts:
         first = self._firsts.get(_key(record))
         return bool(first and first["game"] == game_id and first["aided"])
 
-    def begun(self) -> list[dict[str, Any]]:
+    def begun(self) -> list[Json]:
         """The player's first attempts."""
         return [first for first in list(self._firsts.values()) if first["game"]]
 

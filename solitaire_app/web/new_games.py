@@ -2,9 +2,7 @@
 
 import hashlib
 import secrets
-from collections.abc import Mapping
 from datetime import date
-from typing import Any
 
 from solitaire_agents.kit import kit_of
 from solitaire_agents.solver import solve_state
@@ -12,10 +10,10 @@ from solitaire_app.web.app_game import AppGame
 from solitaire_app.web.players import Players
 from solitaire_app.web.wording import in_players_words, titles_of
 from solitaire_core.deals import check_deal
-from solitaire_core.drawing.markup import markup_of
 from solitaire_core.errors import InputError, check_choice, check_whole
 from solitaire_core.positions.states import deal_states, state_array
 from solitaire_core.registry import Variant, find_variant
+from solitaire_core.types import Json, Options
 from solitaire_experiments.reviewing.board import board
 from solitaire_experiments.storage.records import GameRecord
 
@@ -24,9 +22,9 @@ _TRIES = 40
 _NODES_A_TRY = 500_000
 
 
-def offer(variant: Variant, players: Players) -> dict[str, Any]:
+def offer(variant: Variant, players: Players) -> Json:
     game = variant.game
-    markup = markup_of(variant.game)
+    markup = variant.markup
     labels = markup.OPTIONS
     levels = markup.difficulties(variant.options)
     options = [
@@ -52,7 +50,7 @@ def offer(variant: Variant, players: Players) -> dict[str, Any]:
     }
 
 
-def new_game(asked: Mapping[str, Any], ids: list[str], players: Players) -> AppGame:
+def new_game(asked: Options, ids: list[str], players: Players) -> AppGame:
     usual = find_variant(check_choice("game", asked.get("env"), ids))
     try:
         variant = find_variant(usual.env_id, asked.get("options"), "full")

@@ -52,10 +52,10 @@ class Players:
             line = game.about["line"] = [*played]
         if len(line) == len(played):
             line.append(self._ask(self._memories(game_id), game))
-        return check_whole("The agent's move", line[len(played)], 0, game.record.variant.game.num_actions - 1)
+        return check_whole("The agent's move", line[len(played)], 0, game.variant.game.num_actions - 1)
 
     def _ask(self, memories: dict[int, Any], game: AppGame) -> int:
-        agent = self.agent(game.record.player, game.record.variant)
+        agent = self.agent(game.record.player, game.variant)
         moves = len(game.record.actions)
         with self._in_use.get(str(game.record.player), nullcontext()):
             first, memory = (moves, memories.pop(moves)) if moves in memories else (0, agent.new_memory(1))
@@ -70,6 +70,6 @@ class Players:
     def rater(self, game: AppGame) -> Agent | None:
         """Our own networks show their own values. Any other player gets the judge's."""
         player = game.record.player
-        variant = game.record.variant
+        variant = game.variant
         is_ours = game.about["mode"] == "watch" and player in ("value", "search") and player in self.names(variant)
         return self.agent(player, variant) if is_ours else self.judge(variant)

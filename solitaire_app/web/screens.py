@@ -3,7 +3,6 @@
 from collections import Counter, defaultdict
 from collections.abc import Collection, Mapping
 from html import escape
-from typing import Any
 
 from solitaire_app.web.app_game import AppGame
 from solitaire_app.web.attempts import Attempts
@@ -12,10 +11,9 @@ from solitaire_app.web.table import cards_to_fix, is_playing_card, words_for
 from solitaire_app.web.wording import changes_words, rules_words, titles_of
 from solitaire_core import InputError
 from solitaire_core.deals import derive
-from solitaire_core.drawing.markup import card_html, markup_of
+from solitaire_core.drawing.markup import card_html
 from solitaire_core.game import verdict_words
-from solitaire_core.positions.loading import LoadedGame
-from solitaire_core.text.narrator import narrator_of
+from solitaire_core.types import Json
 from solitaire_experiments.reports.stats import wilson
 from solitaire_experiments.reviewing.board import board
 from solitaire_experiments.reviewing.page import game_section
@@ -26,7 +24,7 @@ _MOVES_TOLD = 5
 _MARKS = {"used_hints": "hints", "used_undo": "undo"}
 
 
-def heading(record: GameRecord, is_over: bool, is_aided: bool = False) -> dict[str, Any]:
+def heading(record: GameRecord, is_over: bool, is_aided: bool = False) -> Json:
     about = record.notes["web"]
     variant = record.variant
     number = record.deal_words
@@ -45,14 +43,14 @@ def heading(record: GameRecord, is_over: bool, is_aided: bool = False) -> dict[s
 
 def game_screen(
     game: AppGame, players: Players, with_hint: bool = False, coming: int | None = None, is_aided: bool = False
-) -> dict[str, Any]:
+) -> Json:
     record = game.record
     position = game.position
     cards = game.possible_cards
     mode = game.about["mode"]
-    markup = markup_of(record.variant.game)
-    narrator = narrator_of(record.variant.game)
-    view = position.view(0)
+    markup = record.variant.markup
+    narrator = record.variant.narrator
+    view = game.view
     played = len(record.moves)
     values = None
     rater = None
@@ -78,9 +76,7 @@ def game_screen(
         "moves": played,
         "newMoves": max(0, played - len(earlier.record.moves)) if earlier else min(1, played),
         "cards": _card_picker(game, cards) if cards else "",
-        "instructions": list(markup.chores(earlier.position.view(0) if earlier else None, view))
-        if has_instructions
-        else [],
+        "instructions": list(markup.chores(earlier.view if earlier else None, view)) if has_instructions else [],
         "tips": list(markup.tips(view, record.variant.options)) if mode != "watch" and not cards else [],
         "again": {
             "env": record.variant.env_id,
@@ -106,7 +102,7 @@ def _face(name: str) -> str:
 def _card_picker(game: AppGame, possible: Collection[str]) -> str:
     """A block for each suit. Cards that cannot come keep their places, and say where they are when tapped."""
     suits = defaultdict[str, str](str)
-    for name in LoadedGame(game.record.variant).card_names:
+    for name in game.card_names:
         words, kind = (words_for(name), "") if name in possible else (f"{words_for(name)}, used", ' class="used"')
         button = f'<button data-card="{escape(name)}"{kind} aria-label="{escape(words)}">{_face(name)}</button>'
         suits[name[-1] if is_playing_card(name) else ""] += button
@@ -123,7 +119,7 @@ def fixing_screen(game: AppGame) -> dict[str, str]:
     )
     return {
         "entered": f"<div>{''.join(entered)}</div>",
-        "all": _card_picker(game, LoadedGame(game.record.variant).card_names),
+        "all": _card_picker(game, game.card_names),
     }
 
 
@@ -138,11 +134,11 @@ def undo_instructions(game: AppGame) -> list[str] | None:
         taken = f"the {words_for(cards[len(earlier.record.cards or ())])}"
     else:
         taken = game.told(len(earlier.record.actions) + 1)[0].partition(":")[0].rstrip(".")
-    views = game.position.view(0), earlier.position.view(0)
-    return [f"Taken back: {taken}.", *markup_of(game.record.variant.game).chores_to_undo(*views)]
+    views = game.view, earlier.view
+    return [f"Taken back: {taken}.", *game.variant.markup.chores_to_undo(*views)]
 
 
-def review_screen(game: AppGame) -> dict[str, Any]:
+def review_screen(game: AppGame) -> Json:
     head = heading(game.record, game.is_over)
     (found,) = review_records([game.record]).games
     back = f'<a data-do="back">{"See the result" if game.is_over else "Back to the game"}</a>'
@@ -151,8 +147,8 @@ def review_screen(game: AppGame) -> dict[str, Any]:
     return head | {"html": html, "over": game.is_over, "moves": len(game.record.moves), "revision": game.revision}
 
 
-def list_screen(records: Mapping[str, GameRecord | InputError], attempts: Attempts) -> dict[str, Any]:
-    games: list[dict[str, Any]] = []
+def list_screen(records: Mapping[str, GameRecord | InputError], attempts: Attempts) -> Json:
+    games: list[Json] = []
     firsts = attempts.begun()
     played = {first["game"]: (first["rules"], bool(first["won"])) for first in firsts}
     for game_id, record in records.items():
@@ -160,7 +156,7 @@ def list_screen(records: Mapping[str, GameRecord | InputError], attempts: Attemp
             games.append({"id": game_id, "title": "A damaged file", "about": str(record), "marks": [], "status": ""})
             continue
         about = record.notes["web"]
-        result = record.notes["web"]["result"]
+        result = about["result"]
         head = heading(record, result["over"], attempts.is_aided(game_id, record))
         status = verdict_words(result) if result["over"] else f"Move {len(record.actions) + 1}"
         started = about["started"] if isinstance(about.get("started"), str) else None
@@ -174,7 +170,7 @@ def list_screen(records: Mapping[str, GameRecord | InputError], attempts: Attemp
     return {"games": games, "results": rows}
 
 
-def _tally(firsts: list[dict[str, Any]]) -> str:
+def _tally(firsts: list[Json]) -> str:
     """An aided or unfinished attempt might have gone either way, so it makes the rate a range."""
     if not firsts:
         return "none"

@@ -25,6 +25,7 @@ from solitaire_app.web.store import NoSuchGame
 from solitaire_app.web.table import MustAsk
 from solitaire_core import InputError
 from solitaire_core.registry import find_variant
+from solitaire_core.types import Function
 from solitaire_experiments.reports.terminal import tell
 from solitaire_experiments.reviewing.board import STATIC as SHARED
 from solitaire_experiments.reviewing.board import style_sheet
@@ -63,14 +64,14 @@ def make_app(api: Api, host: str, token: str | None) -> Starlette:
     compiling = _Compiling()
     event.register("numba:compile", compiling)
 
-    def answer(method: Callable[..., Any], *arguments: Any) -> Response:
+    def answer(method: Function, *arguments: Any) -> Response:
         try:
             return _json(method(*arguments))
         except InputError as error:
             message = str(error).replace(f"{api.folder}{os.sep}", "")
             return _json({"error": message}, _STATUS.get(type(error), 400))
 
-    def endpoint(method: Callable[..., Any]) -> Callable[[Request], Awaitable[Response]]:
+    def endpoint(method: Function) -> Callable[[Request], Awaitable[Response]]:
         async def respond(request: Request) -> Response:
             body = bytearray()
             try:
@@ -87,7 +88,7 @@ def make_app(api: Api, host: str, token: str | None) -> Starlette:
 
         return respond
 
-    calls: dict[str, Callable[..., Any]] = {
+    calls: dict[str, Function] = {
         "GET /setup": api.setup,
         "GET /games": api.games,
         "POST /games": api.start,
@@ -100,7 +101,7 @@ def make_app(api: Api, host: str, token: str | None) -> Starlette:
         "GET /games/{id}/cards": api.cards,
         "GET /games/{id}/record": api.record,
     }
-    style = style_sheet(find_variant(env_id).game for env_id in api.ids)
+    style = style_sheet(map(find_variant, api.ids))
     routes = [
         Route("/", lambda _: FileResponse(STATIC / "index.html", media_type="text/html")),
         Route("/table.css", lambda _: Response(style, media_type="text/css")),

@@ -9,11 +9,11 @@ from contextlib import contextmanager
 from datetime import UTC, datetime
 from functools import lru_cache
 from pathlib import Path
-from typing import Any
 
 from solitaire_app.web.app_game import AppGame, notes_of
 from solitaire_app.web.attempts import Attempts
 from solitaire_core import InputError
+from solitaire_core.types import Json
 from solitaire_experiments.storage.files import exists, write_atomically
 from solitaire_experiments.storage.records import MAX_BYTES, GameRecord, read_record, record_bytes
 
@@ -103,6 +103,6 @@ def _listed(file: Path, _stamp: int) -> GameRecord:
     return record
 
 
-def _result_of(game: AppGame) -> dict[str, Any]:
+def _result_of(game: AppGame) -> Json:
     ending = {"over": game.is_over, "won": bool(game.position.won[0]), "score": int(game.position.scores[0])}
     return {**ending, "moves": len(game.record.moves)}

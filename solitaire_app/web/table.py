@@ -9,10 +9,8 @@ import numpy as np
 from solitaire_app.open_game import OpenGame
 from solitaire_app.web.app_game import AppGame, Event
 from solitaire_core import InputError, States
-from solitaire_core.drawing.markup import markup_of
 from solitaire_core.errors import check_whole
 from solitaire_core.text.cards import JOKER_NAME, SUIT_WORDS, card_words
-from solitaire_core.text.narrator import narrator_of
 from solitaire_experiments.reviewing.narration import describe_move
 
 _CARDS_TO_FIX = 48
@@ -50,7 +48,7 @@ def cards_to_fix(game: AppGame) -> list[tuple[int, int, str]]:
 
 def play_card(game: OpenGame, action: int, card: object) -> None:
     """Play an action on this card, of those that it may name."""
-    cards = markup_of(game.record.variant.game).cards_played(game.position.view(0), action)
+    cards = game.variant.markup.cards_played(game.view, action)
     if card not in cards or action not in _legal(game.position):
         raise InputError("That move is not legal now.")
     if card != cards[0]:
@@ -91,12 +89,12 @@ def correct(game: AppGame, place: object, card: object, may_drop: bool) -> list[
         more = f"\nand {len(entries) - _ENTRIES_LISTED} more" * (len(entries) > _ENTRIES_LISTED)
         listed = "\n".join(entries[:_ENTRIES_LISTED])
         raise MustAsk(f"With the {words_for(card)}, these entries no longer fit:\n{listed}{more}\nDelete them?")
-    before = game.position.view(0)
+    before = game.view
     game.fix(fixed.game)
     words += [f"{len(fixed.lost)} of your entries are gone." if fixed.lost else "All the later play stands."]
     words += ["A choice that this opens counts as declined."] * bool(fixed.declined)
-    markup = markup_of(game.record.variant.game)
-    return [*words, *(markup.chores_to_undo if fixed.lost else markup.chores)(before, game.position.view(0))]
+    markup = game.variant.markup
+    return [*words, *(markup.chores_to_undo if fixed.lost else markup.chores)(before, game.view)]
 
 
 def _legal(position: States) -> list[int]:
@@ -106,8 +104,8 @@ def _legal(position: States) -> list[int]:
 def _replay(original: AppGame, events: list[Event], cards: dict[int, str], renamed: dict[str, str]) -> Replay:
     """Play the events again with other `cards` at some places. A move follows its card, which may be `renamed`."""
     game = original.from_the_start()
-    decline = markup_of(game.record.variant.game).PASS
-    question = narrator_of(game.record.variant.game).question
+    decline = game.variant.markup.PASS
+    question = game.variant.narrator.question
 
     def offer(position: States) -> str | None:
         """The choice that may be declined there, if any."""
@@ -134,13 +132,13 @@ def _replay(original: AppGame, events: list[Event], cards: dict[int, str], renam
 
 
 def _follow_card(game: OpenGame, before: States, action: int, renamed: dict[str, str]) -> None:
-    rules = game.record.variant.game
-    cards_played = markup_of(rules).cards_played
+    rules = game.variant.game
+    cards_played = game.variant.markup.cards_played
     if not (cards := cards_played(before.view(0), action)):
         return game.move(action)
     card = renamed.get(cards[0], cards[0])
     kinds = [re.sub(r"\d+", "", name) for name in rules.names_of_actions]
-    view = game.position.view(0)
+    view = game.view
     fitting = [each for each in range(rules.num_actions) if card in cards_played(view, each)]
     # The same kind of move, or for a card of another role, the only one that it has.
     alike = [each for each in fitting if kinds[each] == kinds[action]] or list(

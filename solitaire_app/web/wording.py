@@ -2,23 +2,22 @@
 
 import re
 
-from solitaire_core.drawing.markup import markup_of
 from solitaire_core.registry import Variant
 
 
 def titles_of(variant: Variant) -> tuple[str, str]:
-    return markup_of(variant.game).TITLES.get(variant.env_id, (variant.env_id, ""))
+    return variant.markup.TITLES.get(variant.env_id, (variant.env_id, ""))
 
 
 def label_of(variant: Variant, option: str) -> str:
-    return markup_of(variant.game).OPTIONS.get(option, [option])[0]
+    return variant.markup.OPTIONS.get(option, [option])[0]
 
 
 def changes_words(variant: Variant) -> list[str]:
     """A difficulty's name, and each other changed option by its label."""
     levels = list[str]()
     changed = dict(variant.changes)
-    for level, changes in markup_of(variant.game).difficulties(variant.own_options).items():
+    for level, changes in variant.markup.difficulties(variant.own_options).items():
         if changes.keys() & changed.keys() and changes.items() <= variant.options.items():
             levels = [level.capitalize()]
             changed = {name: changed[name] for name in changed if name not in changes}

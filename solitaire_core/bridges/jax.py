@@ -20,11 +20,12 @@ from solitaire_core.engine.rows import deal_games, kernels_of
 from solitaire_core.engine.steps import SAME_STEP
 from solitaire_core.errors import InputError, check_choice, import_extra
 from solitaire_core.game import MAX_ACTIONS, GameState
-from solitaire_core.jit import Array
 from solitaire_core.registry import Variant, find_variant
+from solitaire_core.types import Array, Function
 
 jax = import_extra("jax", "jax")
-jnp, buffer_callback = jax.numpy, import_extra("jax", "jax.experimental.buffer_callback").buffer_callback
+jnp = jax.numpy
+buffer_callback = import_extra("jax", "jax.experimental.buffer_callback").buffer_callback
 # gymnax's wrappers, and learners such as rejax, know a space by its class.
 _HAS_GYMNAX = importlib.util.find_spec("gymnax") is not None
 spaces = importlib.import_module("gymnax.environments.spaces" if _HAS_GYMNAX else "gymnasium.spaces")
@@ -77,10 +78,13 @@ class JaxEnv:
     """The id."""
 
     def __init__(self, variant: Variant, reward: str, on_illegal: str) -> None:
-        self._arguments, self.name = (variant, reward, on_illegal), variant.env_id
-        self._variant, self._game = variant, variant.game
+        self._arguments = (variant, reward, on_illegal)
+        self.name = variant.env_id
+        self._variant = variant
+        self._game = variant.game
         self._settings = make_settings(reward, check_choice("on_illegal", on_illegal, ("forfeit", "ignore")), SAME_STEP)
-        self.default_params, self.num_actions = JaxParams(variant.max_steps), self._game.num_actions
+        self.default_params = JaxParams(variant.max_steps)
+        self.num_actions = self._game.num_actions
         sizes = (
             (self._game.state.itemsize, jnp.uint8),
             (self._game.layout.size, jnp.float32),
@@ -147,7 +151,8 @@ class JaxEnv:
         )
 
     def _reset_rows(self, out: list[Array], keys: Array) -> None:
-        (states, observations, masks), (high, low) = self._rows(*out), keys.reshape(-1, 2).T.astype(np.uint64)
+        (states, observations, masks) = self._rows(*out)
+        (high, low) = keys.reshape(-1, 2).T.astype(np.uint64)
         states[:] = self._variant.blank_states(len(states))
         deal_games(self._game, states, high << np.uint64(32) | low, {})
         kernels_of(self._game).observe_rows(states, observations, masks)
@@ -155,12 +160,12 @@ class JaxEnv:
     def _step_rows(self, out: list[Array], hidden: Array, actions: Array, limits: Array) -> None:
         out[0][...] = hidden
         states, observations, masks = self._rows(*out[:3])
-        rewards, scores = np.empty(len(states)), np.empty(len(states), np.int64)
-        finals, flags = (
-            (out[3].reshape(observations.shape), np.empty_like(masks)),
-            (each.reshape(-1) for each in out[6:]),
-        )
-        settings, nothing = self._settings.copy(), Upcoming(states[:0], np.zeros(0, np.uint64), np.zeros(0, np.bool_))
+        rewards = np.empty(len(states))
+        scores = np.empty(len(states), np.int64)
+        finals = (out[3].reshape(observations.shape), np.empty_like(masks))
+        flags = (each.reshape(-1) for each in out[6:])
+        settings = self._settings.copy()
+        nothing = Upcoming(states[:0], np.zeros(0, np.uint64), np.zeros(0, np.bool_))
         if limits.size and limits.min() != limits.max():
             raise InputError("max_steps_in_episode must be the same for all the games under vmap.")
         settings["max_steps"] = limits.max(initial=1)
@@ -168,10 +173,11 @@ class JaxEnv:
         batch_kernels_of(self._game).step(
             states, actions.reshape(-1).astype(np.int64), settings, nothing, outputs, 0, len(states)
         )
-        out[4].reshape(-1)[:], out[5].reshape(-1)[:] = rewards, scores
+        out[4].reshape(-1)[:] = rewards
+        out[5].reshape(-1)[:] = scores
 
 
-def _on_host(fill: Callable[..., None], shapes: tuple[Any, ...]) -> Callable[..., Any]:
+def _on_host(fill: Callable[..., None], shapes: tuple[Any, ...]) -> Function:
     """A JAX function from one that fills NumPy arrays."""
 
     def in_place(_context: Any, out: Any, *given: Any) -> None:
@@ -185,7 +191,7 @@ def _on_host(fill: Callable[..., None], shapes: tuple[Any, ...]) -> Callable[...
     # Writing into XLA's own buffers is several times as fast, but they must be in the host's memory.
     on_cpu = buffer_callback(in_place, shapes, vmap_method="broadcast_all")
     elsewhere = partial(jax.pure_callback, by_copy, shapes, vmap_method="broadcast_all")
-    compiled: Callable[..., Any] = jax.jit(partial(jax.lax.platform_dependent, cpu=on_cpu, default=elsewhere))
+    compiled: Function = jax.jit(partial(jax.lax.platform_dependent, cpu=on_cpu, default=elsewhere))
     return compiled
 
 

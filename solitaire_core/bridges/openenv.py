@@ -2,6 +2,7 @@
 
 import os
 import uuid
+from dataclasses import dataclass
 from functools import partial
 from importlib.metadata import version
 from typing import Any
@@ -11,6 +12,7 @@ from gymnasium.error import ResetNeeded
 
 from solitaire_core.errors import InputError, import_extra
 from solitaire_core.registry import find_variant
+from solitaire_core.types import Info
 from solitaire_core.wrappers import as_text
 
 # OpenEnv imports Gradio and the Hugging Face client, and each would report usage.
@@ -55,7 +57,8 @@ class SolitaireEnvironment(server.Environment):  # type: ignore[misc, name-defin
         variant = find_variant(env_id)
         arguments.setdefault("max_episode_steps", variant.max_steps)
         self._env = as_text(gymnasium.make(variant.env_id, **arguments), judge, retries)
-        self._variant, self._state = variant, server.State()
+        self._variant = variant
+        self._state = server.State()
 
     def reset(self, seed: int | None = None, episode_id: str | None = None, **options: Any) -> Prompt:
         """`seed` is the deal. `deck` and `position` work as in the env's `reset`."""
@@ -82,7 +85,7 @@ class SolitaireEnvironment(server.Environment):  # type: ignore[misc, name-defin
         return self._state
 
 
-def _observed(prompt: str, info: dict[str, Any], **result: Any) -> Prompt:
+def _observed(prompt: str, info: Info, **result: Any) -> Prompt:
     return Prompt(prompt=prompt, **{name: info[name] for name in info.keys() & Prompt.model_fields}, **result)
 
 
@@ -104,11 +107,11 @@ def _refusal(request: Any, error: Exception) -> Any:
     return import_extra("openenv", "starlette.responses").JSONResponse({"detail": reason}, 400)
 
 
+@dataclass
 class _SameOrigin:
     """A browser lets any site's page open a WebSocket, and only says which site it was."""
 
-    def __init__(self, app: Any) -> None:
-        self._app = app
+    app: Any
 
     async def __call__(self, scope: Any, receive: Any, send: Any) -> None:
         headers = dict(scope.get("headers", ()))
@@ -116,4 +119,4 @@ class _SameOrigin:
         if scope["type"] == "websocket" and origin is not None and origin.partition(b"://")[2] != headers.get(b"host"):
             await send({"type": "websocket.close", "code": 1008})
         else:
-            await self._app(scope, receive, send)
+            await self.app(scope, receive, send)

@@ -2,6 +2,7 @@
 
 import json
 import re
+from dataclasses import dataclass
 from functools import cache
 from typing import Any
 
@@ -10,6 +11,7 @@ import numpy as np
 from solitaire_core import InputError, LoadedGame
 from solitaire_core.errors import import_extra
 from solitaire_core.registry import Variant, find_variant
+from solitaire_core.types import Json
 
 pyspiel = import_extra("openspiel", "pyspiel")
 
@@ -29,7 +31,8 @@ def _registered(variant: Variant) -> Any:
     loaded = LoadedGame(variant)
     if not loaded.card_names:
         raise InputError(f"{variant.game.name} does not describe its chance nodes, which OpenSpiel needs.")
-    name, kinds = re.sub(r"\W+", "_", f"solitaire {variant}".lower()), pyspiel.GameType
+    name = re.sub(r"\W+", "_", f"solitaire {variant}".lower())
+    kinds = pyspiel.GameType
     kind = pyspiel.GameType(
         short_name=name,
         long_name=str(variant),
@@ -66,7 +69,7 @@ def _replayed(game: "_Game", history: list[int]) -> "_State":
 class _Game(pyspiel.Game):  # type: ignore[misc, name-defined]
     loaded: LoadedGame
 
-    def __init__(self, parameters: dict[str, Any] | None = None) -> None:
+    def __init__(self, parameters: Json | None = None) -> None:
         super().__init__(self.kind, self.info, parameters or {})
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -80,14 +83,18 @@ class _Game(pyspiel.Game):  # type: ignore[misc, name-defined]
         return _Observer(self.loaded, recalls_all=getattr(wanted, "perfect_recall", False))
 
 
+@dataclass
 class _Node:
     """A position, which never changes. So OpenSpiel's many clones can share it."""
 
-    def __init__(self, loaded: LoadedGame, games: Any, moves_left: int) -> None:
-        self.loaded, self.games, self.moves_left = loaded, games, moves_left
-        (self.chances,) = games.next_cards()
+    loaded: LoadedGame
+    games: Any
+    moves_left: int
+
+    def __post_init__(self) -> None:
+        (self.chances,) = self.games.next_cards()
         self.is_chance = bool(self.chances.any())
-        self.is_over = bool(games.over[0]) or (not moves_left and not self.is_chance)
+        self.is_over = bool(self.games.over[0]) or (not self.moves_left and not self.is_chance)
 
     def after(self, action: int) -> "_Node":
         games = self.games[:]

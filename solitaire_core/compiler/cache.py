@@ -6,7 +6,7 @@ import pickle
 import secrets
 import sys
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
 from enum import EnumMeta
 from functools import cache
@@ -17,6 +17,8 @@ from typing import Any
 import numba
 import numpy as np
 from numba.core.caching import FunctionCache
+
+from solitaire_core.types import Function
 
 _LIBRARIES = ("numba", "numpy", "llvmlite", *sys.stdlib_module_names)
 
@@ -54,7 +56,7 @@ def _announce_compiling() -> None:
     logging.getLogger("solitaire_gym").warning("Compiling for this machine. It takes a moment, the first time only.")
 
 
-def fingerprint(function: Callable[..., Any]) -> str:
+def fingerprint(function: Function) -> str:
     """A digest of the source of every module that `function` reaches, and of the code and constants on the way.
 
     Numba's own key watches only the file that defines the kernel.

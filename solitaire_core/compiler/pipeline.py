@@ -5,7 +5,6 @@ machine code, though every caller then does both again. And it works out the typ
 """
 
 import gc
-from collections.abc import Callable
 from types import CodeType, SimpleNamespace
 from typing import Any
 
@@ -15,6 +14,8 @@ from numba.core.compiler import Compiler
 from numba.core.imputils import lower_constant
 from numba.core.registry import CPUDispatcher
 from numba.extending import models, register_model
+
+from solitaire_core.types import Function
 
 # These serve array expressions, which rules may not have, and inner functions, which few do.
 _IDLE_PASSES = ("nopython_rewrites", "inline_closure_likes")
@@ -31,7 +32,9 @@ class _LeanCompiler(Compiler):  # type: ignore[misc]
 class KernelCompiler(_LeanCompiler):
     def compile_extra(self, function: Any) -> Any:
         """Numba holds its lock meanwhile, so nobody else's code is compiled with these changes."""
-        find_type, found, collects = types.Function.get_call_type, dict[Any, Any](), gc.isenabled()
+        find_type = types.Function.get_call_type
+        found = dict[Any, Any]()
+        collects = gc.isenabled()
 
         def recall_type(callee: Any, context: Any, args: Any, kws: Any) -> Any:
             if kws or not all(isinstance(each, types.Type) for each in args):
@@ -87,7 +90,7 @@ register_model(_RuleType)(models.OpaqueModel)
 lower_constant(_RuleType)(lambda context, *_: context.get_dummy_value())
 
 
-def link_into_callers(function: Callable[..., Any], **options: Any) -> None:
+def link_into_callers(function: Function, **options: Any) -> None:
     """Let compiled code call `function`. From Python, it stays the plain function."""
     options |= {"nopython": True, "no_cpython_wrapper": True}
     dispatcher = _RuleDispatcher(function, {}, options, pipeline_class=_LinkOnlyCompiler)

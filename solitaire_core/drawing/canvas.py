@@ -7,10 +7,11 @@ from typing import Any
 import numpy as np
 
 from solitaire_core.game import View, verdict_words
-from solitaire_core.jit import Array
 from solitaire_core.text.cards import JOKER_NAME
+from solitaire_core.types import Array
 
-WIDTH, HEIGHT = 800, 512  # Multiples of 16, as video encoders want.
+WIDTH = 800  # Multiples of 16, as video encoders want.
+HEIGHT = 512
 PAPER = "#fbf8f0"
 """The colour of a card."""
 INK = "#1c1c22"
@@ -19,7 +20,8 @@ GOLD = "#f2c14e"
 """The colour for what stands out."""
 PALE = "#d5dfd9"
 """The colour for labels."""
-RED, BACK = "#c0272d", "#2f4b8c"
+RED = "#c0272d"
+BACK = "#2f4b8c"
 CARD_SHAPE = 1.42
 _OVERSAMPLING = 2
 
@@ -116,7 +118,8 @@ class Canvas:
         self, x: float, y: float, words: object, size: float, fill: str = PAPER, anchor: str = "lm", bold: bool = False
     ) -> None:
         """`anchor` is Pillow's: l, m or r, then m for the vertical middle."""
-        place, font = (_OVERSAMPLING * x, _OVERSAMPLING * y), _font(round(_OVERSAMPLING * size))
+        place = (_OVERSAMPLING * x, _OVERSAMPLING * y)
+        font = _font(round(_OVERSAMPLING * size))
         self._draw.text(place, str(words), fill, font, anchor, stroke_width=int(bold), stroke_fill=fill)
 
     def suit(self, x: float, y: float, radius: float, suit: str, fill: str | None = None, upright: bool = True) -> None:
@@ -131,7 +134,10 @@ class Canvas:
         """A card face up, such as "10D", from its top left corner. A narrow one shows just its rank and suit."""
         height = width * CARD_SHAPE
         self.box(x, y, width, height, PAPER, "#55555c")
-        middle_x, middle_y, rank, suit = x + width / 2, y + height / 2, name[:-1], name[-1]
+        middle_x = x + width / 2
+        middle_y = y + height / 2
+        rank = name[:-1]
+        suit = name[-1]
         if name == JOKER_NAME:
             self.write(
                 middle_x,
@@ -147,7 +153,8 @@ class Canvas:
             self.suit(middle_x, y + 0.72 * height, 0.24 * width, suit)
         else:
             for side in (-1, 1):
-                corner_x, corner_y = middle_x + side * 0.375 * width, middle_y + side * 0.41 * height
+                corner_x = middle_x + side * 0.375 * width
+                corner_y = middle_y + side * 0.41 * height
                 self.write(corner_x, corner_y, rank, 0.17 * width, suit_colour(suit), "mm", True)
                 self.suit(corner_x, corner_y - side * 0.16 * width, 0.06 * width, suit, upright=side < 0)
             for across, down in _PIPS.get(rank, ()):

@@ -6,10 +6,10 @@ from dataclasses import dataclass, field, fields
 from functools import cache
 from html import escape
 from pathlib import Path
-from typing import Any
 
 from solitaire_core.game import Button, Game, View
 from solitaire_core.text.cards import JOKER_NAME, card_words
+from solitaire_core.types import Json, Options
 
 SUIT_SYMBOLS = {"C": "♣", "S": "♠", "D": "♦", "H": "♥"}
 
@@ -20,14 +20,14 @@ class Markup:
 
     board: Callable[[View, Button], str] | None = None
     STYLE: Path | None = None
-    RULES: str | Callable[[Mapping[str, Any]], str] = ""
+    RULES: str | Callable[[Options], str] = ""
     """How to play, as HTML, or a function that words it from the rule options."""
     CREDIT: str = ""
     TITLES: Mapping[str, tuple[str, str]] = field(default_factory=dict)
     """By id, a title and a line about it."""
     OPTIONS: Mapping[str, list[str]] = field(default_factory=dict)
     """By rule option, its label and then any choices."""
-    difficulties: Callable[[Mapping[str, Any]], dict[str, dict[str, Any]]] = lambda _: {}
+    difficulties: Callable[[Options], dict[str, Json]] = lambda _: {}
     """From the id's own options, the changes for `easy` and `hard`."""
     chores: Callable[[View | None, View], Iterable[str]] = lambda *_: ()
     """What to do with real cards, since the player's last tap or at the start."""
@@ -37,7 +37,7 @@ class Markup:
     """The cards on the table that an action may name, of which it takes the first. A fixed card keeps its move."""
     PASS: int | None = None
     """The action that declines a choice. A fix takes it wherever it opens a choice that the player never had."""
-    tips: Callable[[View, Mapping[str, Any]], Iterable[str]] = lambda *_: ()
+    tips: Callable[[View, Options], Iterable[str]] = lambda *_: ()
     """From a view and the rule options, the rules that matter now. A player is shown each once."""
     REPEATED: Collection[int] = ()
     """The actions for which a quick second tap is meant."""

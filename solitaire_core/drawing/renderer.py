@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from solitaire_core.drawing.canvas import INK, Canvas
 from solitaire_core.game import Game, View
-from solitaire_core.jit import Array
+from solitaire_core.types import Array
 
 
 class Renderer(NamedTuple):

@@ -1,6 +1,8 @@
 """Sends a game's view to where its render mode says: text, an array, or a window."""
 
 import time
+from contextlib import suppress
+from dataclasses import dataclass
 from typing import Any
 
 import gymnasium
@@ -9,14 +11,14 @@ from solitaire_core.drawing.renderer import renderer_of
 from solitaire_core.game import Game, View
 
 
+@dataclass
 class Display:
-    def __init__(self, game: Game, render_mode: str | None, frames_per_second: float) -> None:
-        self._game = game
-        self._mode = render_mode
-        self._frame_seconds = 1 / frames_per_second
-        self._window: Any = None
-        self._headless = False
-        self._next_frame = 0.0
+    _game: Game
+    _mode: str | None
+    _frames_per_second: float
+    _window: Any = None
+    _headless = False
+    _next_frame = 0.0
 
     def render(self, view: View) -> Any:
         if self._mode == "ansi":
@@ -52,14 +54,13 @@ class Display:
         except (tkinter.TclError, RuntimeError):
             self._window = None
             return False
-        self._next_frame = time.monotonic() + self._frame_seconds
+        self._next_frame = time.monotonic() + 1 / self._frames_per_second
         return True
 
     def close(self) -> None:
         if self._window is not None:
-            import contextlib
             import tkinter
 
-            with contextlib.suppress(tkinter.TclError):
+            with suppress(tkinter.TclError):
                 self._window.destroy()
             self._window = None

@@ -10,7 +10,7 @@ from solitaire_core.engine.rows import Setup
 from solitaire_core.engine.steps import ILLEGAL_POLICIES, NEXT_STEP, REWARDS, SETTINGS
 from solitaire_core.errors import InputError, check_choice, check_flag, check_whole, quote
 from solitaire_core.game import Game
-from solitaire_core.jit import Array
+from solitaire_core.types import Array, Options
 
 RENDER_MODES = ("ansi", "rgb_array", "human")
 ENV_ARGUMENTS = ("reward", "on_illegal", "render_mode", "show_hidden_order", "observation")
@@ -37,7 +37,7 @@ def plain_value(value: Any) -> Any:
     return value.item() if isinstance(value, np.generic) else value
 
 
-def check_arguments(game: Game, render_mode: object, options: Mapping[str, Any], *others: str) -> None:
+def check_arguments(game: Game, render_mode: object, options: Options, *others: str) -> None:
     """Check the names of an env's arguments."""
     if render_mode is not None:
         check_choice("render_mode", render_mode, RENDER_MODES)

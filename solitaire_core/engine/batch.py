@@ -1,6 +1,5 @@
 """The compiled step of a whole batch, with its resets."""
 
-from collections.abc import Callable
 from functools import cache
 from typing import Any, NamedTuple
 
@@ -11,12 +10,15 @@ from solitaire_core.engine.buffers import StepOutputs
 from solitaire_core.engine.steps import DISABLED, RAISE, SAME_STEP, SHAPED, steps_of
 from solitaire_core.game import Game, GameState
 from solitaire_core.intrinsics import as_record, copy_record, prefetch
-from solitaire_core.jit import PLAIN_PYTHON, Array, Record, kernel, rule
+from solitaire_core.jit import PLAIN_PYTHON, kernel, rule
+from solitaire_core.types import Array, Function, Record
 
 # A batch that outgrows the cache asks memory for its rows before their turn.
-_CACHE_BYTES, _ROWS_AHEAD = 2**20, 4
+_CACHE_BYTES = 2**20
+_ROWS_AHEAD = 4
 # What has just been written is slow to read as vectors, so a long observation is made a few rows after its move.
-_LONG_OBSERVATION, _ROWS_BEHIND = 100, 3
+_LONG_OBSERVATION = 100
+_ROWS_BEHIND = 3
 
 
 class Upcoming(NamedTuple):
@@ -28,8 +30,8 @@ class Upcoming(NamedTuple):
 
 
 class BatchKernels(NamedTuple):
-    step: Callable[..., Any]
-    check: Callable[..., Any]
+    step: Function
+    check: Function
 
 
 @rule
@@ -40,8 +42,11 @@ def has_ended(state: GameState, max_steps: int) -> bool:
 @cache
 def batch_kernels_of(game: Game) -> BatchKernels:
     _, deal_afresh, attempt, potential, write_observation = steps_of(game)
-    legal_actions, reveal, num_actions = game.legal_actions, game.reveal, game.num_actions
-    state_dtype, observation_dtype = game.state, game.layout.dtype
+    legal_actions = game.legal_actions
+    reveal = game.reveal
+    num_actions = game.num_actions
+    state_dtype = game.state
+    observation_dtype = game.layout.dtype
     games_in_cache = _CACHE_BYTES // (state_dtype.itemsize + observation_dtype.itemsize)
     lag = _ROWS_BEHIND if game.layout.size > _LONG_OBSERVATION else 0
 
@@ -49,14 +54,16 @@ def batch_kernels_of(game: Game) -> BatchKernels:
     def restart(state: Record, upcoming: Upcoming, row: Any) -> None:
         deal = next_deal(state.deal)
         if len(upcoming.deals) and upcoming.is_drawn[row]:
-            deal, upcoming.is_drawn[row] = upcoming.deals[row], False
+            deal = upcoming.deals[row]
+            upcoming.is_drawn[row] = False
         if len(upcoming.rules):
             copy_record(state, upcoming.rules[row])
         deal_afresh(state, deal)
 
     def first_refusal(states: Array, actions: Array, all_settings: Array) -> int:
         """The first row whose action must be refused, or -1."""
-        settings, highest = all_settings[0], np.uint64(0)  # Unsigned, so that a negative action counts as too high.
+        settings = all_settings[0]
+        highest = np.uint64(0)  # Unsigned, so that a negative action counts as too high.
         for row in range(len(actions)):
             highest = max(highest, np.uint64(actions[row]))
         if highest < np.uint64(num_actions) and settings.on_illegal != RAISE and settings.autoreset != DISABLED:
@@ -74,9 +81,13 @@ def batch_kernels_of(game: Game) -> BatchKernels:
     def step_rows(
         states: Array, actions: Array, settings: Array, upcoming: Upcoming, out: StepOutputs, first: int, stop: int
     ) -> None:
-        reward, on_illegal, max_steps = settings[0].reward, settings[0].on_illegal, settings[0].max_steps
+        reward = settings[0].reward
+        on_illegal = settings[0].on_illegal
+        max_steps = settings[0].max_steps
         same_step = settings[0].autoreset == SAME_STEP
-        rows, ahead, behind = range(np.uint64(first), np.uint64(stop)), np.uint64(_ROWS_AHEAD), np.uint64(lag)
+        rows = range(np.uint64(first), np.uint64(stop))
+        ahead = np.uint64(_ROWS_AHEAD)
+        behind = np.uint64(lag)
         # Most results are zero, and zeros are written fastest together.
         for flags in (out.terminated, out.truncated, out.won, out.illegal):
             for row in rows:
@@ -99,8 +110,10 @@ def batch_kernels_of(game: Game) -> BatchKernels:
                 if reward == SHAPED or state.over:
                     out.rewards[row] = potential(state, reward) - before
             if has_ended(state, max_steps):
-                out.terminated[row], out.truncated[row] = state.over, state.steps >= max_steps
-                out.won[row], out.scores[row] = state.won, state.score
+                out.terminated[row] = state.over
+                out.truncated[row] = state.steps >= max_steps
+                out.won[row] = state.won
+                out.scores[row] = state.score
                 if same_step:
                     write_observation(state, out.final_observations, out.final_masks, row)
                     restart(state, upcoming, row)

@@ -10,11 +10,12 @@ import numpy as np
 
 from solitaire_core.compiler.instructions import CACHE_LINE
 from solitaire_core.game import Game
-from solitaire_core.jit import Array
+from solitaire_core.types import Array, Info
 
 _WORTH_RECYCLING_BYTES = 2**19
 _BLOCKS_KEPT = 3
-_SCORE, _FLAG = np.dtype(np.int64), np.dtype(np.bool_)
+_SCORE = np.dtype(np.int64)
+_FLAG = np.dtype(bool)
 
 
 def aligned_zeros(shape: tuple[int, ...], dtype: Any) -> Array:
@@ -32,7 +33,8 @@ class Recycler:
     """
 
     def __init__(self, shape: tuple[int, int], dtype: Any) -> None:
-        self._shape, self._dtype = shape, np.dtype(dtype)
+        self._shape = shape
+        self._dtype = np.dtype(dtype)
         self._size = shape[0] * shape[1] * self._dtype.itemsize
         self._blocks: list[tuple[memoryview, weakref.ref[Array]]] = []
 
@@ -72,7 +74,8 @@ def outputs_maker(game: Game, count: int, with_finals: bool, fresh: bool) -> Cal
         seen = new_observations(), new_masks()
         finals = (new_final_observations(), new_final_masks()) if with_finals else seen
         flags = np.empty((4, count), _FLAG)
-        rewards, scores = np.empty(count), np.empty(count, _SCORE)
+        rewards = np.empty(count)
+        scores = np.empty(count, _SCORE)
         return StepOutputs(*seen, *finals, rewards, scores, flags[0], flags[1], flags[2], flags[3])
 
     return make if fresh else cache(make)
@@ -84,7 +87,7 @@ def _maker(shape: tuple[int, int], scalar: Any) -> Callable[[], Array]:
     return partial(np.empty, shape, dtype) if is_small else Recycler(shape, dtype).take
 
 
-def batch_info(masks: Array, won: Array, scores: Array, illegal: Array, present: Array | bool) -> dict[str, Any]:
+def batch_info(masks: Array, won: Array, scores: Array, illegal: Array, present: Array | bool) -> Info:
     """Infos in Gymnasium's vector form, where `_key` says which rows have `key`."""
     has = np.empty((4, len(masks)), _FLAG)
     if present is True:
@@ -103,13 +106,13 @@ def batch_info(masks: Array, won: Array, scores: Array, illegal: Array, present:
     }
 
 
-def fresh_info(masks: Array, present: Array | bool) -> dict[str, Any]:
+def fresh_info(masks: Array, present: Array | bool) -> Info:
     """The infos of games that have just been dealt."""
-    won, illegal = np.zeros((2, len(masks)), np.bool_)
+    won, illegal = np.zeros((2, len(masks)), bool)
     return batch_info(masks, won, np.zeros(len(masks), np.int64), illegal, present)
 
 
-def same_step_info(out: StepOutputs) -> dict[str, Any]:
+def same_step_info(out: StepOutputs) -> Info:
     """The kernel reports on the move played. Where that ended a game, the report belongs in `final_info`."""
     ended = out.terminated | out.truncated
     info = fresh_info(out.masks, True)
@@ -118,7 +121,8 @@ def same_step_info(out: StepOutputs) -> dict[str, Any]:
         rows = np.flatnonzero(ended)
         final_observations = np.full(len(ended), None, object)
         final_observations[rows] = np.fromiter(out.final_observations[rows], object, len(rows))
-        info["final_obs"], info["_final_obs"] = final_observations, ended
+        info["final_obs"] = final_observations
+        info["_final_obs"] = ended
         info["final_info"] = batch_info(
             out.final_masks * ended[:, None], out.won, out.scores, out.illegal & ended, ended
         )

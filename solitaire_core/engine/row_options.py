@@ -1,6 +1,5 @@
 """Rule options that may differ from row to row of a batch."""
 
-from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -8,14 +7,16 @@ import numpy as np
 from solitaire_core.engine.arguments import plain_value
 from solitaire_core.errors import InputError, check_choice
 from solitaire_core.game import Game
-from solitaire_core.jit import Array
+from solitaire_core.types import Array, Options
 
 
 class RowOptions:
     """Each option is one value for all the rows, or a list with one for each."""
 
-    def __init__(self, game: Game, count: int, given: Mapping[str, Any]) -> None:
-        self._count, self._shared, self._by_row = count, dict(game.default_options), dict[str, list[Any]]()
+    def __init__(self, game: Game, count: int, given: Options) -> None:
+        self._count = count
+        self._shared = dict(game.default_options)
+        self._by_row = dict[str, list[Any]]()
         self._holds_lists = {name for name, usual in self._shared.items() if isinstance(usual, list | tuple)}
         for name, value in given.items():
             self.set(name, value)

@@ -1,6 +1,6 @@
 """The compiled loops that run any game's rules: for one game, and row by row for many."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from functools import cache
 from typing import Any, NamedTuple
 
@@ -11,23 +11,24 @@ from solitaire_core.engine.steps import FORFEIT, steps_of
 from solitaire_core.errors import InputError
 from solitaire_core.game import Game, View
 from solitaire_core.intrinsics import as_record
-from solitaire_core.jit import Array, Record, kernel, rule
+from solitaire_core.jit import kernel, rule
+from solitaire_core.types import Array, Function, Record
 from solitaire_core.views import ViewReader, check_agreement
 
 
 class Kernels(NamedTuple):
-    step_one: Callable[..., Any]
-    reset_one: Callable[..., Any]
-    start_rows: Callable[..., Any]
-    reveal_rows: Callable[..., Any]
-    observe_rows: Callable[..., Any]
-    rebuild_rows: Callable[..., Any]
-    move_rows: Callable[..., Any]
-    chance_rows: Callable[..., Any]
-    turn_rows: Callable[..., Any]
-    forfeit_rows: Callable[..., Any]
-    reshuffle_rows: Callable[..., Any]
-    potential_rows: Callable[..., Any]
+    step_one: Function
+    reset_one: Function
+    start_rows: Function
+    reveal_rows: Function
+    observe_rows: Function
+    rebuild_rows: Function
+    move_rows: Function
+    chance_rows: Function
+    turn_rows: Function
+    forfeit_rows: Function
+    reshuffle_rows: Function
+    potential_rows: Function
 
 
 class Setup(NamedTuple):
@@ -47,8 +48,14 @@ def is_close(given: Any, exact: Any) -> Any:
 @cache
 def kernels_of(game: Game) -> Kernels:
     begin, deal_afresh, attempt, potential, write_observation = steps_of(game)
-    legal_actions, reveal, rebuild, observation_dtype = game.legal_actions, game.reveal, game.rebuild, game.layout.dtype
-    units, num_actions, cards_due, has_chance = game.layout.units, game.num_actions, game.cards_due, bool(game.chance)
+    legal_actions = game.legal_actions
+    reveal = game.reveal
+    rebuild = game.rebuild
+    observation_dtype = game.layout.dtype
+    units = game.layout.units
+    num_actions = game.num_actions
+    cards_due = game.cards_due
+    has_chance = bool(game.chance)
     count_next, turn = (game.chance.count_next, game.chance.turn) if game.chance else (None, None)
 
     @rule
@@ -56,7 +63,8 @@ def kernels_of(game: Game) -> Kernels:
         return has_chance and cards_due(state) and not state.over
 
     def step_one(states: Array, action: int, settings: Array, observation: Array, mask: Array) -> Any:
-        state, reward = states[0], settings[0].reward
+        state = states[0]
+        reward = settings[0].reward
         before = potential(state, reward)
         illegal = attempt(state, action, legal_actions(state), settings[0].on_illegal)
         reveal(state)
@@ -188,9 +196,10 @@ def observe_games(game: Game, states: Array) -> tuple[Array, Array]:
 
 def views_of_move(game: Game, state: Array, action: int, cards: list[int] | None = None) -> tuple[View, View, View]:
     """The views before a legal move, after it, and after the cards that it turns. `state` is left as it is."""
-    kernels, state = kernels_of(game), state.copy()
+    kernels = kernels_of(game)
+    state = state.copy()
     before = game.view(state[0])
-    kernels.move_rows(state, np.array([action], np.int64), False, np.zeros(1, np.bool_))
+    kernels.move_rows(state, np.array([action], np.int64), False, np.zeros(1, bool))
     after = game.view(state[0])
     if cards is None:
         kernels.reveal_rows(state)

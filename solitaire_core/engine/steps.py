@@ -1,6 +1,5 @@
 """The parts of a step that are the same for one game and for a batch. Compiled code calls them."""
 
-from collections.abc import Callable
 from functools import cache
 from typing import Any, NamedTuple
 
@@ -8,7 +7,8 @@ import numpy as np
 
 from solitaire_core.game import Game, finish
 from solitaire_core.intrinsics import as_record, write_bits
-from solitaire_core.jit import Array, Record, record_dtype, rule
+from solitaire_core.jit import record_dtype, rule
+from solitaire_core.types import Array, Function, Record
 
 REWARDS = ("win", "score", "shaped")
 WIN, SCORE, SHAPED = range(3)
@@ -20,11 +20,11 @@ SETTINGS = record_dtype([(name, np.int64) for name in ("reward", "on_illegal", "
 
 
 class Steps(NamedTuple):
-    begin: Callable[..., Any]
-    deal_afresh: Callable[..., Any]
-    attempt: Callable[..., Any]
-    potential: Callable[..., Any]
-    write_observation: Callable[..., Any]
+    begin: Function
+    deal_afresh: Function
+    attempt: Function
+    potential: Function
+    write_observation: Function
 
 
 def mask_record(num_actions: int) -> np.dtype[Any]:
@@ -33,9 +33,15 @@ def mask_record(num_actions: int) -> np.dtype[Any]:
 
 @cache
 def steps_of(game: Game) -> Steps:
-    start, legal_actions, move, reveal = game.start, game.legal_actions, game.move, game.reveal
-    observe, progress, forfeit_score = game.observe, game.progress, game.forfeit_score
-    observation_dtype, mask_dtype = game.layout.dtype, mask_record(game.num_actions)
+    start = game.start
+    legal_actions = game.legal_actions
+    move = game.move
+    reveal = game.reveal
+    observe = game.observe
+    progress = game.progress
+    forfeit_score = game.forfeit_score
+    observation_dtype = game.layout.dtype
+    mask_dtype = mask_record(game.num_actions)
 
     @rule
     def begin(state: Record, deal: Any) -> None:

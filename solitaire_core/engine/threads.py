@@ -13,7 +13,8 @@ class Threads:
     """The calling thread and its helpers, which start on first use, and again in a forked child."""
 
     def __init__(self, count: int, caller_works: bool = True) -> None:
-        self._helpers, self._caller_works = count - caller_works, caller_works
+        self._helpers = count - caller_works
+        self._caller_works = caller_works
         self._process: int | None = None
 
     def run(self, tasks: Iterable[Callable[[], Result]]) -> list[Result]:
@@ -25,7 +26,8 @@ class Threads:
         if not self._helpers:
             return lambda: [task() for task in waiting]
         if self._process != os.getpid():
-            self._pool, self._process = ThreadPoolExecutor(self._helpers), os.getpid()
+            self._pool = ThreadPoolExecutor(self._helpers)
+            self._process = os.getpid()
         futures = [self._pool.submit(task) for task in waiting[: len(waiting) - self._caller_works]]
 
         def finish() -> list[Result]:

@@ -10,7 +10,6 @@ from solitaire_core.deals import check_deal
 from solitaire_core.engine.rows import Setup, is_close
 from solitaire_core.errors import InputError, first_row, quote
 from solitaire_core.game import View
-from solitaire_core.jit import Array
 from solitaire_core.positions.states import (
     States,
     at_most_a_batch,
@@ -21,6 +20,7 @@ from solitaire_core.positions.states import (
     sample_variant,
 )
 from solitaire_core.registry import Variant, find_variant
+from solitaire_core.types import Array, Json
 
 
 class LoadedGame:
@@ -38,7 +38,7 @@ class LoadedGame:
         return self.variant.env_id
 
     @property
-    def options(self) -> dict[str, Any]:
+    def options(self) -> Json:
         """Every rule option in force."""
         return dict(self.variant.options)
 
@@ -70,8 +70,10 @@ class LoadedGame:
 
     def fields(self, observations: Any) -> dict[str, Array]:
         """Observations as named arrays of whole numbers, one row a game. Each game's page lists the names."""
-        rows, game = check_observations(self.variant, observations), self.variant.game
-        units, space = game.layout.units, game.layout.space()
+        rows = check_observations(self.variant, observations)
+        game = self.variant.game
+        units = game.layout.units
+        space = game.layout.space()
         exact = np.rint(rows * units) / units
         is_sound = (is_close(rows, exact) & (exact >= space.low) & (exact <= space.high)).all(axis=1)
         fields = game.layout.named(np.where(is_sound[:, None], rows, 0))

@@ -11,8 +11,9 @@ from solitaire_core.engine.steps import mask_record
 from solitaire_core.errors import InputError
 from solitaire_core.game import MAX_ACTIONS
 from solitaire_core.intrinsics import count_bits, lowest_bit, read_bits
-from solitaire_core.jit import Array, bind, kernel, rule
+from solitaire_core.jit import bind, kernel, rule
 from solitaire_core.positions.states import check_keys
+from solitaire_core.types import Array
 
 
 @rule

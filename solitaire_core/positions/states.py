@@ -14,8 +14,9 @@ from solitaire_core.engine.rows import Setup, deal_games, kernels_of, observe_ga
 from solitaire_core.engine.steps import REWARDS
 from solitaire_core.errors import InputError, check_whole, first_row, quote
 from solitaire_core.game import Chance, View
-from solitaire_core.jit import Array, kernel
+from solitaire_core.jit import kernel
 from solitaire_core.registry import Variant, find_variant
+from solitaire_core.types import Array, Options
 
 
 class States:
@@ -37,7 +38,8 @@ class States:
         return States(self._variant, self._array.take(self._places(rows)))
 
     def __setitem__(self, rows: Any, games: "States") -> None:
-        places, source = self._places(rows), self._same_game(games)
+        places = self._places(rows)
+        source = self._same_game(games)
         if len(source) not in (1, len(places)):
             raise InputError(f"Cannot put {len(source)} games in {len(places)} rows.")
         self._array.put(places, self[:]._array if games is self else source)
@@ -89,7 +91,7 @@ class States:
     def observe(self) -> tuple[Array, Array]:
         """The observations and the bool masks, as an agent takes them. Where a card is due, the mask is empty."""
         observations, masks = observe_games(self._game, self._array)
-        return observations, masks.view(np.bool_)
+        return observations, masks.view(bool)
 
     def view(self, row: int) -> View:
         """The public state of one game, as plain JSON values."""
@@ -109,7 +111,8 @@ class States:
     def _move(self, actions: Any, reveals: bool) -> Array:
         if Budget.is_enforced:
             raise uncounted_move()
-        checked, illegal = check_actions(actions, len(self)), np.empty(len(self), np.bool_)
+        checked = check_actions(actions, len(self))
+        illegal = np.empty(len(self), bool)
         if (row := kernels_of(self._game).move_rows(self._array, checked, reveals, illegal)) < 0:
             return illegal
         if not 0 <= checked[row] < self._game.num_actions:
@@ -142,7 +145,8 @@ class States:
 
         `keys` is one seed for the whole call, or a uint64 for each row. The old order plays no part in the new.
         """
-        game, fresh = self._variant.env_class.game, self[:]._array
+        game = self._variant.env_class.game
+        fresh = self[:]._array
         spare = np.empty((1, game.layout.size), np.float32), np.empty((1, game.num_actions), np.int8)
         if (row := kernels_of(game).reshuffle_rows(fresh, deals_of_keys(row_keys(keys, len(self))), *spare)) >= 0:
             raise InputError(f"{game.name}'s observation does not hold the whole position in row {row}.")
@@ -202,9 +206,7 @@ def deal_states(variant: Variant, deals: Any, setups: Mapping[int, Setup] | None
     return States(variant, array)
 
 
-def sample_states(
-    env_id: str, observations: Any, *, keys: Any = None, options: Mapping[str, Any] | None = None
-) -> States:
+def sample_states(env_id: str, observations: Any, *, keys: Any = None, options: Options | None = None) -> States:
     """Games that match the observations, one a row, with the unseen cards dealt afresh.
 
     `keys` fixes those deals: one seed for the whole call, or a uint64 for each row. `options` are the rule
@@ -243,7 +245,8 @@ def rebuild_states(variant: Variant, observations: Array, keys: Array, may_be_ov
     game = variant.game
     if not variant.shows_all:
         raise InputError(f"The observation {variant.observation!r} leaves out too much to rebuild a game from.")
-    array, fits = variant.blank_states(len(observations)), np.empty(len(observations), np.bool_)
+    array = variant.blank_states(len(observations))
+    fits = np.empty(len(observations), bool)
     spare = np.empty((1, game.layout.size), np.float32), np.empty((1, game.num_actions), np.int8)
     kernels_of(game).rebuild_rows(array, observations, deals_of_keys(keys), *spare, fits)
     if not fits.all():

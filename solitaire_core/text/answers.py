@@ -40,7 +40,9 @@ def read_answer(game: Game, answer: str, moves: Mapping[int, str]) -> int:
     """The action meant, out of the legal `moves` in words, which are numbered from 1."""
     if len(answer) > MAX_ANSWER:
         raise Unreadable(f"it is longer than {MAX_ANSWER:,} characters")
-    text, names, actions = _without_reasoning(_normal(answer)), MoveNames(game, moves), list(moves)
+    text = _without_reasoning(_normal(answer))
+    names = MoveNames(game, moves)
+    actions = list(moves)
     if not (stated := list(_statements(text))):
         return _read_bare_line(text, names, actions)
     end, statement = max(stated)
@@ -52,7 +54,8 @@ def read_answer(game: Game, answer: str, moves: Mapping[int, str]) -> int:
 
 def read_typed(game: Game, typed: str, moves: Mapping[int, str]) -> int | None:
     """A person sees at once what was played, and can undo it. So any words will do that fit only one move."""
-    text, names = _undecorated(typed[:_MAX_STATEMENT].lower()), MoveNames(game, moves)
+    text = _undecorated(typed[:_MAX_STATEMENT].lower())
+    names = MoveNames(game, moves)
     text = re.sub(r"^(?:move:|answer:|i(?:'ll| will)? (?:choose|pick)|play) ?", "", text)
     with suppress(Unreadable):
         return _read_statement(text, names, list(moves))
@@ -74,11 +77,14 @@ def _undecorated(text: str) -> str:
 
 def _without_reasoning(text: str) -> str:
     """A block may have been opened by the prompt, and then only its end shows."""
-    kept, depth, place = list[str](), 0, 0
+    kept = list[str]()
+    depth = 0
+    place = 0
     for tag in _REASONING.finditer(text):
         if not depth:
             kept = [*kept, text[place : tag.start()]] if tag["opens"] else []
-        depth, place = depth + 1 if tag["opens"] else max(0, depth - 1), tag.end()
+        depth = depth + 1 if tag["opens"] else max(0, depth - 1)
+        place = tag.end()
     if depth:
         raise Unreadable("its reasoning never ends")
     return "\n".join([*kept, text[place:]])
@@ -113,7 +119,8 @@ def _read_statement(statement: str, names: MoveNames, actions: list[int]) -> int
         if (named := names.named_by(statement[:_MAX_STATEMENT].removeprefix("move: ").rstrip(".!"))) is None:
             raise Unreadable("it does not state just one of the legal moves")
         return named
-    action, words = _numbered(found[1], actions), re.split(r"\b(?:because|since)\b", found[2] or "")[0].strip(" ().!,")
+    action = _numbered(found[1], actions)
+    words = re.split(r"\b(?:because|since)\b", found[2] or "")[0].strip(" ().!,")
     if not words:
         return action
     # Words that run on from the number must name the move: "3 is a mistake" does not choose it.

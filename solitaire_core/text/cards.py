@@ -60,7 +60,8 @@ def read_cards(deck: Any) -> list[str]:
 def read_deck(deck: Any, expected: Sequence[str]) -> list[str]:
     """The names of a user's cards, which must be the `expected` ones in some order."""
     cards = read_cards(deck)
-    given, wanted = Counter(cards), Counter(expected)
+    given = Counter(cards)
+    wanted = Counter(expected)
     faults = {
         "Missing": list(wanted - given),
         "Doubled": [card for card in given - wanted if card in wanted],

@@ -16,8 +16,10 @@ from solitaire_core.env import NO_MOVE, SolitaireEnv
 from solitaire_core.errors import InputError, check_whole, quote
 from solitaire_core.text.answers import Unreadable, read_answer
 from solitaire_core.text.prompts import MAX_RETRIES, PROMPT_VERSION, Prompter, ask_again, legal_moves
+from solitaire_core.types import Info
 
-_LONGEST, _LONGEST_TURN = 20_000, 200
+_LONGEST = 20_000
+_LONGEST_TURN = 200
 
 
 class PromptSpace(Text):
@@ -40,31 +42,36 @@ class TextEnv(gymnasium.Wrapper[str, str, Any, Any], RecordConstructorArgs):
         turns = (env.spec and env.spec.max_episode_steps) or 10_000 if self._inner.observation == "table" else 0
         self.observation_space = PromptSpace(_LONGEST + turns * _LONGEST_TURN, charset=string.printable)
         self.action_space = Text(_LONGEST, min_length=0, charset=string.printable)
-        self._judge, self._moves = judge, dict[int, str]()
-        self._retries, self._asked_again, self._retries_left = check_whole("retries", retries, 0, MAX_RETRIES), 0, 0
+        self._judge = judge
+        self._moves = dict[int, str]()
+        self._retries = check_whole("retries", retries, 0, MAX_RETRIES)
+        self._asked_again = 0
+        self._retries_left = 0
 
     @property
     def _inner(self) -> SolitaireEnv:
         return self.unwrapped  # type: ignore[return-value]
 
-    def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[str, dict[str, Any]]:
+    def reset(self, *, seed: int | None = None, options: Info | None = None) -> tuple[str, Info]:
         _, info = self.env.reset(seed=seed, options=options)
         self._prompter = Prompter(self._inner.game, self._inner.rule_options, self._inner.observation)
         self._asked_again = 0
         self._move_on(info)
         return self._prompt, self._told(unreadable=False)
 
-    def step(self, answer: str) -> tuple[str, Any, bool, bool, dict[str, Any]]:
+    def step(self, answer: str) -> tuple[str, Any, bool, bool, Info]:
         if not isinstance(answer, str):
             raise InputError(f"An answer is text, such as '1', not {quote(answer)}.")
         if not self._moves:
             raise ResetNeeded("No game is in progress. Call reset() before step().")
-        game, state = self._inner.game, self._inner.copy_of_state()
+        game = self._inner.game
+        state = self._inner.copy_of_state()
         try:
             action = read_answer(game, answer, self._moves)
         except Unreadable as fault:
             if self._retries_left:
-                self._retries_left, self._asked_again = self._retries_left - 1, self._asked_again + 1
+                self._retries_left = self._retries_left - 1
+                self._asked_again = self._asked_again + 1
                 return ask_again(self._prompt, fault), 0.0, False, False, self._told(unreadable=True)
             if self._inner.on_illegal == "raise":
                 advice = f"Give a number from 1 to {len(self._moves)}."
@@ -79,11 +86,13 @@ class TextEnv(gymnasium.Wrapper[str, str, Any, Any], RecordConstructorArgs):
         self._move_on({**info, "illegal_action": False}, truncated and not terminated)
         return self._prompt, reward, terminated, truncated, self._told(unreadable=action is NO_MOVE)
 
-    def _move_on(self, info: dict[str, Any], is_cut_short: bool = False) -> None:
-        state, self._info, self._retries_left = self._inner.copy_of_state(), info, self._retries
+    def _move_on(self, info: Info, is_cut_short: bool = False) -> None:
+        state = self._inner.copy_of_state()
+        self._info = info
+        self._retries_left = self._retries
         self._moves = {} if is_cut_short else legal_moves(self._inner.game, state)
         self._prompt = self._prompter.write(state, self._moves, is_cut_short)
 
-    def _told(self, unreadable: bool) -> dict[str, Any]:
+    def _told(self, unreadable: bool) -> Info:
         more = {"legal_moves": list(self._moves.values()), "unreadable": unreadable, "retries": self._asked_again}
         return copy.deepcopy(self._info) | more | {"prompt_version": PROMPT_VERSION}

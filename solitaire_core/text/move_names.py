@@ -18,7 +18,9 @@ _FILLERS = frozenset({"the", "a", "of", "to", "and", "as", "for", "your", "my", 
 class MoveNames:
     def __init__(self, game: Game, moves: Mapping[int, str]) -> None:
         """`moves` has each legal action in words, as `What it is: its effect`."""
-        self._synonyms, self._moves, names = narrator_of(game).SYNONYMS, moves, game.names_of_actions
+        self._synonyms = narrator_of(game).SYNONYMS
+        self._moves = moves
+        names = game.names_of_actions
         heads = {action: re.split("[:,]", words)[0] for action, words in moves.items()}
         self._own = {action: self._words(f"{head}; {names[action]}") for action, head in heads.items()}
         self._verbs = {

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, fields
 from functools import cache
 
 from solitaire_core.game import Game, View
-from solitaire_core.jit import Array
+from solitaire_core.types import Array
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,6 @@
 """A position as a prompt. It is made from the public view and the moves' sure effects, so it holds no unseen card."""
 
 from collections.abc import Mapping
-from typing import Any
 
 import numpy as np
 
@@ -9,8 +8,8 @@ from solitaire_core.drawing.renderer import renderer_of
 from solitaire_core.engine.rows import observe_games
 from solitaire_core.errors import InputError
 from solitaire_core.game import Game
-from solitaire_core.jit import Array
 from solitaire_core.text.narrator import narrator_of
+from solitaire_core.types import Array, Options
 
 PROMPT_VERSION = 1
 """Results depend on the wording. Any change to it, or to a game's narration or text, needs a new number."""
@@ -29,11 +28,13 @@ def legal_moves(game: Game, state: Array) -> dict[int, str]:
 class Prompter:
     """Writes one game's prompts. Under the `table` observation they list its earlier turns, and not what is left."""
 
-    def __init__(self, game: Game, options: Mapping[str, Any], observation: str) -> None:
-        self._game, self._narrator = game, narrator_of(game)
+    def __init__(self, game: Game, options: Options, observation: str) -> None:
+        self._game = game
+        self._narrator = narrator_of(game)
         unsaid = set(game.later_options) - set(game.later_changes(options))
         self._options = {name: value for name, value in options.items() if name not in unsaid}
-        self._on_table, self._turns = self._narrator.on_table if observation == "table" else None, list[str]()
+        self._on_table = self._narrator.on_table if observation == "table" else None
+        self._turns = list[str]()
         if observation == "table" and self._on_table is None:
             raise InputError(f"{game.name}'s narration has no on_table, which prompts under that observation need.")
 
@@ -44,7 +45,8 @@ class Prompter:
             )
 
     def write(self, state: Array, moves: Mapping[int, str], is_cut_short: bool = False) -> str:
-        view, narrator = self._game.view(state[0]), self._narrator
+        view = self._game.view(state[0])
+        narrator = self._narrator
         sections = {"Rules": narrator.RULES, "House rules": narrator.house_rules(view)}
         sections["Rule options"] = ", ".join(f"{name}={value}" for name, value in self._options.items())
         if self._on_table:

@@ -12,8 +12,8 @@ from helpers import ROOT, SCOUNDREL, refusal, run, succeeds
 from solitaire_core import InputError, load_game
 from solitaire_experiments import benchmark, load_entry, solve_deals, verify
 from solitaire_experiments.benchmarking.entries import SHIPPED, write_seed_run
-from solitaire_experiments.benchmarking.intervals import difference_interval, win_rate_interval
 from solitaire_experiments.benchmarking.tracks import find_track
+from solitaire_experiments.reports.stats import difference_interval, win_rate_interval
 
 pytestmark = pytest.mark.xdist_group("benchmark")
 ONLY = {"envs": ["Scoundrel-v0"], "seeds": 2}

@@ -61,9 +61,9 @@ def test_students_intervals_have_their_textbook_values():
         1.9623,
         1.9623,
     ]
-    assert mean_interval([66.1, 62.3, 65.4]) == pytest.approx((59.576, 69.624), abs=1e-3)
-    low, high = mean_interval(np.random.default_rng(0).normal(size=(3, 10_000)))
-    assert np.mean(np.multiply(low, high) < 0) == pytest.approx(0.95, abs=0.01)
+    assert mean_interval([0.661, 0.623, 0.654]) == pytest.approx((0.59576, 0.69624), abs=1e-5)
+    intervals = map(mean_interval, np.random.default_rng(0).normal(0.5, 0.05, (4000, 3)).tolist())
+    assert np.mean([low < 0.5 < high for low, high in intervals]) == pytest.approx(0.95, abs=0.01)
 
 
 def test_the_arrays_follow_the_deals_and_any_two_agents_can_be_compared():

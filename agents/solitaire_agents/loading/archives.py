@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from solitaire_core.errors import InputError
+from solitaire_core.types import Json
 
 
 def pack_archive(kind: str, version: int, about: Mapping[str, Any], compress: bool = False, **arrays: Any) -> bytes:
@@ -23,7 +24,7 @@ def pack_archive(kind: str, version: int, about: Mapping[str, Any], compress: bo
 @contextmanager
 def open_archive(
     path: Path, kind: str, newest: int, max_bytes: int = 2**40, content: bytes | None = None
-) -> Iterator[tuple[dict[str, Any], Any]]:
+) -> Iterator[tuple[Json, Any]]:
     """The note and the arrays. Whatever goes wrong while they are read becomes an error that names the file."""
     try:
         content = path.read_bytes() if content is None else content

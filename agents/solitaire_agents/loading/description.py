@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 from solitaire_core.errors import InputError, quote, unknown_name
+from solitaire_core.types import Json
 
 BUILT_IN = ("random", "heuristic", "value", "search")
 SUFFIXES = (".onnx", ".npz", ".zip", ".policy")
@@ -15,7 +16,7 @@ _VERSIONED = re.compile(r"(value|search)-v([0-9]{1,4})")
 
 class Arguments(NamedTuple):
     positional: list[Any]
-    named: dict[str, Any]
+    named: Json
 
     def __str__(self) -> str:
         return ", ".join([*map(repr, self.positional), *(f"{name}={value!r}" for name, value in self.named.items())])
@@ -55,9 +56,7 @@ class Description:
             raise InputError(f"A budget is for search or an .npz model, not for {quote(self.given)}.")
         return replace(self, kind="search", budget=budget)
 
-    def with_arguments(self, more: dict[str, Any]) -> "Description":
-        if not more:
-            return self
+    def with_arguments(self, more: Json) -> "Description":
         positional, named = self.arguments or ([], {})
         arguments = Arguments(positional, named | more)
         return replace(self, given=f"{self.target or self.kind}({arguments})", arguments=arguments)

@@ -2,7 +2,6 @@
 
 import os
 import warnings
-from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -20,13 +19,14 @@ from solitaire_agents.value.agent import SearchAgent, ValueAgent
 from solitaire_agents.value.weights_file import load_model, shipped_model
 from solitaire_core.errors import InputError, quote
 from solitaire_core.registry import Variant, find_variant
+from solitaire_core.types import Options, StrPath
 
 
 def make_agent(
-    name: str | os.PathLike[str],
+    name: StrPath,
     env_id: str,
     seed: int | None = 0,
-    options: Mapping[str, Any] | None = None,
+    options: Options | None = None,
     *,
     budget: int | None = None,
     trust_code: bool = False,

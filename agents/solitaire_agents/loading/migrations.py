@@ -9,6 +9,7 @@ from solitaire_agents.loading.pickles import Unpickler
 from solitaire_agents.loading.policies import PolicyAgent
 from solitaire_agents.value.network import Network, ValueModel, copy_of_network
 from solitaire_core.registry import Variant
+from solitaire_core.types import Json
 
 _MOVED_TO = {
     "loading": ("archives", "description", "digests", "factory", "policies", "text", "users_code"),
@@ -21,7 +22,7 @@ _MODULES = {
 }
 
 
-def upgrade_model(network: Network, variant: Variant, exact_endgame: bool, made_by: dict[str, Any]) -> ValueModel:
+def upgrade_model(network: Network, variant: Variant, exact_endgame: bool, made_by: Json) -> ValueModel:
     """A network from before its kit had all of today's features gets zero weights for the rest."""
     kit = kit_of(variant.game)
     inputs = len(network.first) - 1
@@ -37,7 +38,7 @@ class _FirstValueModel:
 
 
 class _FirstPPOAgent(PolicyAgent):
-    def __setstate__(self, state: dict[str, Any]) -> None:
+    def __setstate__(self, state: Json) -> None:
         from solitaire_agents.loading.sb3_models import sb3_policy
 
         policy = sb3_policy(state["_policy"], {}, state["variant"])

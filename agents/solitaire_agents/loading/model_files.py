@@ -28,6 +28,7 @@ from solitaire_agents.value import weights_file
 from solitaire_agents.value.agent import ValueAgent
 from solitaire_core.errors import InputError, require_extra
 from solitaire_core.registry import Variant, read_variant
+from solitaire_core.types import Json
 
 POLICY_VERSION = 2
 _MAX_BYTES = {".npz": weights_file.MAX_BYTES, ".onnx": onnx_files.MAX_BYTES}  # The other two are pickles.
@@ -69,7 +70,7 @@ def naming(file: object) -> Iterator[None]:
         raise InputError(f"Cannot use {file}: {str(error).removesuffix('.')}.") from error
 
 
-def pack_policy(policy: Any, variant: Variant, notes: dict[str, Any], modules: list[str]) -> ModelFile:
+def pack_policy(policy: Any, variant: Variant, notes: Json, modules: list[str]) -> ModelFile:
     """Whatever a learner reports, as it is at this moment. A pickle holds the code of `modules` too."""
     if isinstance(policy, str | os.PathLike):
         named = describe(policy := str(policy))

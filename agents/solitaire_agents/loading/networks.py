@@ -1,13 +1,14 @@
 """A network that scores the actions, as a policy that plays the best legal one."""
 
 import sys
+from dataclasses import dataclass
 from itertools import chain
 from typing import Any
 
 import numpy as np
 
 from solitaire_core.errors import InputError
-from solitaire_core.jit import Array
+from solitaire_core.types import Array
 
 
 def map_memory(change: Any, memory: Any, *others: Any) -> Any:
@@ -31,10 +32,12 @@ def is_instance(value: Any, module: str, name: str) -> bool:
     return isinstance(value, getattr(sys.modules.get(module), name, ()))
 
 
+def has_act(policy: Any) -> bool:
+    return hasattr(policy, "act") or hasattr(policy, "act_with_memory")
+
+
 def is_scoring_module(policy: Any) -> bool:
-    return is_instance(policy, "torch.nn", "Module") and not any(
-        hasattr(policy, name) for name in ("act", "act_with_memory")
-    )
+    return is_instance(policy, "torch.nn", "Module") and not has_act(policy)
 
 
 def best_legal(scores: Array, masks: Array) -> Array:
@@ -45,11 +48,11 @@ def best_legal(scores: Array, masks: Array) -> Array:
     return np.asarray(np.where((np.isnan(scores) & masks).any(axis=1), masks.argmin(axis=1), best))
 
 
+@dataclass
 class Greedy:
     """`network` takes observations, masks and any memory, and returns a list of the scores and any new memory."""
 
-    def __init__(self, network: Any) -> None:
-        self.network = network
+    network: Any
 
     def act(self, observations: Array, masks: Array) -> Array:
         return best_legal(self.network(observations, masks)[0], masks)
@@ -64,11 +67,11 @@ class RecurrentGreedy(Greedy):
         return best_legal(scores, masks), memory
 
 
+@dataclass
 class TorchNetwork:
     """A PyTorch module on any device, called with NumPy arrays and in eval mode."""
 
-    def __init__(self, module: Any) -> None:
-        self.module = module
+    module: Any
 
     @property
     def _device(self) -> Any:

@@ -8,8 +8,8 @@ import numpy as np
 
 from solitaire_agents.loading.networks import Greedy, RecurrentGreedy
 from solitaire_core.errors import InputError, quote, require_extra
-from solitaire_core.jit import Array
 from solitaire_core.registry import Variant, read_variant
+from solitaire_core.types import Array
 
 FORMAT = "solitaire-gym-onnx"
 VERSION = 1
@@ -83,7 +83,7 @@ class OnnxNetwork:
 
     def policy_for(self, variant: Variant) -> Greedy:
         observations = np.zeros((2, variant.game.layout.size), np.float32)
-        masks = np.ones((2, variant.game.num_actions), np.bool_)
+        masks = np.ones((2, variant.game.num_actions), bool)
         for name, array in {"observations": observations, "masks": masks}.items():
             if self.inputs[name].shape[1:] != [array.shape[1]]:
                 raise InputError(

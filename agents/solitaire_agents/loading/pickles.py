@@ -14,6 +14,7 @@ import cloudpickle
 from solitaire_agents.loading.networks import is_instance
 from solitaire_agents.loading.users_code import describe_error, own_modules
 from solitaire_core import InputError, LoadedGame, load_game
+from solitaire_core.types import Json
 
 
 class Pickler(cloudpickle.Pickler):  # type: ignore[misc]
@@ -73,13 +74,13 @@ def pickle_by_value(value: Any, name: str, pickler: Any = cloudpickle.Pickler, m
             cloudpickle.unregister_pickle_by_value(module)
 
 
-def with_header(kind: str, version: int, about: dict[str, Any], pickled: bytes) -> bytes:
+def with_header(kind: str, version: int, about: Json, pickled: bytes) -> bytes:
     """A line of JSON that says what the pickle is, and then the pickle."""
     header = {"format": f"solitaire-gym-{kind}", "version": version, **about, "python": platform.python_version()}
     return json.dumps(header).encode() + b"\n" + pickled
 
 
-def read_header(content: bytes, kind: str, newest: int) -> tuple[dict[str, Any], bytes]:
+def read_header(content: bytes, kind: str, newest: int) -> tuple[Json, bytes]:
     line, _, pickled = content.partition(b"\n")
     try:
         about = json.loads(line)

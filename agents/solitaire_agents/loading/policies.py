@@ -1,7 +1,7 @@
 """A user's own policy as an agent: a function, an object with `act` or with a memory, or a network."""
 
 import inspect
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -11,13 +11,20 @@ import numpy as np
 from solitaire_agents.agent import Agent
 from solitaire_agents.loading.description import Arguments, Description
 from solitaire_agents.loading.digests import digest_of
-from solitaire_agents.loading.networks import is_instance, is_scoring_module, map_memory, memory_parts, module_policy
+from solitaire_agents.loading.networks import (
+    has_act,
+    is_instance,
+    is_scoring_module,
+    map_memory,
+    memory_parts,
+    module_policy,
+)
 from solitaire_agents.loading.users_code import describe_error
 from solitaire_core.engine.arguments import check_actions, out_of_range
 from solitaire_core.errors import InputError, first_row, quote
-from solitaire_core.jit import Array
 from solitaire_core.positions.loading import LoadedGame
 from solitaire_core.registry import Variant
+from solitaire_core.types import Array, Function
 
 
 class PolicyError(InputError):
@@ -44,7 +51,7 @@ def missing_arguments(function: Any, given: Any = ()) -> int:
 
 def takes_text(function: Any) -> bool:
     """A prompt is one argument, where observations and masks are two."""
-    if not callable(function) or hasattr(function, "act") or hasattr(function, "act_with_memory"):
+    if not callable(function) or has_act(function):
         return False
     return missing_arguments(function) == 1 and not {"masks", "mask"} & set(parameters_of(function))
 
@@ -103,7 +110,7 @@ class PolicyAgent(Agent):
     def _act(self, observations: Array, masks: Array, keys: Array) -> Array:
         if self._has_memory:
             raise InputError(f"The policy {self.name} has a memory. Give it to evaluate, or call its act_with_memory.")
-        return self.step(observations, masks, keys, None)[0]
+        return super()._act(observations, masks, keys)
 
     def new_memory(self, count: int) -> Any:
         return self._checked(self._call(self.policy.initial_memory, count), count) if self._has_memory else None
@@ -116,7 +123,8 @@ class PolicyAgent(Agent):
             returned = self._call(function, observations, masks, memory)
             if not isinstance(returned, tuple | list) or len(returned) != 2:
                 raise PolicyError(f"The policy {self.name} must return its actions and its memory.")
-            returned, memory = returned[0], self._checked(returned[1], len(masks))
+            returned, memory = returned
+            self._checked(memory, len(masks))
         try:
             actions = check_actions(returned, len(masks))
             if (row := first_row(actions.view(np.uint64) >= self._num_actions)) is not None:
@@ -125,7 +133,7 @@ class PolicyAgent(Agent):
             raise PolicyError(f"The policy {self.name} returned something unusable. {error}") from error
         return actions, memory
 
-    def _call(self, function: Callable[..., Any], *arguments: Any) -> Any:
+    def _call(self, function: Function, *arguments: Any) -> Any:
         try:
             return function(*arguments)
         except (Exception, SystemExit) as error:

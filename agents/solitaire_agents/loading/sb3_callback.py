@@ -6,6 +6,8 @@ from typing import Any
 from stable_baselines3.common.callbacks import BaseCallback
 from stable_baselines3.common.utils import safe_mean
 
+from solitaire_core.types import Json
+
 _MOST_LOGS = 2000  # An off-policy learner has a rollout every few moves.
 _STATISTICS = ("obs_rms", "ret_rms")  # of VecNormalize
 
@@ -42,9 +44,7 @@ class TaskCallback(BaseCallback):
         self._log()
 
     def _log(self) -> None:
-        scalars: dict[str, Any] = {
-            name: value for name, value in self.logger.name_to_value.items() if isinstance(value, Real)
-        }
+        scalars: Json = {name: value for name, value in self.logger.name_to_value.items() if isinstance(value, Real)}
         if self.model.ep_success_buffer and self.model.ep_info_buffer:
             scalars["rollout/success_rate"] = safe_mean(list(self.model.ep_success_buffer))
             scalars["rollout/ep_rew_mean"] = safe_mean([each["r"] for each in self.model.ep_info_buffer])

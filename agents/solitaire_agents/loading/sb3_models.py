@@ -5,6 +5,7 @@ import io
 import json
 import zipfile
 from contextlib import suppress
+from dataclasses import dataclass
 from inspect import signature
 from typing import Any
 
@@ -15,8 +16,8 @@ from torch import Tensor, nn
 
 from solitaire_agents.loading.trust import SIGNATURE_BYTES
 from solitaire_core.errors import InputError
-from solitaire_core.jit import Array
 from solitaire_core.registry import Variant, read_variant
+from solitaire_core.types import Array, Json
 
 ABOUT_ENTRY = "solitaire-gym.json"
 FORMAT = "solitaire-gym-ppo"
@@ -56,12 +57,12 @@ class MlpScores(nn.Module):
         return torch.where(masks.gather(1, scores.argmax(1, keepdim=True)), scores, torch.nan)
 
 
+@dataclass
 class _Predictor:
     """Any other policy, through its `predict`."""
 
-    def __init__(self, policy: Any, normalizer: _Normalizer) -> None:
-        self.policy = policy
-        self.normalizer = normalizer
+    policy: Any
+    normalizer: _Normalizer
 
     def initial_memory(self, count: int) -> Array:
         lstm = getattr(self.policy, "lstm_actor", None)
@@ -75,7 +76,7 @@ class _Predictor:
         return actions, np.array(state).transpose(2, 0, 1, 3) if state else memory
 
 
-def normalization_of(model: Any) -> dict[str, Any]:
+def normalization_of(model: Any) -> Json:
     envs = model.get_vec_normalize_env()
     if envs is None or not envs.norm_obs:
         return {}
@@ -83,7 +84,7 @@ def normalization_of(model: Any) -> dict[str, Any]:
     return {"mean": envs.obs_rms.mean.tolist(), "scale": scale.tolist(), "clip": envs.clip_obs}
 
 
-def sb3_policy(policy: Any, normalization: dict[str, Any], variant: Variant) -> Any:
+def sb3_policy(policy: Any, normalization: Json, variant: Variant) -> Any:
     takes = policy.observation_space.shape
     gives = getattr(policy.action_space, "n", None)
     if (takes, gives) != ((variant.game.layout.size,), variant.game.num_actions):
@@ -95,7 +96,7 @@ def sb3_policy(policy: Any, normalization: dict[str, Any], variant: Variant) -> 
     return (MlpScores if is_mlp else _Predictor)(policy, _Normalizer(**normalization))
 
 
-def pack_sb3(model: Any, variant: Variant, notes: dict[str, Any]) -> bytes:
+def pack_sb3(model: Any, variant: Variant, notes: Json) -> bytes:
     """The archive lacks only its comment, where the signature goes."""
     buffer = io.BytesIO()
     model.save(buffer, exclude=["_last_obs", "_last_original_obs", "_last_episode_starts"])
@@ -106,7 +107,7 @@ def pack_sb3(model: Any, variant: Variant, notes: dict[str, Any]) -> bytes:
     return buffer.getvalue()[:-SIGNATURE_BYTES]
 
 
-def load_sb3(content: bytes) -> tuple[Any, dict[str, Any], Variant | None]:
+def load_sb3(content: bytes) -> tuple[Any, Json, Variant | None]:
     """The policy, its normalization, and what it was trained for if it comes from a run. It unpickles."""
     try:
         with zipfile.ZipFile(io.BytesIO(content)) as archive:

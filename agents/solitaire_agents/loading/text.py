@@ -9,7 +9,7 @@ import threading
 from collections.abc import Awaitable, Callable, Mapping
 from contextlib import closing, suppress
 from dataclasses import dataclass, field, replace
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -20,11 +20,11 @@ from solitaire_agents.loading.policies import PolicyAgent, PolicyError
 from solitaire_agents.loading.users_code import describe_error
 from solitaire_core.engine.threads import Threads
 from solitaire_core.errors import InputError, first_row, quote
-from solitaire_core.jit import Array
 from solitaire_core.positions.states import rebuild_states
 from solitaire_core.registry import Variant
 from solitaire_core.text.answers import Unreadable, read_answer
 from solitaire_core.text.prompts import Prompter, ask_again, legal_moves
+from solitaire_core.types import Array, Json
 
 UNREADABLE = -2
 DEFAULT_CALLS = 8
@@ -35,7 +35,7 @@ class Conversation:
     """One game's prompts and answers."""
 
     prompter: Prompter
-    turns: list[dict[str, Any]] = field(default_factory=list)
+    turns: list[Json] = field(default_factory=list)
     retries: int = 0
     settled: tuple[int, int] | None = None
     """The last position's key and action. After another game's error, the evaluator asks for it again."""
@@ -128,7 +128,9 @@ class TextAgent(PolicyAgent):
         try:
             answer = self._function(prompt)
             if inspect.isawaitable(answer):
-                answer = asyncio.run_coroutine_threadsafe(_awaited(answer), _event_loop(os.getpid())).result()
+                with _starting:
+                    loop = _event_loop(os.getpid())
+                answer = asyncio.run_coroutine_threadsafe(_awaited(answer), loop).result()
         except (Exception, SystemExit) as error:
             raise PolicyError(f"raised {describe_error(error)}") from error
         if not isinstance(answer, str):
@@ -141,16 +143,14 @@ async def _awaited(answer: Awaitable[Any]) -> Any:
 
 
 _starting = threading.Lock()
-_loops: dict[int, asyncio.AbstractEventLoop] = {}
 
 
+@cache
 def _event_loop(process: int) -> asyncio.AbstractEventLoop:
     """One for all calls, since a client's connections belong to the loop that opened them."""
-    with _starting:
-        if process not in _loops:
-            _loops[process] = asyncio.new_event_loop()
-            threading.Thread(target=_loops[process].run_forever, daemon=True).start()
-        return _loops[process]
+    loop = asyncio.new_event_loop()
+    threading.Thread(target=loop.run_forever, daemon=True).start()
+    return loop
 
 
 def _is_in_event_loop() -> bool:

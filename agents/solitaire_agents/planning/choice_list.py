@@ -1,6 +1,7 @@
 """The choices that our own planners weigh, for anyone's planner."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 from functools import cache, cached_property
 from typing import Any
 
@@ -19,10 +20,12 @@ from solitaire_agents.planning.choices import (
 from solitaire_agents.planning.planner import action_sets
 from solitaire_core.errors import InputError, quote
 from solitaire_core.intrinsics import copy_record
-from solitaire_core.jit import Array, kernel
+from solitaire_core.jit import kernel
 from solitaire_core.positions.states import States, check_size, state_array, variant_of
+from solitaire_core.types import Array
 
 
+@dataclass(eq=False, repr=False)
 class ChoiceList:
     """The choices in a batch of games, game by game. `list_choices` makes it."""
 
@@ -33,12 +36,8 @@ class ChoiceList:
     afterstates: States
     """Where each choice leads, before any card is turned."""
 
-    def __init__(self, games: int, rows: Array, plans: Array, afterstates: States) -> None:
-        self._games = games
-        self._plans = plans
-        self.rows = rows
-        self.actions = first_action(plans)
-        self.afterstates = afterstates
+    _plans: Array
+    _games: int
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -102,7 +101,7 @@ def list_choices(games: States, masks: Any = None) -> ChoiceList:
     legal = games.observe()[1]
     if masks is not None and np.shape(masks) != legal.shape:
         raise InputError(f"Expected masks of shape {legal.shape}, not {np.shape(masks)}.")
-    allowed = action_sets(legal if masks is None else legal & np.asarray(masks, np.bool_)) * ~games.over
+    allowed = action_sets(legal if masks is None else legal & np.asarray(masks, bool)) * ~games.over
     list_rows = _listing_kernel(kit_of(variant.game).list_choices)
     by_depth = new_choices(variant.game)
     parts: list[tuple[Array, ...]] = []
@@ -116,4 +115,4 @@ def list_choices(games: States, masks: Any = None) -> ChoiceList:
         check_size(count + sum(len(part[0]) for part in parts))
         parts.append((rows[:count], plans[:count], afterstates[:count].view(np.uint8)))
     rows, plans, afterstates = map(np.concatenate, zip(*parts, strict=True))
-    return ChoiceList(len(games), rows, plans, States(variant, afterstates.view(states.dtype)))
+    return ChoiceList(rows, first_action(plans), States(variant, afterstates.view(states.dtype)), plans, len(games))

@@ -8,7 +8,8 @@ import numpy as np
 
 from solitaire_core.game import Game, GameState
 from solitaire_core.intrinsics import copy_record, lowest_bit
-from solitaire_core.jit import Array, Record, routine, rule
+from solitaire_core.jit import routine, rule
+from solitaire_core.types import Array, Record
 
 MAX_CHOICES = 64
 ACTION_BITS = 6

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from solitaire_core.jit import Record, rule
+from solitaire_core.jit import rule
+from solitaire_core.types import Record
 
 MAX_ACTIVE = 384
 INPUT_FIELDS = [

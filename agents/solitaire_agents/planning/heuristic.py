@@ -10,8 +10,9 @@ from solitaire_agents.loading.description import Description
 from solitaire_agents.planning.choices import Choices, ListChoices, at_depth, first_action, new_choices
 from solitaire_agents.planning.planner import Planner
 from solitaire_core.errors import InputError, check_choice, quote
-from solitaire_core.jit import Array, Record, kernel, record_dtype
+from solitaire_core.jit import kernel, record_dtype
 from solitaire_core.registry import Variant
+from solitaire_core.types import Array, Record
 
 _CERTAIN = 1e6  # More than any score.
 

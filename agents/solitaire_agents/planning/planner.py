@@ -6,8 +6,8 @@ import numpy as np
 
 from solitaire_agents.agent import Agent
 from solitaire_core.errors import InputError, first_row
-from solitaire_core.jit import Array
 from solitaire_core.positions.states import rebuild_states
+from solitaire_core.types import Array
 
 
 def action_sets(masks: Array) -> Array:

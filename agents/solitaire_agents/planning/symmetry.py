@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from solitaire_core.jit import Array
+from solitaire_core.types import Array
 
 
 @dataclass(frozen=True)

@@ -21,7 +21,8 @@ from scoundrel_env.state import (
 )
 from solitaire_agents.kit import FeatureBank, Features, feature
 from solitaire_core.intrinsics import count_bits, scratch_copy
-from solitaire_core.jit import Record, routine, rule
+from solitaire_core.jit import routine, rule
+from solitaire_core.types import Record
 
 _NEAR = 7  # Known cards this close to the top get an input for each kind.
 _EARLY = 12  # This many skipped cards get inputs by their place in the tail, and this few unseen cards put it near.

@@ -3,7 +3,8 @@
 from scoundrel_env.rules import weapon_reach
 from scoundrel_env.state import MONSTER, NEW_DECK, WEAPON, State
 from solitaire_core.intrinsics import lowest_bit
-from solitaire_core.jit import Record, rule
+from solitaire_core.jit import rule
+from solitaire_core.types import Record
 
 # In points of health. experiments/tune_heuristic.py found them on deals outside the named sets.
 WEIGHTS = {

@@ -4,18 +4,17 @@ from pathlib import Path
 
 from scoundrel_env.env import SCOUNDREL
 from solitaire_agents.kit import Heuristic, Kit, LastRooms, Search
-from solitaire_agents.scoundrel import heuristic, solver
+from solitaire_agents.scoundrel import heuristic, search, solver
 from solitaire_agents.scoundrel.features import FEATURES
 from solitaire_agents.scoundrel.last_rooms import is_within_reach, refine
 from solitaire_agents.scoundrel.mistakes import name_mistakes
 from solitaire_agents.scoundrel.rooms import list_all_outcomes, list_outcomes
-from solitaire_agents.scoundrel.search import search_by
 from solitaire_agents.scoundrel.spread import draw_rules
 
 KIT = Kit(
     SCOUNDREL,
     features=FEATURES,
-    search=Search(search_by, default_budget=256),
+    search=Search(search.choose, search.new_tally, default_budget=256),
     last_rooms=LastRooms(is_within_reach, refine),
     draw_rules=draw_rules,
     weights=Path(__file__).parent / "weights",

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from scoundrel_env.state import DRINK, EQUIP, SKIP, WITH_WEAPON
-from solitaire_core.jit import Array
+from solitaire_core.types import Array
 
 
 def name_mistakes(fields: dict[str, Any], played: Array, values: Array) -> Array:

@@ -4,15 +4,12 @@ Near the end `last_rooms` takes over, and then the solver's search, which is fai
 budget is the most deals that are tried for one choice, and `last_rooms` begins at its log2 of unseen cards.
 """
 
-from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from scoundrel_env.env import SCOUNDREL
 from scoundrel_env.rules import reveal, skips_keep_order
 from scoundrel_env.state import DECK_SIZE, ROOM_SIZE, State
-from solitaire_agents.kit import Choose
 from solitaire_agents.planning.choices import (
     ANY_ACTION,
     MAX_CHOICES,
@@ -20,17 +17,16 @@ from solitaire_agents.planning.choices import (
     at_depth,
     contenders,
     first_action,
-    new_choices,
     one_action_left,
 )
-from solitaire_agents.planning.features import Features
 from solitaire_agents.scoundrel.last_rooms import MOST_UNSEEN, is_within_reach, safest_choice
 from solitaire_agents.scoundrel.rooms import list_outcomes
 from solitaire_agents.scoundrel.solver import all_known, winning_action
-from solitaire_agents.value.greedy import Critic, Evaluate, evaluator
+from solitaire_agents.value.greedy import Critic, Effort, Evaluate
 from solitaire_core.deals import mix, shuffle_up
 from solitaire_core.intrinsics import copy_record, heed_ctrl_c, lowest_bit, scratch_copy
-from solitaire_core.jit import Array, kernel, routine, rule
+from solitaire_core.jit import routine, rule
+from solitaire_core.types import Array
 
 _MARGIN = 0.08  # Choices that the network puts further than this behind its best are not searched.
 _BATCH = 16  # After each batch of deals, choices that are clearly behind are dropped.
@@ -38,12 +34,6 @@ _CONFIDENCE = 2.5
 _SETTLED = 0.002  # A choice that cannot gain more than this is not worth more deals.
 _PRIOR_DEALS = 16
 _EXACT_WITHIN = ROOM_SIZE + 1
-
-
-class Effort(NamedTuple):
-    budget: int
-    solves_from: int  # unseen cards
-    rates_all: bool
 
 
 class Tally(NamedTuple):
@@ -148,46 +138,26 @@ def _mean(tally: Tally, choices: Choices, place: int, samples: int) -> Any:
     return (tally.sums[place] + _PRIOR_DEALS * choices.values[place]) / (samples + _PRIOR_DEALS)
 
 
-@cache
-def search_by(features: Features) -> Choose:
-    evaluate = evaluator(features)
+@rule
+def choose(
+    state: State, allowed: int, effort: Effort, by_depth: Choices, evaluate: Evaluate, critic: Critic
+) -> tuple[int, int]:
+    is_known = all_known(state)
+    action = winning_action(state, allowed, critic.endgame_memory) if is_known else -1
+    if action >= 0:
+        return action, 0
+    choices = at_depth(by_depth, 0)
+    count = list_outcomes(state, allowed, choices)
+    best = evaluate(choices, count, critic.network, critic.work[0])
+    running = contenders(choices, count, best, _MARGIN)
+    if is_within_reach(state, min(int(np.ceil(np.log2(effort.budget))), MOST_UNSEEN)):
+        if effort.rates_all or not one_action_left(choices, (1 << count) - 1):
+            best = safest_choice(choices, 0, count, 1.0, effort.rates_all, evaluate, critic)
+    elif not is_known and not one_action_left(choices, running):
+        best = _race(state, by_depth, count, running, effort.budget, effort.scratch, evaluate, critic)
+    return first_action(choices.plans[best]), 0 if is_known else count
 
-    @kernel
-    def choose_rows(
-        states: Array,
-        allowed: Array,
-        effort: Effort,
-        by_depth: Choices,
-        tally: Tally,
-        critic: Critic,
-        actions: Array,
-        values: Array,
-    ) -> None:
-        choices = at_depth(by_depth, 0)
-        for row in range(len(states)):
-            state = states[row]
-            actions[row] = winning_action(state, allowed[row], critic.endgame_memory) if all_known(state) else -1
-            if actions[row] >= 0:
-                continue
-            count = list_outcomes(state, allowed[row], choices)
-            best = evaluate(choices, count, critic.network, critic.work[0])
-            running = contenders(choices, count, best, _MARGIN)
-            if is_within_reach(state, effort.solves_from):
-                if effort.rates_all or not one_action_left(choices, (1 << count) - 1):
-                    best = safest_choice(choices, 0, count, 1.0, effort.rates_all, evaluate, critic)
-            elif not all_known(state) and not one_action_left(choices, running):
-                best = _race(state, by_depth, count, running, effort.budget, tally, evaluate, critic)
-            actions[row] = first_action(choices.plans[best])
-            for place in range(count):
-                values[row, place] = choices.values[place]
 
-    def choose(states: Array, allowed: Array, critic: Critic, budget: int, rates_all: bool) -> tuple[Array, Array]:
-        actions = np.zeros(len(states), np.int64)
-        values = np.zeros((len(states), MAX_CHOICES))
-        latest, sums, deals = np.zeros((3, MAX_CHOICES))
-        tally = Tally(latest, sums, deals, np.zeros((MAX_CHOICES, MAX_CHOICES)))
-        effort = Effort(budget, min((budget - 1).bit_length(), MOST_UNSEEN), rates_all)
-        choose_rows(states, allowed, effort, new_choices(SCOUNDREL, 2), tally, critic, actions, values)
-        return actions, values
-
-    return choose
+def new_tally() -> Tally:
+    latest, sums, deals = np.zeros((3, MAX_CHOICES))
+    return Tally(latest, sums, deals, np.zeros((MAX_CHOICES, MAX_CHOICES)))

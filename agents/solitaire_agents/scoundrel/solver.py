@@ -29,7 +29,8 @@ from solitaire_agents.planning.choices import (
 from solitaire_agents.scoundrel.rooms import STRENGTH_BITS, at_least, list_outcomes, strength
 from solitaire_core.deals import mix
 from solitaire_core.intrinsics import count_bits, heed_ctrl_c, lowest_bit, scratch_copy
-from solitaire_core.jit import Array, Record, kernel, routine, rule
+from solitaire_core.jit import kernel, routine, rule
+from solitaire_core.types import Array, Record
 
 UNWINNABLE, WINNABLE, UNKNOWN = range(3)
 VERDICTS = ("unwinnable", "winnable", "unknown")

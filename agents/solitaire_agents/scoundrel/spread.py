@@ -1,17 +1,16 @@
 """The rule options that TD draws under `across_rules`. docs/guides/training.md states them."""
 
-from typing import Any
-
 import numpy as np
 
 from scoundrel_env.markup import difficulties
 from scoundrel_env.state import DEFAULT_OPTIONS, MAX_HEALTH
+from solitaire_core.types import Json
 
 _CLASSIC = DEFAULT_OPTIONS | {"weapon_hits_equal": True, "max_health": 20}
 _CHANCE_OF_FLIP = {"weapon_hits_equal": 0.3, "play_last_room": 0.25, "may_skip": 0.12, "one_potion_a_room": 0.25}
 
 
-def draw_rules(generator: np.random.Generator) -> dict[str, Any]:
+def draw_rules(generator: np.random.Generator) -> Json:
     options = dict(_CLASSIC if generator.random() < 0.5 else DEFAULT_OPTIONS)
     kind = generator.choice(["usual", "easy", "hard", "any"], p=[0.5, 0.04, 0.08, 0.38])
     if kind != "any":

@@ -5,7 +5,8 @@ import numpy as np
 from solitaire_agents.kit import FeatureBank, Features, feature
 from solitaire_agents.stormy.foresight import foresee, has_order_to_choose
 from solitaire_core.intrinsics import count_bits, lowest_bit, scratch_copy
-from solitaire_core.jit import Record, rule
+from solitaire_core.jit import rule
+from solitaire_core.types import Record
 from stormy_env.rules import affordable_trades, card_is_coming, hour_reached, lead, overflow, pending_sheet
 from stormy_env.state import (
     DECK_SIZE,

@@ -1,7 +1,8 @@
 """Stormy's rules of thumb: build a lead, keep free slots, and spend hours sparingly."""
 
 from solitaire_core.intrinsics import count_bits
-from solitaire_core.jit import Record, rule
+from solitaire_core.jit import rule
+from solitaire_core.types import Record
 from stormy_env.rules import lead, pending_sheet
 from stormy_env.state import DRAW, JOKER, TAKERS, TEAM_SIZE, State
 

@@ -3,10 +3,9 @@
 from pathlib import Path
 
 from solitaire_agents.kit import Heuristic, Kit, Search
-from solitaire_agents.stormy import heuristic
+from solitaire_agents.stormy import heuristic, search
 from solitaire_agents.stormy.features import FEATURES, FIRST_FEATURES
 from solitaire_agents.stormy.mistakes import name_mistakes
-from solitaire_agents.stormy.search import search_by
 from solitaire_agents.stormy.spread import draw_rules
 from solitaire_agents.stormy.statistics import StormyStatistics
 from solitaire_agents.stormy.symmetry import SYMMETRY
@@ -16,7 +15,7 @@ KIT = Kit(
     STORMY,
     features=FEATURES,
     first_features=FIRST_FEATURES,
-    search=Search(search_by, default_budget=1),
+    search=Search(search.choose, search.new_lines, default_budget=1),
     draw_rules=draw_rules,
     weights=Path(__file__).parent / "weights",
     training={

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from solitaire_core.jit import Array
+from solitaire_core.types import Array
 from stormy_env.rules import overflow
 from stormy_env.state import DISCARD, KEEP, TEAM_SIZE, TRADE_MAJOR
 

@@ -4,29 +4,25 @@ The deck is shuffled anew every round, so there is no endgame in which all is kn
 through another draw while its probability is at least 1 / budget.
 """
 
-from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from solitaire_agents.kit import Choose
 from solitaire_agents.planning.choices import (
     ANY_ACTION,
-    MAX_CHOICES,
     Choices,
     at_depth,
     best_of,
     contenders,
     final_value,
     first_action,
-    new_choices,
     one_action_left,
     single_moves,
 )
-from solitaire_agents.planning.features import Features
-from solitaire_agents.value.greedy import TIE_BREAK, Critic, Evaluate, chooser, evaluator
+from solitaire_agents.value.greedy import TIE_BREAK, Critic, Effort, Evaluate, chooser
 from solitaire_core.intrinsics import copy_record, heed_ctrl_c, scratch_copy
-from solitaire_core.jit import Array, kernel, routine, rule
+from solitaire_core.jit import routine, rule
+from solitaire_core.types import Array
 from stormy_env.env import STORMY
 from stormy_env.rules import turn
 from stormy_env.state import DECK_SIZE, DRAW, NUM_FACES, State
@@ -89,10 +85,14 @@ def _expected_value(
 
 
 @rule
-def _deepen(by_depth: Choices, count: int, budget: int, lines: Lines, evaluate: Evaluate, critic: Critic) -> int:
-    """First one draw ahead for every plausible choice, then further for those still close. Returns the best."""
+def choose(
+    state: State, allowed: int, effort: Effort, by_depth: Choices, evaluate: Evaluate, critic: Critic
+) -> tuple[int, int]:
+    """First one draw ahead for every plausible choice, then further for those still close."""
     choices = at_depth(by_depth, 0)
     below = at_depth(by_depth, 1)
+    count = _list_moves(state, allowed, choices)
+    evaluate(choices, count, critic.network, critic.work[0])
     best = _guided_choice(choices, count, TIE_BREAK)
     running = (1 << count) - 1
     reach = 1
@@ -104,43 +104,14 @@ def _deepen(by_depth: Choices, count: int, budget: int, lines: Lines, evaluate: 
         for place in range(count):
             if running >> place & 1:
                 after = choices.afterstates[place]
-                choices.values[place] = _expected_value(after, below, reach, lines, evaluate, critic)
+                choices.values[place] = _expected_value(after, below, reach, effort.scratch, evaluate, critic)
         best = best_of(choices, running)
-        if reach == budget:
+        if reach == effort.budget:
             break
-        reach = min(budget, reach * _DEEPENING)
+        reach = min(effort.budget, reach * _DEEPENING)
         margin = _LATER_MARGIN
-    return best
+    return first_action(choices.plans[best]), count
 
 
-@cache
-def search_by(features: Features) -> Choose:
-    evaluate = evaluator(features)
-
-    @kernel
-    def choose_rows(
-        states: Array,
-        allowed: Array,
-        budget: int,
-        by_depth: Choices,
-        lines: Lines,
-        critic: Critic,
-        actions: Array,
-        values: Array,
-    ) -> None:
-        choices = at_depth(by_depth, 0)
-        for row in range(len(states)):
-            count = _list_moves(states[row], allowed[row], choices)
-            evaluate(choices, count, critic.network, critic.work[0])
-            actions[row] = first_action(choices.plans[_deepen(by_depth, count, budget, lines, evaluate, critic)])
-            for place in range(count):
-                values[row, place] = choices.values[place]
-
-    def choose(states: Array, allowed: Array, critic: Critic, budget: int, rates_all: bool) -> tuple[Array, Array]:
-        actions = np.zeros(len(states), np.int64)
-        values = np.zeros((len(states), MAX_CHOICES))
-        lines = Lines(np.zeros(_STACK_SIZE, STORMY.state), np.zeros(_STACK_SIZE))
-        choose_rows(states, allowed, budget, new_choices(STORMY, 2), lines, critic, actions, values)
-        return actions, values
-
-    return choose
+def new_lines() -> Lines:
+    return Lines(np.zeros(_STACK_SIZE, STORMY.state), np.zeros(_STACK_SIZE))

@@ -1,14 +1,13 @@
 """The rule options that TD draws under `across_rules`. docs/guides/training.md states them."""
 
-from typing import Any
-
 import numpy as np
 
+from solitaire_core.types import Json
 from stormy_env.markup import difficulties
 from stormy_env.state import DEFAULT_OPTIONS, MAX_OPTION
 
 
-def draw_rules(generator: np.random.Generator) -> dict[str, Any]:
+def draw_rules(generator: np.random.Generator) -> Json:
     kind = generator.choice(["usual", "easy", "hard", "any"], p=[0.6, 0.08, 0.08, 0.24])
     if kind != "any":
         return DEFAULT_OPTIONS | difficulties(DEFAULT_OPTIONS).get(kind, {})

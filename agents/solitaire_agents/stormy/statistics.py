@@ -4,7 +4,7 @@ from collections import Counter
 
 import numpy as np
 
-from solitaire_core.jit import Array
+from solitaire_core.types import Array
 from stormy_env.observation import KNOWLEDGE_UNIT, LAYOUT, ROUND_UNIT
 from stormy_env.rules import overflow
 from stormy_env.state import DISCARD

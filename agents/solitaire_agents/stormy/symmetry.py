@@ -4,8 +4,8 @@ import numpy as np
 
 from solitaire_agents.kit import Symmetry
 from solitaire_agents.stormy import features
-from solitaire_core.jit import Array
 from solitaire_core.layout import Layout
+from solitaire_core.types import Array
 from stormy_env import one_hot
 from stormy_env.observation import LAYOUT, WITH_OPTIONS
 from stormy_env.state import CARD_NAMES, GIVE, GO_NEXT, MAJOR_SUITS, MIDNIGHT, MINOR_SUITS, NUM_ACTIONS, TEAM_SIZE

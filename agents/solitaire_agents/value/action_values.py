@@ -1,4 +1,4 @@
-"""Compiled: the chance to win after each action, and from each position."""
+"""Compiled: the chance to win after each action and from each position, and the loop of a search."""
 
 from collections.abc import Callable
 from functools import cache
@@ -7,8 +7,9 @@ import numpy as np
 
 from solitaire_agents.kit import Kit
 from solitaire_agents.planning.choices import Choices, at_depth
-from solitaire_agents.value.greedy import Critic, position_valuer, rater
-from solitaire_core.jit import Array, kernel
+from solitaire_agents.value.greedy import Critic, Effort, evaluator, position_valuer, rater
+from solitaire_core.jit import kernel
+from solitaire_core.types import Array
 
 
 @cache
@@ -47,21 +48,6 @@ def action_values_kernel(kit: Kit) -> Callable[..., None]:
 
 
 @cache
-def summaries_kernel(kit: Kit) -> Callable[..., None]:
-    list_choices = kit.list_choices
-    all_known = kit.endgame.all_known
-
-    def summaries(states: Array, allowed: Array, by_depth: Choices, found: Array) -> None:
-        """What each choice leads to, in the order in which a search rates them. A known endgame lists none."""
-        choices = at_depth(by_depth, 0)
-        for row in range(len(states)):
-            for place in range(0 if all_known(states[row]) else list_choices(states[row], allowed[row], choices)):
-                found[row, place] = choices.summaries[place]
-
-    return kernel(summaries)
-
-
-@cache
 def exactness_kernel(kit: Kit) -> Callable[..., None]:
     within_reach = kit.last_rooms.within_reach
 
@@ -70,3 +56,21 @@ def exactness_kernel(kit: Kit) -> Callable[..., None]:
             is_exact[row] = within_reach(states[row], reach)
 
     return kernel(mark_exact)
+
+
+@cache
+def search_kernel(kit: Kit) -> Callable[..., None]:
+    choose = kit.need(kit.search, "search").choose
+    evaluate = evaluator(kit.network_features)
+
+    def search(
+        states: Array, allowed: Array, effort: Effort, by_depth: Choices, critic: Critic, actions: Array, rated: Array
+    ) -> None:
+        """`rated` gets each choice's summary and value."""
+        for row in range(len(states)):
+            actions[row], count = choose(states[row], allowed[row], effort, by_depth, evaluate, critic)
+            for place in range(count):
+                rated[0, row, place] = by_depth.summaries[0, place]
+                rated[1, row, place] = by_depth.values[0, place]
+
+    return kernel(search)

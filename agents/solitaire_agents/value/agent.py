@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from solitaire_agents.agent import Agent
-from solitaire_agents.kit import Kit, Search, kit_of
+from solitaire_agents.kit import Kit
 from solitaire_agents.loading.description import Description
 from solitaire_agents.planning.choices import MAX_CHOICES, new_choices
 from solitaire_agents.planning.planner import Planner
@@ -16,15 +16,15 @@ from solitaire_agents.value.action_values import (
     action_values_kernel,
     exactness_kernel,
     position_values_kernel,
-    summaries_kernel,
+    search_kernel,
 )
-from solitaire_agents.value.greedy import REACH, Critic, greedy_kernel, new_critic
+from solitaire_agents.value.greedy import REACH, Critic, Effort, greedy_kernel, new_critic
 from solitaire_agents.value.network import ValueModel
 from solitaire_core.deals import derive
 from solitaire_core.errors import check_whole
-from solitaire_core.jit import Array
 from solitaire_core.positions.states import States, check_keys, check_observations, rebuild_states, state_array
 from solitaire_core.registry import Variant
+from solitaire_core.types import Array
 
 MAX_BUDGET = 1_000_000
 
@@ -56,7 +56,7 @@ class ValueAgent(Planner):
 
     def is_exact(self, games: States) -> Array:
         """Where its action values are true means over the unseen cards, and no estimates."""
-        found = np.empty(len(games), np.bool_)
+        found = np.empty(len(games), bool)
         exactness_kernel(self.model.kit)(state_array(games), self.reach, found)
         return found
 
@@ -82,16 +82,19 @@ class SearchAgent(ValueAgent):
         self, variant: Variant, seed: int | None, description: Description, name: str, model: ValueModel
     ) -> None:
         super().__init__(variant, seed, description, name, model._replace(exact_endgame=True))
-        usual = self._method.default_budget
+        search = model.kit.need(model.kit.search, "search")
+        self._new_scratch = search.scratch
+        usual = search.default_budget
         self._budget = usual if description.budget is None else check_whole("budget", description.budget, 1, MAX_BUDGET)
 
-    @property
-    def _method(self) -> Search:
-        return self.model.kit.need(self.model.kit.search, "search")
-
-    def _search(self, states: Array, allowed: Array, rates_all: bool) -> tuple[Array, Array]:
-        choose = self._method.compile(self.model.kit.network_features)
-        return choose(states, allowed, self._critic(), self._budget, rates_all)
+    def _search(self, states: Array, allowed: Array, rates_all: bool = True) -> tuple[Array, Array, Array]:
+        """The actions taken, and each choice's summary, or NaN, and its value."""
+        kit = self.model.kit
+        effort = Effort(self._budget, rates_all, self._new_scratch())
+        actions = np.zeros(len(states), np.int64)
+        rated = np.full((2, len(states), MAX_CHOICES), np.nan)
+        search_kernel(kit)(states, allowed, effort, new_choices(kit.game, 2), self._critic(), actions, rated)
+        return actions, rated[0], rated[1]
 
     def _plan(self, states: Array, allowed: Array) -> Array:
         return self._search(states, allowed, rates_all=False)[0]
@@ -101,10 +104,10 @@ class SearchAgent(ValueAgent):
         live = np.flatnonzero(states["legal"])
         games = states.take(live)
         rated = values[live]
-        taken, outcomes, searched = self._search_choices(games, games["legal"])
+        taken, outcomes, searched = self._search(games, games["legal"])
         for action in range(self._num_actions):
             rows = np.flatnonzero((games["legal"] >> action & 1) & ~np.isnan(outcomes[:, 0]))
-            _, own_outcomes, own = self._search_choices(games.take(rows), np.full(len(rows), 1 << action))
+            _, own_outcomes, own = self._search(games.take(rows), np.full(len(rows), 1 << action))
             # A plan that was weighed against the other actions' has been searched further.
             row, plan, choice = np.nonzero(own_outcomes[:, :, None] == outcomes[rows, None])
             own[row, plan] = searched[rows[row], choice]
@@ -112,13 +115,5 @@ class SearchAgent(ValueAgent):
         # A line that the search gave up keeps a rougher estimate, which may not outrank the line that beat it.
         values[live] = np.minimum(rated, rated[np.arange(len(live)), taken, None])
         return values
-
-    def _search_choices(self, states: Array, allowed: Array) -> tuple[Array, Array, Array]:
-        """The actions taken, and each choice's summary, or NaN, and its value."""
-        kit = kit_of(self.variant.game)
-        outcomes = np.full((len(states), MAX_CHOICES), np.nan)
-        summaries_kernel(kit)(states, allowed, new_choices(kit.game), outcomes)
-        taken, values = self._search(states, allowed, rates_all=True)
-        return taken, outcomes, values
 
     position_values = Agent.position_values

@@ -13,7 +13,8 @@ from solitaire_agents.value.network import Network, chance_from_sums, new_worksp
 from solitaire_core.deals import next_deal
 from solitaire_core.game import Game
 from solitaire_core.intrinsics import copy_record
-from solitaire_core.jit import Array, Record, kernel, routine, rule
+from solitaire_core.jit import kernel, routine, rule
+from solitaire_core.types import Array, Record
 
 # Where a game is as good as decided, the network rates all moves alike. This much guidance keeps play sensible.
 TIE_BREAK = 0.005
@@ -28,6 +29,14 @@ class Critic(NamedTuple):
     solves_endgame: bool  # once every card left is known
     endgame_memory: Any
     reach: int  # the most unseen cards for which it searches the last rooms
+
+
+class Effort(NamedTuple):
+    """What is asked of a search."""
+
+    budget: int
+    rates_all: bool  # and not only the best choice
+    scratch: Any
 
 
 def new_critic(kit: Kit, network: Network, solves_endgame: bool, rotations: int = 1, reach: int = REACH) -> Critic:

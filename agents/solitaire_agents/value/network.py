@@ -15,8 +15,9 @@ from solitaire_agents.planning.features import INPUT_FIELDS
 from solitaire_agents.value.simd import WIDTH, add_scaled, dot, load, positive, rectify, store
 from solitaire_core.engine.buffers import aligned_zeros
 from solitaire_core.intrinsics import lowest_bit
-from solitaire_core.jit import Array, Record, routine, rule
+from solitaire_core.jit import routine, rule
 from solitaire_core.registry import Variant
+from solitaire_core.types import Array, Json, Record
 
 MAX_WIDTH = 16 * WIDTH
 WIDTHS = range(WIDTH, MAX_WIDTH + 1, WIDTH)
@@ -53,7 +54,7 @@ class ValueModel(NamedTuple):
     network: Network
     trained_for: Variant
     exact_endgame: bool
-    made_by: dict[str, Any]
+    made_by: Json
     averages_symmetry: bool = True
     """In play, it gives its mean over the rotations of the kit's symmetry."""
     version: int | None = None

@@ -14,7 +14,8 @@ from solitaire_agents.value.network import Network, add_gradient, chance_from_in
 from solitaire_core.deals import mix, next_deal
 from solitaire_core.game import GameState
 from solitaire_core.intrinsics import copy_record, scratch_copy
-from solitaire_core.jit import Array, Record, kernel, routine, rule
+from solitaire_core.jit import kernel, routine, rule
+from solitaire_core.types import Array, Record
 
 
 class PlayStyle(NamedTuple):

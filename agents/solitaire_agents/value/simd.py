@@ -7,7 +7,7 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import models, register_model
 
-from solitaire_core.compiler.instructions import INT64, primitive, splat, vector_at
+from solitaire_core.compiler.instructions import INT64, lanes, primitive, splat, vector_at
 
 WIDTH = 64
 _VECTOR = ir.VectorType(ir.FloatType(), WIDTH)
@@ -22,68 +22,43 @@ register_model(_VectorType)(lambda manager, vector_type: models.PrimitiveModel(m
 _FLOATS = _VectorType()
 
 
-@primitive
-def load(_: Any, row: Any, start: Any) -> Any:
+@primitive(lambda _, row, start: _FLOATS(row, types.int64))
+def load(builder: Any, row: Any, start: Any) -> Any:
     """`row[start : start + 64]`"""
-
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return builder.load(vector_at(context, builder, row, args[0], WIDTH, args[1]), align=4)
-
-    return _FLOATS(row, types.int64), emit
+    return builder.load(vector_at(builder, row, start, _VECTOR.element, WIDTH), align=4)
 
 
-@primitive
-def store(_: Any, row: Any, start: Any, vector: Any) -> Any:
+@primitive(lambda _, row, start, vector: types.void(row, types.int64, _FLOATS))
+def store(builder: Any, row: Any, start: Any, vector: Any) -> None:
     """`row[start : start + 64] = vector`"""
-
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        builder.store(args[2], vector_at(context, builder, row, args[0], WIDTH, args[1]), align=4)
-
-    return types.void(row, types.int64, _FLOATS), emit
+    builder.store(vector, vector_at(builder, row, start, _VECTOR.element, WIDTH), align=4)
 
 
-@primitive
-def add_scaled(_: Any, total: Any, scale: Any, vector: Any) -> Any:
+@primitive(lambda _, total, scale, vector: _FLOATS(_FLOATS, types.float32, _FLOATS))
+def add_scaled(builder: Any, total: Any, scale: Any, vector: Any) -> Any:
     """`total + scale * vector`"""
-
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        kind = ir.FunctionType(_VECTOR, [_VECTOR] * 3)
-        multiply_add = cgutils.get_or_insert_function(builder.module, kind, f"llvm.fmuladd.v{WIDTH}f32")
-        return builder.call(multiply_add, [splat(builder, args[1], WIDTH), args[2], args[0]])
-
-    return _FLOATS(_FLOATS, types.float32, _FLOATS), emit
+    kind = ir.FunctionType(_VECTOR, [_VECTOR] * 3)
+    multiply_add = cgutils.get_or_insert_function(builder.module, kind, f"llvm.fmuladd.v{WIDTH}f32")
+    return builder.call(multiply_add, [splat(builder, scale, WIDTH), vector, total])
 
 
-@primitive
-def dot(_: Any, left: Any, right: Any) -> Any:
+@primitive(lambda _, left, right: types.float32(_FLOATS, _FLOATS))
+def dot(builder: Any, left: Any, right: Any) -> Any:
     """The dot product, always summed in the same order."""
-
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        sums = builder.fmul(*args)
-        while (half := sums.type.count // 2) >= 1:
-            places = ir.VectorType(ir.IntType(32), half)
-            parts = [places(list(range(start, start + half))) for start in (0, half)]
-            sums = builder.fadd(*(builder.shuffle_vector(sums, sums, part) for part in parts))
-        return builder.extract_element(sums, INT64(0))
-
-    return types.float32(_FLOATS, _FLOATS), emit
+    sums = builder.fmul(left, right)
+    while half := sums.type.count // 2:
+        halves = (builder.shuffle_vector(sums, sums, lanes(range(start, start + half))) for start in (0, half))
+        sums = builder.fadd(*halves)
+    return builder.extract_element(sums, INT64(0))
 
 
-@primitive
-def rectify(_: Any, vector: Any) -> Any:
+@primitive(lambda _, vector: _FLOATS(_FLOATS))
+def rectify(builder: Any, vector: Any) -> Any:
     """`max(vector, 0)`"""
-
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return builder.select(builder.fcmp_ordered(">", args[0], _VECTOR(None)), args[0], _VECTOR(None))
-
-    return _FLOATS(_FLOATS), emit
+    return builder.select(builder.fcmp_ordered(">", vector, _VECTOR(None)), vector, _VECTOR(None))
 
 
-@primitive
-def positive(_: Any, vector: Any) -> Any:
+@primitive(lambda _, vector: types.int64(_FLOATS))
+def positive(builder: Any, vector: Any) -> Any:
     """The set of places above zero."""
-
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return builder.bitcast(builder.fcmp_ordered(">", args[0], _VECTOR(None)), INT64)
-
-    return types.int64(_FLOATS), emit
+    return builder.bitcast(builder.fcmp_ordered(">", vector, _VECTOR(None)), INT64)

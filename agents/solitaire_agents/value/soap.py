@@ -8,7 +8,7 @@ from functools import partial
 
 import numpy as np
 
-from solitaire_core.jit import Array
+from solitaire_core.types import Array
 
 _AXES_EVERY = 200
 _EARLY_AXES = (1, 4, 16, 50)

@@ -20,7 +20,7 @@ from solitaire_agents.value.self_play import Actor, PlayStyle, Trajectories, gra
 from solitaire_agents.value.soap import Soap
 from solitaire_core.deals import derive
 from solitaire_core.engine.threads import Threads
-from solitaire_core.jit import Array
+from solitaire_core.types import Array, Json
 
 _DEAL_STREAM = 0x7D
 _RULE_SETS = 2**14
@@ -64,7 +64,7 @@ class Trainer:
         ):
             optimizer.state = state
 
-    def state(self) -> dict[str, Any]:
+    def state(self) -> Json:
         optimizers = [each.state for each in self._optimizers]
         return {"network": list(self._network), "player": list(self._player), "optimizers": optimizers}
 

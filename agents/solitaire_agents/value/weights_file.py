@@ -1,7 +1,6 @@
 """The value network on disk: an `.npz` of float32 arrays, with a JSON note of what it is and what made it."""
 
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
@@ -11,12 +10,13 @@ from solitaire_agents.loading.migrations import upgrade_model
 from solitaire_agents.value.network import WIDTHS, Network, ValueModel, new_network
 from solitaire_core.errors import InputError
 from solitaire_core.registry import Variant, read_variant
+from solitaire_core.types import Json
 
 VERSION = 2
 MAX_BYTES = 64 * 2**20
 
 
-def _stored_arrays(network: Network) -> dict[str, Any]:
+def _stored_arrays(network: Network) -> Json:
     """Views of each layer's weights and of its bias, by their names in the file."""
     views = {name: layer[:, 0] if name == "last" else layer for name, layer in network._asdict().items()}
     return {name: view[:-1] for name, view in views.items()} | {f"{name}_bias": views[name][-1, ...] for name in views}

@@ -15,16 +15,14 @@ import numpy as np
 from solitaire_agents.loading.archives import open_archive
 from solitaire_agents.loading.description import SUFFIXES
 from solitaire_core.errors import InputError, check_choice, quote, require_extra
-from solitaire_core.jit import Array
-from solitaire_experiments.benchmarking.intervals import difference_interval, win_rate_interval
+from solitaire_core.types import Array, Interval, Json, StrPath
 from solitaire_experiments.benchmarking.tracks import Track, find_track
 from solitaire_experiments.evaluation.deal_sets import find_deals
-from solitaire_experiments.reports.stats import percent
+from solitaire_experiments.reports.stats import difference_interval, percent, win_rate_interval
 from solitaire_experiments.reports.tables import latex_table
 from solitaire_experiments.reports.terminal import text_table
 from solitaire_experiments.storage.files import read_json, write_atomically
 from solitaire_experiments.storage.outcomes import pack_outcomes, unpack_outcomes
-from solitaire_experiments.training.curve import Point
 
 ENTRY_VERSION = 2
 SHIPPED = Path(__file__).parent / "entries"
@@ -39,7 +37,7 @@ class SeedRun:
     seed: int
     steps: int
     cpu_seconds: float
-    curve: list[Point]
+    curve: list[Json]
     policy: str
     """Its file's name."""
     policy_digest: str
@@ -71,7 +69,7 @@ def entry_digest(about: Mapping[str, Any]) -> str:
     return hashlib.sha256(json.dumps({key: about[key] for key in _ABOUT}, sort_keys=True).encode()).hexdigest()
 
 
-def _checksum(about: dict[str, Any], outcomes: Array) -> str:
+def _checksum(about: Json, outcomes: Array) -> str:
     results = outcomes["won"].tobytes() + outcomes["scores"].astype("<i2").tobytes()
     return hashlib.sha256(json.dumps(about, sort_keys=True).encode() + results).hexdigest()
 
@@ -107,7 +105,7 @@ class Difference:
 
     difference: float
     """Paired by deal."""
-    ci95: tuple[float, float]
+    ci95: Interval
     """Its 95% interval over both seeds and deals."""
 
 
@@ -120,19 +118,16 @@ class Entry:
     """The track's name."""
     budget: int
     """The moves that each run could play."""
-    settings: dict[str, Any]
+    settings: Json
     """The learner's settings, by id if they differ."""
 
     def __init__(self, folder: Path) -> None:
-        file = folder / "entry.json"
         self.folder = folder
-        self.about = read_json(file, "entry", ENTRY_VERSION)
-        for key, kind in _ABOUT.items():
-            if not isinstance(self.about.get(key), kind):
-                raise InputError(f'{file} is damaged: its "{key}" is missing or of the wrong type.')
-        self.learner, self.track, self.budget, self.settings = (
-            self.about[key] for key in ("learner", "track", "budget", "settings")
-        )
+        self.about = read_json(folder / "entry.json", "entry", ENTRY_VERSION, _ABOUT)
+        self.learner = self.about["learner"]
+        self.track = self.about["track"]
+        self.budget = self.about["budget"]
+        self.settings = self.about["settings"]
         self.terms = find_track(self.track, self.about["track_version"])
         runs = [read_seed_run(each, self.terms, self.about) for each in folder.glob("runs/[!.]*.npz")]
         self.runs = sorted(runs, key=lambda run: (self.terms.envs.index(run.env), run.seed))
@@ -161,11 +156,11 @@ class Entry:
         return {env_id: won.mean(axis=1).tolist() for env_id, won in self.wins().items()}
 
     @property
-    def ci95(self) -> dict[str, tuple[float, float]]:
+    def ci95(self) -> dict[str, Interval]:
         """By id, the 95% interval of their mean, over both seeds and deals. With one seed it is 0 to 1."""
         return {env_id: win_rate_interval(won) for env_id, won in self.wins().items()}
 
-    def curves(self) -> list[dict[str, Any]]:
+    def curves(self) -> list[Json]:
         """A row for each point on `dev`, as `pandas.DataFrame` takes them: env, seed, steps, cpu_seconds, win_rate."""
         return [
             {
@@ -194,7 +189,7 @@ class Entry:
             if env_id in theirs
         }
 
-    def plot(self, path: str | os.PathLike[str] | None = None, beside: "Iterable[Entry] | None" = None) -> Any:
+    def plot(self, path: StrPath | None = None, beside: "Iterable[Entry] | None" = None) -> Any:
         """A Matplotlib figure of its curves `beside` other entries', by default those shipped for its track.
 
         It is also written to `path`, as PNG, SVG or PDF.
@@ -210,9 +205,7 @@ class Entry:
             curves = {name: [run.curve for run in entry.runs_on(env_id)] for name, entry in entries.items()}
             axis = "steps" if self.terms.budget else "cpu_seconds"
             draw_curves(axes, f"{env_id}, {self.track}", curves, baseline_win_rates(env_id), axis)
-        if path is not None:
-            save(figure, Path(path))
-        return figure
+        return save(figure, path)
 
     def latex(self, beside: "Iterable[Entry] | None" = None) -> str:
         """A table of the same entries for LaTeX, with the booktabs package."""
@@ -271,11 +264,11 @@ def shipped_entries(track: str) -> list[Entry]:
     return [Entry(file.parent) for file in sorted((SHIPPED / track).glob("*/entry.json"))]
 
 
-def load_entry(name: str | os.PathLike[str], track: str | None = None) -> Entry:
+def load_entry(name: StrPath, track: str | None = None) -> Entry:
     """The entry in a folder, or with `track`, the shipped entry of that learner. It runs none of the entry's code."""
     if track is None:
         if not os.path.isfile(Path(name, "entry.json")):  # noqa: PTH113 (Path.is_file raises for a long text)
             raise InputError(f"{name} holds no entry. For a shipped one, give its track too.")
         return Entry(Path(name))
-    shipped = [file.parent.name for file in sorted((SHIPPED / find_track(track).name).glob("*/entry.json"))]
-    return Entry(SHIPPED / track / check_choice(f"entry on {track}", name, shipped))
+    shipped = {entry.label: entry for entry in shipped_entries(find_track(track).name)}
+    return shipped[check_choice(f"entry on {track}", name, shipped)]

@@ -1,89 +1,78 @@
 """The figures of our finished players. Sweeps of some hours measure them, so they ship as players.json."""
 
+from collections import defaultdict
 from pathlib import Path
-from typing import Any, NamedTuple, TypedDict
 
 import numpy as np
 
 from solitaire_core.errors import InputError
-from solitaire_experiments.benchmarking.scoring import Scorer
-from solitaire_experiments.benchmarking.tracks import Track, all_tracks
-from solitaire_experiments.reports.stats import paired_difference, percent, wilson
+from solitaire_core.types import Array, Json
+from solitaire_experiments.benchmarking.tracks import Scorer, all_tracks
+from solitaire_experiments.reports.stats import paired_difference, wilson_percent
 from solitaire_experiments.storage.files import read_json, write_json
 from solitaire_experiments.sweeping.cell import GAMES
 from solitaire_experiments.sweeping.plan import read_plan
-from solitaire_experiments.sweeping.runner import read_results, sweep
+from solitaire_experiments.sweeping.runner import sweep
 
 PLAYERS = Path(__file__).with_suffix(".json")
 PLAYERS_VERSION = 1
-_SWEEPS = ("baselines", "search")
 
 
-class Board(TypedDict):
-    """The players under one set of rules."""
-
-    title: str
-    changes: dict[str, Any]
-    rows: list[dict[str, Any]]
-    ceiling: dict[str, Any] | None
-    gain: dict[str, Any] | None
-    """Of `search` over `value`, paired by deal."""
+def read_players() -> Json:
+    """`boards` has their rows and notes by rules. `references` has each track's reference player's wins, by id."""
+    return read_json(PLAYERS, "players", PLAYERS_VERSION, {"boards": dict, "references": dict})
 
 
-class Players(NamedTuple):
-    boards: list[Board]
-    references: dict[str, dict[str, str]]
-    """By track and id, the win rate of the track's reference player, scored as an entry is."""
-
-
-def read_players() -> Players:
-    content = read_json(PLAYERS, "players", PLAYERS_VERSION)
-    return Players(content["boards"], content["references"])
+def is_headline(row: Json) -> bool:
+    return bool(row["deals"] == "test" and row["agent"].startswith(("heuristic", "value")))
 
 
 def baseline_win_rates(env_id: str) -> dict[str, float]:
     """Of `heuristic` and `value`, for the level lines of a chart."""
-    rows = [row for board in read_players().boards if board["title"] == env_id for row in board["rows"]]
-    shown = (row for row in rows if row["deals"] == "test" and row["agent"].startswith(("heuristic", "value")))
-    return {f"{row['agent']}, on test": row["win_rate"] for row in shown}
+    rows = read_players()["boards"][env_id]["rows"]
+    return {f"{row['agent']}, on test": row["win_rate"] for row in filter(is_headline, rows)}
 
 
-def _score_reference(track: Track, env_id: str) -> str:
-    won = Scorer(str(track.reference), track, env_id).play_all()["won"]
-    return percent(won.mean(), wilson(int(won.sum()), len(won)))
-
-
-def measure_players(sweeps: Path, runs: Path, workers: int | None, ray: str | None) -> Players:
+def measure_players(sweeps: Path, runs: Path, workers: int | None, ray: str | None) -> Json:
     """Run whatever `runs` lacks of the sweep files, and leave a new players.json there."""
-    files = [sweeps / f"{name}.toml" for name in _SWEEPS]
-    boards = dict[str, Board]()
-    wins = dict[tuple[str, str, str], Any]()
-    for file, plan in [(file, read_plan(file)) for file in files]:
-        if any(row["error"] for row in sweep(file, runs / file.stem, workers=workers, ray=ray)):
-            raise InputError(f"Some cells of {file.name} failed, so the leaderboard is left as it was.")
-        results = read_results(plan.cells, runs / file.stem)
-        for cell in plan.cells:
-            result = results[cell.key]
-            title = str(cell.variant)
-            deals = cell.deals.name
-            games = len(cell.deals)
-            board = boards.setdefault(
-                title, Board(title=title, changes=cell.variant.changes, rows=[], ceiling=None, gain=None)
+    boards = defaultdict[str, Json](lambda: {"rows": [], "notes": []})
+    wins = {}
+    for name in ("baselines", "search"):
+        file = sweeps / f"{name}.toml"
+        results = sweep(file, runs / name, workers=workers, ray=ray)
+        for cell, result in zip(read_plan(file).cells, results, strict=True):
+            if result["error"]:
+                raise InputError(f"Some cells of {file.name} failed, so the leaderboard is left as it was.")
+            rules = str(cell.variant)
+            deals = result["deals"]
+            board = boards[rules]
+            won = wins[rules, deals, result["agent"]] = np.load(runs / name / cell.folder / GAMES)["won"]
+            board["rows"].append(
+                {
+                    "agent": result["agent_id"].rpartition(":")[2],
+                    "deals": deals,
+                    "win_rate": won.mean(),
+                    "won": wilson_percent(won.sum(), len(won)),
+                    "mean_score": result["mean_score"],
+                    "milliseconds": 1000 * result["cpu_seconds"] / len(won),
+                }
             )
-            figures = {name: result[name] for name in ("win_rate", "ci95", "mean_score", "caveat")}
-            time = {"milliseconds": 1000 * result["cpu_seconds"] / games}
-            board["rows"].append({"agent": result["agent_id"].rpartition(":")[2], "deals": deals, **figures, **time})
-            if result["ceiling"] and not board["ceiling"]:
-                interval = wilson(round(result["ceiling"] * games), games)
-                board["ceiling"] = {"deals": deals, "win_rate": result["ceiling"], "ci95": interval}
-            won = wins[title, deals, cell.settings["agent"]] = np.load(runs / file.stem / cell.folder / GAMES)["won"]
-            if cell.settings["agent"] == "search" and (other := wins.get((title, deals, "value"))) is not None:
-                ahead = int(np.sum(won & ~other))
-                behind = int(np.sum(other & ~won))
-                interval = paired_difference(ahead, behind, games)
-                board["gain"] = {"deals": deals, "difference": (ahead - behind) / games, "ci95": interval}
-    tracks = [track for track in all_tracks().values() if track.reference]
-    references = {track.name: {env_id: _score_reference(track, env_id) for env_id in track.envs} for track in tracks}
-    players = Players(list(boards.values()), references)
-    write_json(runs / PLAYERS.name, "players", PLAYERS_VERSION, players._asdict(), indent=1)
+            board["notes"] += filter(None, [result["caveat"]])
+            if result["ceiling"] and deals == "test":
+                board["ceiling"] = wilson_percent(round(result["ceiling"] * len(won)), len(won), 2)
+            if result["agent"] == "search":
+                board["notes"].append(_gain(won, wins[rules, deals, "value"], deals))
+    references = defaultdict[str, Json](dict)
+    for track in all_tracks().values():
+        for env_id in track.envs if track.reference else ():
+            won = Scorer(str(track.reference), track, env_id).play_all()["won"]
+            references[track.name][env_id] = wilson_percent(won.sum(), len(won))
+    players = {"boards": boards, "references": references}
+    write_json(runs / PLAYERS.name, "players", PLAYERS_VERSION, players, indent=1)
     return players
+
+
+def _gain(search: Array, value: Array, deals: str) -> str:
+    low, high = paired_difference(sum(search & ~value), sum(value & ~search), len(search))
+    gain = f"{100 * (search.mean() - value.mean()):+.2f} points ({100 * low:+.2f} to {100 * high:+.2f})"
+    return f"Paired on `{deals}`, `search` less `value` is {gain}."

@@ -1,25 +1,24 @@
 """`benchmark`: a plan with a run for each of a track's ids and seeds."""
 
-import os
 import platform
 import re
 import shutil
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 from solitaire_agents.loading.model_files import file_digest
-from solitaire_agents.loading.sources import Source, check_sources, digest_of_source
+from solitaire_agents.loading.sources import check_sources, digest_of_source
 from solitaire_agents.loading.trust import trusting
 from solitaire_core.errors import InputError, check_whole
+from solitaire_core.types import Function, Json, Options, StrPath
 from solitaire_experiments.benchmarking import entries
 from solitaire_experiments.benchmarking.entries import Entry, SeedRun, run_file, run_folder
-from solitaire_experiments.benchmarking.scoring import Scorer
-from solitaire_experiments.benchmarking.tracks import Track, find_track
+from solitaire_experiments.benchmarking.tracks import Scorer, Track, find_track
 from solitaire_experiments.parallel import open_pool
 from solitaire_experiments.storage.files import check_folder, sole_use_of, write_atomically, write_json
-from solitaire_experiments.training.folder import has_work, stored_sources, versions, write_sources
+from solitaire_experiments.training.folder import has_work, stored_sources, versions
 from solitaire_experiments.training.learners import Learner, Recipe, find_learner, make_recipe
 from solitaire_experiments.training.plan import SHARED_LOCK_SECONDS, Job, chosen, run_jobs
 from solitaire_experiments.training.run import run_recipe
@@ -28,14 +27,14 @@ _MAX_SEEDS = 100
 
 
 def benchmark(
-    learner: str | Callable[..., Any],
+    learner: str | Function,
     track: str,
     *,
-    out: str | os.PathLike[str],
+    out: StrPath,
     envs: Iterable[str] | None = None,
     seeds: int = 5,
     steps: int | None = None,
-    settings: Mapping[str, Any] | None = None,
+    settings: Options | None = None,
     device: str = "cpu",
     job: int | None = None,
     workers: int | None = 1,
@@ -68,7 +67,7 @@ def benchmark(
     recipe_for = partial(_recipe, found, terms, steps, settings or {}, {"device": device, "trust_code": trust_code})
     plan = [recipe_for(env_id, seed) for seed in range(check_whole("seeds", seeds, 1, _MAX_SEEDS)) for env_id in ids]
     recipes = [plan[place] for place in chosen(len(plan), job)]
-    pool_context = open_pool(None if ray and workers == 1 else workers, ray)
+    pool_context = open_pool(workers, ray)
     with sole_use_of(folder, SHARED_LOCK_SECONDS):
         entry = _open_entry(folder, found, _about(terms, [recipe_for(env_id, 0) for env_id in terms.envs]))
     done = [
@@ -80,13 +79,11 @@ def benchmark(
     failures = {}
     if jobs := [each for each in jobs if each.result not in done]:
         with pool_context as pool:
-            failures = run_jobs(f"Runs of {found.name} on {track}", jobs, folder, pool, ray is not None)
+            failures = run_jobs(f"Runs of {found.name} on {track}", jobs, folder, pool)
     with sole_use_of(folder, SHARED_LOCK_SECONDS):
         for root in folder.glob("runs/*/sources"):
             if has_work(root.parent):
-                write_sources(
-                    folder, {name: Source(root, (root / name).read_bytes()) for name in stored_sources(root.parent)}
-                )
+                shutil.copytree(root, folder / "sources", dirs_exist_ok=True)
     if failures:
         place = min(failures)
         kept = f"The finished runs are kept in {folder}, and the same call tries the rest again."
@@ -95,7 +92,7 @@ def benchmark(
 
 
 def _recipe(
-    learner: Learner, track: Track, steps: int | None, settings: Any, how: dict[str, Any], env_id: str, seed: int
+    learner: Learner, track: Track, steps: int | None, settings: Any, how: Json, env_id: str, seed: int
 ) -> Recipe:
     if track.budget is None and steps is None:
         raise InputError(f"The track {track.name} fixes no budget, so give the entry's own as steps.")
@@ -108,7 +105,7 @@ def _recipe(
     return make_recipe(track.variant(env_id), learner, track.budget or steps, seed, {**settings, **curve}, **how)
 
 
-def _about(track: Track, recipes: list[Recipe]) -> dict[str, Any]:
+def _about(track: Track, recipes: list[Recipe]) -> Json:
     """The content of entry.json."""
     first = recipes[0]
     by_env = {each.variant.env_id: each.stored_settings for each in recipes}
@@ -122,7 +119,7 @@ def _about(track: Track, recipes: list[Recipe]) -> dict[str, Any]:
     }
 
 
-def _open_entry(folder: Path, learner: Learner, about: dict[str, Any]) -> Entry:
+def _open_entry(folder: Path, learner: Learner, about: Json) -> Entry:
     """An entry with nothing to reuse, as after a learner's first crash, may become another."""
     entry = Entry(folder) if check_folder(folder, "entry") else None
     begun = [each for each in folder.glob("runs/*") if each.is_dir() and has_work(each)]
@@ -173,9 +170,5 @@ def _train_and_score(recipe: Recipe, entry: str, folder: Path) -> None:
 
 def _cpu_name() -> str:
     listing = Path("/proc/cpuinfo")
-    found = dict(re.findall(r"(model name|cpu family)\s*: (.*)", listing.read_text())) if listing.exists() else {}
-    return (
-        f"{found['model name']}, family {found['cpu family']}"
-        if len(found) == 2
-        else platform.processor() or platform.machine()
-    )
+    found = listing.exists() and re.search(r"cpu family\s*: (\d+).*?model name\s*: ([^\n]*)", listing.read_text(), re.S)
+    return f"{found[2]}, family {found[1]}" if found else platform.processor() or platform.machine()

@@ -1,6 +1,5 @@
 """`verify`: does an entry keep to its track, and do its policies play as it says?"""
 
-import os
 import random
 import secrets
 import sys
@@ -17,14 +16,13 @@ from solitaire_agents.loading.factory import build_agent
 from solitaire_agents.loading.model_files import file_digest
 from solitaire_agents.loading.trust import trusting
 from solitaire_core.errors import InputError
-from solitaire_core.jit import Array
 from solitaire_core.registry import find_variant
+from solitaire_core.types import Array, StrPath
 from solitaire_experiments.benchmarking.entries import Entry, SeedRun, load_entry
-from solitaire_experiments.benchmarking.scoring import CHUNK, Scorer
-from solitaire_experiments.benchmarking.tracks import Track
+from solitaire_experiments.benchmarking.tracks import CHUNK, Scorer, Track
 from solitaire_experiments.evaluation.deal_sets import DealSet
 from solitaire_experiments.reports.progress import progress
-from solitaire_experiments.reports.stats import percent, wilson
+from solitaire_experiments.reports.stats import wilson_percent
 
 _SECONDS_A_RUN = 5.0  # for the replay. It takes one chunk at least, and a quick policy replays them all.
 _LEAST_FRESH_DEALS = 4000
@@ -32,7 +30,7 @@ _CHANGED_SHARE = 0.01  # Another CPU rounds differently, which changes a rare ga
 _DOUBT = 4.0  # standard errors. An honest entry of ten runs fails less than once in a thousand.
 
 
-def verify(folder: str | os.PathLike[str], *, trust_code: bool = False) -> list[str]:
+def verify(folder: StrPath, *, trust_code: bool = False) -> list[str]:
     """Check an entry, and return a line on each run. If it does not hold, `InputError` gives the reason.
 
     `trust_code` allows policies that are someone else's pickles. Loading those runs their author's code.
@@ -54,7 +52,7 @@ def verify(folder: str | os.PathLike[str], *, trust_code: bool = False) -> list[
             deals = DealSet("fresh", range(first, first + max(replayed, _LEAST_FRESH_DEALS)))
             fresh[run.env].append(won := scorer.wins_on(deals.array()))
             _check_fresh(name, run.won[None], won)
-            rate = percent(won.mean(), wilson(int(won.sum()), len(won)))
+            rate = wilson_percent(won.sum(), len(won))
             lines.append(
                 f"{name}: {run.won.mean():.1%} claimed, {replayed:,} deals replayed, {rate} on {len(won):,} fresh ones."
             )

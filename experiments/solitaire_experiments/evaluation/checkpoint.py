@@ -5,9 +5,8 @@ import itertools
 import os
 import time
 from collections.abc import Iterable, Iterator
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
@@ -15,7 +14,7 @@ from solitaire_agents.agent import Agent
 from solitaire_agents.loading.archives import open_archive
 from solitaire_agents.loading.sources import check_sources, digests_of
 from solitaire_core.errors import InputError
-from solitaire_core.jit import Array
+from solitaire_core.types import Array, Json
 from solitaire_experiments.evaluation.deal_sets import DealSet
 from solitaire_experiments.evaluation.games import Played, PlaySettings, play_deals
 from solitaire_experiments.parallel.packing import Packed
@@ -42,43 +41,46 @@ def deals_in(files: Iterable[Path], asked: DealSet) -> DealSet:
     return deals_as_stored(asked, digests)
 
 
-def _identity(agent: Agent | None) -> Any:
-    if agent is None:
-        return None
+def _identity(agent: Agent) -> Json:
     about = agent.describe()
     return {"name": agent.name, "kind": about.kind, "budget": about.budget, "digest": about.digest}
 
 
+@dataclass
 class Checkpoint:
     """As a context, it saves once more on the way out, whatever the reason."""
 
-    def __init__(
-        self, file: Path | None, player: Packed, judge: Agent | None, deals: DealSet, how: PlaySettings
-    ) -> None:
-        self.played = Played(np.zeros(len(deals), OUTCOME))
-        self.done = 0
-        self.is_kept = file is not None
-        self.answers: Path | None = None
-        self._due = 0.0
-        self._records: str | None = ""
-        if file is None:
+    file: Path | None
+    player: Packed
+    judge: Packed | None
+    deals: DealSet
+    how: PlaySettings
+    answers: Path | None = None
+    done = 0
+    _due = 0.0
+    _records: str | None = ""
+
+    def __post_init__(self) -> None:
+        self.played = Played(np.zeros(len(self.deals), OUTCOME))
+        if self.file is None:
             return
-        agent = player.agent
-        self._file = file
-        self._players = {"agent": agent, "luck": judge}
-        self._known_as = {role: [_identity(each)] for role, each in self._players.items()}
-        self._sources = player.sources
+        agent = self.player.agent
+        how = self.how
+        self._known_as = {role: [now] for role, now in self._identities().items()}
         self._settings = replace(agent.variant, observation=agent.observation).stored()
-        self._settings |= {"deals": deals.digest, "seed": how.seed, "records": how.keeps_actions}
+        self._settings |= {"deals": self.deals.digest, "seed": how.seed, "records": how.keeps_actions}
         self._settings |= {"retries": how.retries} if how.retries else {}
         if agent.description.kind == "text":
-            self.answers = file.with_suffix(".answers").absolute()
-        if file.exists():
-            self._load(agent, deals, how)
+            self.answers = self.file.with_suffix(".answers").absolute()
+        if self.file.exists():
+            self._load(self.file, agent)
 
-    def _load(self, agent: Agent, deals: DealSet, how: PlaySettings) -> None:
+    def _identities(self) -> Json:
+        return {"agent": _identity(self.player.agent), "luck": self.judge and _identity(self.judge.agent)}
+
+    def _load(self, file: Path, agent: Agent) -> None:
         now = {role: known[0] for role, known in self._known_as.items()}
-        with open_archive(self._file, "evaluation", VERSION) as (about, arrays):
+        with open_archive(file, "evaluation", VERSION) as (about, arrays):
             about, arrays = upgrade_evaluation(about, arrays, agent, now)
             totals = {name: about[name] for name in _TOTALS}
             played = Played(unpack_outcomes(arrays), transcripts=about["transcripts"], **totals)
@@ -96,22 +98,26 @@ class Checkpoint:
                 f" If the policy does play as it did, set its attribute digest to {known_as['agent'][0]['digest']!r}."
             )
             if not is_vouched_for:
-                check_sources(self._sources, about["sources"], self._file, advice)
-                if not names and not self.answers and not _plays_as_stored(agent, deals, how, played.outcomes):
+                check_sources(self.player.sources, about["sources"], file, advice)
+                if (
+                    not names
+                    and not self.answers
+                    and not _plays_as_stored(agent, self.deals, self.how, played.outcomes)
+                ):
                     names = ["how the policy plays, though its code is the same"]
         if names:
             differences = f"it differs in {', '.join(names)}"
-            raise InputError(f"{self._file} holds another evaluation: {differences}. Choose another folder.{advice}")
+            raise InputError(f"{file} holds another evaluation: {differences}. Choose another folder.{advice}")
         self._known_as = {role: known if now[role] else [None] for role, known in known_as.items()}
         self._records = about["records_in"]
         self.add(np.arange(len(played.outcomes)), played, saves=False)
 
     def claim_records(self, folder: Path) -> bool:
         """Note where the records go. Returns whether they went there before, which version 1 did not note."""
-        if not self.is_kept:
+        if not self.file:
             return False
         before = self._records
-        self._records = os.path.relpath(folder.resolve(), self._file.resolve().parent)
+        self._records = os.path.relpath(folder.resolve(), self.file.resolve().parent)
         return before in (None, self._records)
 
     def places_to_play(self, size: int) -> tuple[int, Iterator[Array]]:
@@ -136,26 +142,26 @@ class Checkpoint:
         played.cpu_seconds += more.cpu_seconds
         played.first_error = played.first_error or more.first_error
         played.statistics.update(more.statistics)  # Unlike +=, this keeps the zeros.
-        if not self.is_kept:
+        if not self.file:
             played.actions += more.actions
         if saves and time.monotonic() > self._due:
             self._save()
 
     def _save(self) -> None:
-        if not self.is_kept:
+        if not self.file:
             return
         began = time.monotonic()
         # A policy may keep counts or caches, so it is known both as it began and as it has become.
-        known_as = {role: [self._known_as[role][0], _identity(each)] for role, each in self._players.items()}
+        known_as = {role: [self._known_as[role][0], now] for role, now in self._identities().items()}
         about = {name: getattr(self.played, name) for name in _TOTALS} | {
             "settings": self._settings,
             "known_as": known_as,
-            "sources": digests_of(self._sources),
+            "sources": digests_of(self.player.sources),
             "records_in": self._records,
             "transcripts": self.played.transcripts[: self.done],
         }
         outcomes = self.played.outcomes[: self.done]
-        write_atomically(self._file, pack_outcomes("evaluation", VERSION, about, outcomes, OUTCOME.names or ()))
+        write_atomically(self.file, pack_outcomes("evaluation", VERSION, about, outcomes, OUTCOME.names or ()))
         self._due = time.monotonic() + max(_LEAST_SECONDS, (time.monotonic() - began) / _SHARE_OF_TIME)
 
     def __enter__(self) -> None:
@@ -176,13 +182,8 @@ def _plays_as_stored(agent: Agent, deals: DealSet, how: PlaySettings, stored: Ar
         return play_deals(agent, deals.at(places), how, places).outcomes
 
     def are_alike(one: Array, other: Array) -> bool:
-        return bool(
-            np.all(
-                one["errors"]
-                | (one["truncated"] & other["truncated"])
-                | ((one["scores"] == other["scores"]) & (one["steps"] == other["steps"]))
-            )
-        )
+        ends_alike = (one["scores"] == other["scores"]) & (one["steps"] == other["steps"])
+        return all(ends_alike | one["errors"] | (one["truncated"] & other["truncated"]))
 
     first = replay()
     return are_alike(first, stored[places]) or not are_alike(first, replay())

@@ -12,8 +12,8 @@ import numpy as np
 
 from solitaire_core.deals import check_deal
 from solitaire_core.errors import InputError, quote, unknown_name
-from solitaire_core.jit import Array
 from solitaire_core.registry import Variant
+from solitaire_core.types import Array
 from solitaire_experiments.evaluation.deal_files import MAX_FILE_DEALS, RANGE, checked_range, read_deal_file
 
 MAX_DEALS = 100_000_000
@@ -46,10 +46,8 @@ class DealSet:
 
     @property
     def digest(self) -> str:
-        numbers = self.numbers
-        return hashlib.sha256(repr(numbers).encode() if isinstance(numbers, range) else numbers.tobytes()).hexdigest()[
-            :16
-        ]
+        content = repr(self.numbers).encode() if isinstance(self.numbers, range) else self.numbers.tobytes()
+        return hashlib.sha256(content).hexdigest()[:16]
 
     def array(self) -> Array:
         return self.at(np.arange(len(self)))

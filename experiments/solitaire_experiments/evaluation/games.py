@@ -15,8 +15,8 @@ from solitaire_agents.loading.networks import map_memory
 from solitaire_agents.loading.policies import PolicyError, take_rows
 from solitaire_agents.loading.text import DEFAULT_CALLS, UNREADABLE, TextAgent
 from solitaire_core.deals import derive
-from solitaire_core.jit import Array
 from solitaire_core.positions.states import deal_states, forfeit
+from solitaire_core.types import Array
 from solitaire_experiments.evaluation.luck import reveal_with_luck
 from solitaire_experiments.storage.outcomes import OUTCOME
 

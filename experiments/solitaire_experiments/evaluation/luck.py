@@ -17,8 +17,8 @@ from solitaire_agents.loading.factory import make_judge
 from solitaire_core import InputError, States
 from solitaire_core.deals import derive, next_deal
 from solitaire_core.errors import quote
-from solitaire_core.jit import Array
 from solitaire_core.registry import Variant
+from solitaire_core.types import Array
 
 DRAWS = 32
 _OUTCOMES_AT_ONCE = 2**14

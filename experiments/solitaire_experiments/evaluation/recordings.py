@@ -2,13 +2,12 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
 from solitaire_core.errors import InputError
-from solitaire_core.jit import Array
 from solitaire_core.registry import Variant
+from solitaire_core.types import Array, Json
 from solitaire_experiments.evaluation.checkpoint import Checkpoint
 from solitaire_experiments.evaluation.deal_sets import DealSet
 from solitaire_experiments.evaluation.games import Played
@@ -23,7 +22,7 @@ def records_of(variant: Variant, player: str, deals: Array, played: Played) -> l
     records = []
     for place, (deal, outcome) in enumerate(zip(deals.tolist(), played.outcomes, strict=True)):
         ending = next((name for flag, name in _ENDINGS.items() if outcome[flag]), None)
-        notes: dict[str, Any] = {"ended_by": ending} if ending else {}
+        notes: Json = {"ended_by": ending} if ending else {}
         if played.transcripts:
             notes["transcript"] = played.transcripts[place]
         records.append(GameRecord(variant, deal, None, played.actions[place], player, bool(outcome["illegal"]), notes))
@@ -43,12 +42,12 @@ class Recording:
                 write_record(self.folder / f"{record.deal}.json", record, durable=False)
         played.actions = []  # A million games' worth would fill the memory.
 
-    def check(self, deals: DealSet, saved: Checkpoint) -> None:
+    def check(self, saved: Checkpoint) -> None:
         """A checkpoint keeps no moves, so its games can be in no folder but the one that they were written to."""
         if not saved.claim_records(self.folder) and not is_unused(self.folder):
             raise InputError(f"{self.folder} is in use. Choose another folder for --records.")
         done = np.arange(saved.done)
-        wanted = deals.at(done[~saved.played.outcomes["won"][done]] if self.only_losses else done)
+        wanted = saved.deals.at(done[~saved.played.outcomes["won"][done]] if self.only_losses else done)
         if missing := [deal for deal in wanted.tolist() if not (self.folder / f"{deal}.json").exists()]:
             raise InputError(
                 f"{self.folder} lacks the records of {len(missing):,} games that the checkpoint has played, such as "
@@ -71,5 +70,5 @@ def plan_recordings(
         labels = [f"{number}-{label}" for number, label in enumerate(labels, 1)]
     recordings = {name: Recording(folder / label, only_losses) for name, label in zip(saved, labels, strict=True)}
     for name, recording in recordings.items():
-        recording.check(deals, saved[name])
+        recording.check(saved[name])
     return recordings

@@ -1,22 +1,18 @@
 """What `evaluate` returns: each agent's games, their figures, and paired comparisons."""
 
-import os
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
-from solitaire_agents.loading.description import Description
 from solitaire_core.errors import check_choice, require_extra
-from solitaire_core.jit import Array
 from solitaire_core.registry import Variant
-from solitaire_core.text.prompts import PROMPT_VERSION
+from solitaire_core.types import Array, Interval, Json, StrPath
 from solitaire_experiments.evaluation.deal_sets import DealSet, count_winnable
 from solitaire_experiments.evaluation.games import Played
 from solitaire_experiments.reports import results as tables
-from solitaire_experiments.reports.results import ResultRow
 from solitaire_experiments.reports.stats import adjusted_interval, bounded_interval, paired_difference, wilson
 from solitaire_experiments.reports.tables import write_csv
 
@@ -24,14 +20,7 @@ RESULTS_VERSION = 1
 QUANTILES = (0.05, 0.25, 0.5, 0.75, 0.95)
 
 
-class HowPlayed(NamedTuple):
-    description: Description
-    observation: str
-    seed: int
-    usual_scores: tuple[int, int]
-
-
-def _column(name: str, dtype: Any = np.bool_) -> Any:
+def _column(name: str, dtype: Any = bool) -> Any:
     return property(lambda result: result.played.outcomes[name].astype(dtype))
 
 
@@ -49,7 +38,8 @@ class AgentResult:
     """The network that measured the luck."""
     played: Played = field(repr=False)
     deal_set: DealSet = field(repr=False)
-    how: HowPlayed = field(repr=False)
+    setup: Json = field(repr=False)  # the keys of its summary that say how it was played
+    usual_scores: tuple[int, int] = field(repr=False)
 
     won = _column("won")
     """Which games were won."""
@@ -89,7 +79,7 @@ class AgentResult:
         return float(self.won.mean())
 
     @property
-    def ci95(self) -> tuple[float, float]:
+    def ci95(self) -> Interval:
         """The Wilson 95% interval of the win rate."""
         return wilson(int(self.won.sum()), len(self.deal_set))
 
@@ -99,7 +89,7 @@ class AgentResult:
         return None if self.luck is None else float(np.mean(self.won - self.luck))
 
     @property
-    def adjusted_ci95(self) -> tuple[float, float] | None:
+    def adjusted_ci95(self) -> Interval | None:
         """Its 95% interval, which allows for rare games that the run may have missed."""
         return None if self.luck is None else adjusted_interval(self.won - self.luck)
 
@@ -109,13 +99,13 @@ class AgentResult:
         return float(self.scores.mean())
 
     @property
-    def score_ci95(self) -> tuple[float, float]:
+    def score_ci95(self) -> Interval:
         """Its 95% interval, which allows for rare games that the run may have missed."""
         return bounded_interval(self.scores, *self.score_range)
 
     @property
     def score_range(self) -> tuple[int, int]:
-        low, high = self.how.usual_scores
+        low, high = self.usual_scores
         return min(low, int(self.scores.min())), max(high, int(self.scores.max()))
 
     @property
@@ -130,26 +120,26 @@ class Comparison:
 
     difference: float
     """In win rate. If luck was measured, it is taken out."""
-    ci95: tuple[float, float]
+    ci95: Interval
     """Its 95% interval."""
     plain_difference: float
     """In win rate, with the luck left in."""
-    plain_ci95: tuple[float, float]
+    plain_ci95: Interval
     """Its 95% interval, by Agresti and Min's method."""
     score_difference: float
     """In mean score."""
-    score_ci95: tuple[float, float]
+    score_ci95: Interval
     """Its 95% interval."""
 
 
 class Results(Mapping[str, AgentResult]):
     """An `AgentResult` for each agent, by name. It prints as a table, and shows as one in a notebook."""
 
-    def __init__(self, variant: Variant, deals: DealSet, results: dict[str, AgentResult]) -> None:
+    def __init__(self, variant: Variant, deals: DealSet, results: list[AgentResult]) -> None:
         self._variant = variant
         self._deals = deals
-        self._results = results
-        self._has_retries = any(each.played.outcomes["retries"].any() for each in results.values())
+        self._results = {each.agent: each for each in results}
+        self._has_retries = any(each.played.outcomes["retries"].any() for each in results)
 
     def __getitem__(self, name: str) -> AgentResult:
         return self._results[name]
@@ -185,19 +175,18 @@ class Results(Mapping[str, AgentResult]):
     def _columns(self, name: str, places: Array) -> dict[str, Array]:
         result = self[name]
         outcomes = result.played.outcomes[places]
-        fields = {"won": "won", "score": "scores", "steps": "steps", "illegal": "illegal", "truncated": "truncated"}
-        fields |= {"error": "errors", "unreadable": "unreadable"}
-        fields |= {"retries": "retries"} if self._has_retries else {}
-        fields |= {"luck": "luck"} if result.judge else {}
-        wide = {"b": np.bool_, "i": np.int64, "f": float}
+        fields = ["won", "scores", "steps", "illegal", "truncated", "errors", "unreadable"]
+        fields += ["retries"] * self._has_retries + ["luck"] * bool(result.judge)
+        singular = {"scores": "score", "errors": "error"}
+        wide = {"b": bool, "i": np.int64, "f": float}
         return {
             "agent": np.full(len(places), name, object),
             "deal": self._deals.at(places),
-            **{column: outcomes[each].astype(wide[outcomes[each].dtype.kind]) for column, each in fields.items()},
+            **{singular.get(each, each): outcomes[each].astype(wide[outcomes[each].dtype.kind]) for each in fields},
             "agent_id": np.full(len(places), result.agent_id, object),
         }
 
-    def write_csv(self, path: str | os.PathLike[str]) -> None:
+    def write_csv(self, path: StrPath) -> None:
         """Write `columns()` as a CSV file."""
 
         def rows() -> Iterator[list[Any]]:
@@ -209,7 +198,7 @@ class Results(Mapping[str, AgentResult]):
 
         write_csv(Path(path), [*self._columns(next(iter(self)), np.arange(0)), "version"], rows())
 
-    def summary(self) -> list[ResultRow]:
+    def summary(self) -> list[Json]:
         """Each agent's figures as plain values, as `bench --json` prints them."""
         winnable = count_winnable(self._variant, self._deals)
         games = len(self._deals)
@@ -220,7 +209,7 @@ class Results(Mapping[str, AgentResult]):
             to_best = self.compare(name, best)
             if name == best:
                 to_best = Comparison(0.0, (0.0, 0.0), 0.0, (0.0, 0.0), 0.0, (0.0, 0.0))
-            row: ResultRow = {
+            row = {
                 "agent": result.agent,
                 "agent_id": result.agent_id,
                 "games": games,
@@ -248,31 +237,26 @@ class Results(Mapping[str, AgentResult]):
                 "env": self._variant.env_id,
                 "options": self._variant.stated_options,
                 "deals": self._deals.name,
-                "observation": result.how.observation,
-                "seed": result.how.seed,
-                "budget": result.how.description.budget,
+                **result.setup,
                 "version": RESULTS_VERSION,
             }
-            if result.judge and result.adjusted_ci95 and result.adjusted_win_rate is not None:
+            if result.adjusted_ci95:
                 row["adjusted_win_rate"] = result.adjusted_win_rate
                 row["adjusted_ci95"] = list(result.adjusted_ci95)
                 row["plain_difference_to_best"] = to_best.plain_difference
                 row["plain_difference_ci95"] = list(to_best.plain_ci95)
                 row["judge"] = result.judge
-            if result.how.description.kind == "text":
-                row["prompt_version"] = PROMPT_VERSION
+
             rows.append(row)
         return rows
 
-    def plot(self, path: str | os.PathLike[str] | None = None) -> Any:
+    def plot(self, path: StrPath | None = None) -> Any:
         """A Matplotlib figure of the score distributions, also written to `path`, as PNG, SVG or PDF."""
         require_extra("plot", "A plot", "matplotlib")
         from solitaire_experiments.reports.charts import draw_scores, save
 
         figure = draw_scores(self.title, {name: result.scores for name, result in self.items()})
-        if path is not None:
-            save(figure, Path(path))
-        return figure
+        return save(figure, path)
 
     @property
     def title(self) -> str:

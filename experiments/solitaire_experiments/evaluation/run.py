@@ -13,22 +13,23 @@ import numpy as np
 
 from solitaire_agents import UntrainedRulesWarning
 from solitaire_agents.loading.description import describe
+from solitaire_agents.loading.networks import has_act
 from solitaire_agents.loading.text import DEFAULT_CALLS
 from solitaire_agents.loading.trust import trusting
 from solitaire_core.deals import check_deal
 from solitaire_core.errors import InputError, check_choice, check_whole, quote
-from solitaire_core.jit import Array
 from solitaire_core.registry import Variant, find_variant
-from solitaire_core.text.prompts import MAX_RETRIES
+from solitaire_core.text.prompts import MAX_RETRIES, PROMPT_VERSION
+from solitaire_core.types import Array, Json, Options, StrPath
 from solitaire_experiments.evaluation.checkpoint import Checkpoint, checkpoint_file, deals_in
 from solitaire_experiments.evaluation.deal_sets import DealSet, as_deal_set
 from solitaire_experiments.evaluation.games import Played, PlaySettings, play_deals
 from solitaire_experiments.evaluation.luck import find_judge
 from solitaire_experiments.evaluation.recordings import Recording, plan_recordings
-from solitaire_experiments.evaluation.results import AgentResult, HowPlayed, Results
+from solitaire_experiments.evaluation.results import AgentResult, Results
 from solitaire_experiments.parallel import open_pool
 from solitaire_experiments.parallel.packing import Packed, pack_agent
-from solitaire_experiments.parallel.pools import LocalPool, Pool, ThreadedPool
+from solitaire_experiments.parallel.pools import LocalPool, Pool
 from solitaire_experiments.reports.progress import progress
 
 CHUNK = 4096
@@ -37,18 +38,18 @@ MAX_CHUNK = 65_536
 
 
 def evaluate(
-    agents: Mapping[str, Any] | Iterable[Any] | Any,
+    agents: Options | Iterable[Any] | Any,
     env_id: str,
-    deals: str | os.PathLike[str] | Iterable[int] = "dev",
-    options: Mapping[str, Any] | None = None,
+    deals: StrPath | Iterable[int] = "dev",
+    options: Options | None = None,
     seed: int = 0,
     luck: Any = False,
     *,
     observation: str | None = None,
     budget: int | None = None,
     on_error: str = "raise",
-    checkpoint: str | os.PathLike[str] | None = None,
-    records: str | os.PathLike[str] | None = None,
+    checkpoint: StrPath | None = None,
+    records: StrPath | None = None,
     only_losses: bool = False,
     calls: int = DEFAULT_CALLS,
     retries: int = 0,
@@ -92,45 +93,30 @@ def evaluate(
         calls=check_whole("calls", calls, 1, 1024),
         retries=check_whole("retries", retries, 0, MAX_RETRIES),
     )
-    pool_context = open_pool(None if ray and workers == 1 else workers, ray)
+    pool_context = open_pool(workers, ray)
     with trusting(trust_code), redirect_stdout(sys.stderr):  # A policy's module may print as it loads.
         packed = {
             name: pack_agent(each, name, variant, seed, bool(ray)) for name, each in _by_name(agents, budget).items()
         }
-    rater = None if luck is False or luck is None else find_judge(luck, variant)
-    judge = Packed(rater) if rater else None
+    judge = None if luck is False or luck is None else Packed(find_judge(luck, variant))
     if workers != 1 or ray:
         for each in filter(None, [*packed.values(), judge]):
             assert each.pickled  # One that cannot travel is refused before any game is played.
     files = {name: checkpoint_file(Path(checkpoint), name) for name in packed} if checkpoint else {}
     deal_set = deals_in(files.values(), deal_set)
     with redirect_stdout(sys.stderr):
-        saved = {name: Checkpoint(files.get(name), each, rater, deal_set, how) for name, each in packed.items()}
+        saved = {name: Checkpoint(files.get(name), each, judge, deal_set, how) for name, each in packed.items()}
     recordings = plan_recordings(None if records is None else Path(records), only_losses, saved, deal_set)
     for caveat in filter(None, (each.agent.caveat for each in packed.values())):
         warnings.warn(caveat, UntrainedRulesWarning, stacklevel=2)
     with pool_context as pool:
-        results = {
-            name: play_all(
-                name,
-                each,
-                variant,
-                deal_set,
-                replace(how, answers=None if ray else saved[name].answers),
-                pool,
-                chunk,
-                judge,
-                saved[name],
-                recordings.get(name),
-            )
-            for name, each in packed.items()
-        }
+        results = [play_all(name, each, variant, pool, chunk, recordings.get(name)) for name, each in saved.items()]
     return Results(variant, deal_set, results)
 
 
-def _by_name(agents: Any, budget: int | None = None) -> dict[str, Any]:
+def _by_name(agents: Any, budget: int | None = None) -> Json:
     """Each is a `Description` or a policy. A name that comes again gets a number."""
-    is_one = isinstance(agents, str) or callable(agents) or hasattr(agents, "act") or hasattr(agents, "act_with_memory")
+    is_one = isinstance(agents, str) or callable(agents) or has_act(agents)
     if isinstance(agents, Mapping):
         named = [(str(name), agent) for name, agent in agents.items()]
     elif is_one or not isinstance(agents, Iterable):
@@ -169,21 +155,20 @@ def _play_chunk(shared: tuple[Packed, Packed | None, PlaySettings], task: tuple[
 
 def play_all(
     name: str,
-    player: Packed,
+    checkpoint: Checkpoint,
     variant: Variant,
-    deals: DealSet,
-    how: PlaySettings,
     pool: Pool,
     chunk: int | None = None,
-    judge: Packed | None = None,
-    checkpoint: Checkpoint | None = None,
     recording: Recording | None = None,
 ) -> AgentResult:
-    agent = player.agent
-    checkpoint = checkpoint or Checkpoint(None, player, None, deals, how)
+    """The games that the checkpoint lacks."""
+    agent = checkpoint.player.agent
+    judge = checkpoint.judge
+    deals = checkpoint.deals
+    how = replace(checkpoint.how, answers=None if pool.is_remote else checkpoint.answers)
     kind = agent.description.kind
     usual_chunk = CHUNK // 8 if judge else CHUNK
-    if kind in ("search", "text") or (kind == "policy" and checkpoint.is_kept and not agent.description.file):
+    if kind in ("search", "text") or (kind == "policy" and checkpoint.file and not agent.description.file):
         usual_chunk = max(SLOW_CHUNK, how.calls)
     size = check_whole("chunk", chunk or usual_chunk, 1, MAX_CHUNK)
     total = checkpoint.played
@@ -191,7 +176,7 @@ def play_all(
     tasks = ((places, deals.at(places)) for places in chunks)
     # A policy that prints must not spoil the results.
     with checkpoint, progress(name, len(deals), checkpoint.done) as advance, redirect_stdout(sys.stderr):
-        for places, played in pool.run(_play_chunk, (player, judge, how), tasks, count):
+        for places, played in pool.run(_play_chunk, (checkpoint.player, judge, how), tasks, count):
             if recording:
                 recording.write(variant, name, deals.at(places), played)
             checkpoint.add(places, played)
@@ -204,17 +189,16 @@ def play_all(
         notes.append(f"Errors lost {errors:,} games. The first: {total.first_error}")
     caveat = " ".join(filter(None, notes)) or None
     judged_by = judge.agent.name if judge else None
-    setup = HowPlayed(agent.description, agent.observation, how.seed, variant.game.usual_scores)
-    return AgentResult(name, agent.name, caveat, judged_by, total, deals, setup)
+    setup = {"observation": agent.observation, "seed": how.seed, "budget": agent.description.budget}
+    if kind == "text":
+        setup["prompt_version"] = PROMPT_VERSION
+    return AgentResult(name, agent.name, caveat, judged_by, total, deals, setup, variant.game.usual_scores)
 
 
-def evaluate_here(
-    agent: Any, variant: Variant, deals: DealSet, how: PlaySettings | None = None, threads: int = 1
-) -> AgentResult:
+def evaluate_here(agent: Any, variant: Variant, deals: DealSet, how: PlaySettings | None = None) -> AgentResult:
     """One agent in this process, on a variant whose id need not be registered here."""
     how = how or PlaySettings()
     ((name, source),) = _by_name([agent]).items()
     with redirect_stdout(sys.stderr):
-        packed = pack_agent(source, name, variant, how.seed)
-    pool = LocalPool(1) if threads == 1 else ThreadedPool(threads)
-    return play_all(name, packed, variant, deals, how, pool, CHUNK // 4 if threads > 1 else None)
+        player = pack_agent(source, name, variant, how.seed)
+    return play_all(name, Checkpoint(None, player, None, deals, how), variant, LocalPool(1))

@@ -1,25 +1,29 @@
-"""`solitaire-gym solve`: the solver, which sees the whole deck, over a set of deals."""
+"""The solver, which sees the whole deck, over a set of deals: for `solve`, and for the named sets' verdicts."""
 
 import json
-import os
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from dataclasses import asdict
-from typing import Any
+from pathlib import Path
 
+from solitaire_agents.kit import kit_of
 from solitaire_agents.solver import DEFAULT_MAX_NODES, Solution, check_solvable, solve_state
 from solitaire_core.errors import InputError
 from solitaire_core.positions.states import deal_states, state_array
-from solitaire_core.registry import Variant, find_variant
-from solitaire_experiments.evaluation.deal_sets import DealSet, as_deal_set
+from solitaire_core.registry import Variant, find_variant, installed_ids
+from solitaire_core.types import Json, Options, StrPath
+from solitaire_experiments.evaluation.deal_sets import DealSet, as_deal_set, unwinnable_file
 from solitaire_experiments.parallel import open_pool
 from solitaire_experiments.parallel.pools import Pool
 from solitaire_experiments.reports.progress import progress
 from solitaire_experiments.reports.stats import wilson
+from solitaire_experiments.storage.files import write_atomically
 from solitaire_experiments.storage.records import GameRecord
 
 CHUNK = 100
 SOLUTION_VERSION = 1
+SETS = {"dev": (range(1_100_000, 1_110_000), "tuning"), "test": (range(1_000_000, 1_100_000), "reporting")}
+HARD_SIZE = 1000
 
 
 def _solve_chunk(shared: tuple[Variant, int], task: tuple[int, DealSet]) -> list[tuple[int, Solution]]:
@@ -33,8 +37,8 @@ def _solve_chunk(shared: tuple[Variant, int], task: tuple[int, DealSet]) -> list
 
 def solve_deals(
     env_id: str,
-    deals: str | os.PathLike[str] | Iterable[int],
-    options: Mapping[str, Any] | None = None,
+    deals: StrPath | Iterable[int],
+    options: Options | None = None,
     *,
     max_nodes: int = DEFAULT_MAX_NODES,
     workers: int | None = 1,
@@ -44,7 +48,7 @@ def solve_deals(
     variant = find_variant(env_id, options)
     deal_set = as_deal_set(deals)
     check_solvable(variant.game, variant.env_id)
-    with open_pool(None if ray and workers == 1 else workers, ray) as pool:
+    with open_pool(workers, ray) as pool:
         return dict(solve_each(variant, deal_set, pool, max_nodes))
 
 
@@ -68,7 +72,7 @@ def solve_record(record: GameRecord, max_nodes: int = DEFAULT_MAX_NODES) -> tupl
     return played, solve_state(record.variant.game, state_array(positions[played]), max_nodes)
 
 
-def winnability(verdicts: Counter[str]) -> dict[str, Any]:
+def winnability(verdicts: Counter[str]) -> Json:
     """The share that can be won. Unknown deals count as lost for the lower bound, and as won for the upper."""
     total = verdicts.total()
     winnable = verdicts["winnable"]
@@ -89,3 +93,32 @@ def solution_line(deal: int | None, solution: Solution, as_json: bool, after_mov
         return json.dumps({"deal": deal, **asdict(solution), "after_moves": after_moves, "version": SOLUTION_VERSION})
     line = " ".join(map(str, ["deck" if deal is None else deal, solution.verdict, *solution.actions]))
     return f"{line}  # after move {after_moves}" if after_moves else line
+
+
+def _write(path: Path, about: str, lines: Iterable[object]) -> None:
+    write_atomically(path, f"# Solitaire Gym deal set, format 1: {about}\n" + "".join(f"{line}\n" for line in lines))
+
+
+def build_seed_files(folder: Path, pool: Pool) -> None:
+    solvable = [each for each in installed_ids() if kit_of(find_variant(each).game).solver]
+    for name, (numbers, purpose) in SETS.items():
+        about = f"{name}, for {purpose}. A range leaves out its end."
+        _write(folder / f"{name}.txt", about, [f"{numbers.start}:{numbers.stop}"])
+        for env_id in solvable:
+            costs = {}
+            unwinnable = []
+            for deal, solution in solve_each(
+                find_variant(env_id), DealSet(name, numbers), pool, 10 * DEFAULT_MAX_NODES
+            ):
+                if solution.verdict == "unknown":
+                    raise InputError(f"The solver did not settle deal {deal} of {env_id}.")
+                if solution.verdict == "winnable":
+                    costs[deal] = solution.nodes
+                else:
+                    unwinnable.append(deal)
+            about = f"the deals of {name} that even the solver, which sees every card, cannot win in {env_id}."
+            _write(unwinnable_file(folder, name, env_id), about, unwinnable)
+            if (name, env_id) == ("test", solvable[0]):
+                hardest = sorted(costs, key=lambda deal: (-costs[deal], deal))[:HARD_SIZE]
+                about = f"hard, the winnable test deals of {env_id} that cost the solver most nodes, costliest first."
+                _write(folder / "hard.txt", about, hardest)

@@ -3,6 +3,7 @@
 import pickle
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import dataclass
 from functools import cached_property, lru_cache, partial
 from typing import Any
 
@@ -18,6 +19,7 @@ from solitaire_agents.planning.planner import Planner
 from solitaire_core.errors import InputError
 from solitaire_core.positions.states import deal_states
 from solitaire_core.registry import Variant
+from solitaire_core.types import Function
 
 
 class Packed:
@@ -46,28 +48,28 @@ class Packed:
         return _unpack, (self.pickled,), {"sources": self.sources}
 
 
+@dataclass(eq=False)
 class PackedLearner:
     """A learner's function, which travels in the same way."""
 
-    def __init__(self, function: Callable[..., Any], name: str, target: str | None) -> None:
-        self.__wrapped__ = function
-        self._name = name
-        self._target = target
+    __wrapped__: Function
+    name: str
+    target: str | None
 
     def __call__(self, *arguments: Any, **settings: Any) -> Any:
         return self.__wrapped__(*arguments, **settings)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        imported = partial(import_target, self._target) if self._target else partial(_itself, self.__wrapped__)
-        return _unpack_learner, (_pickled(self._name, partial(_itself, self.__wrapped__), imported),)
+        imported = _Imported(self.target) if self.target else self.__wrapped__
+        return pickle.loads, (_pickled(self.name, self.__wrapped__, imported),)
 
 
-def _itself(value: Any) -> Any:
-    return value
+@dataclass
+class _Imported:
+    target: str
 
-
-def _unpack_learner(pickled: bytes) -> Any:
-    return pickle.loads(pickled)()
+    def __reduce__(self) -> tuple[Any, ...]:
+        return import_target, (self.target,)
 
 
 def _pickled(name: str, by_value: Any, *otherwise: Any) -> bytes:

@@ -1,6 +1,5 @@
 """Runs the same tasks in this process, on the local cores, or on a Ray cluster."""
 
-import gc
 import itertools
 import multiprocessing
 import os
@@ -11,15 +10,13 @@ import threading
 import time
 import warnings
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import closing, redirect_stdout
+from contextlib import redirect_stdout
 from dataclasses import dataclass, field
-from functools import cache, partial
 from pathlib import Path
 from typing import Any, Protocol, TypeVar
 
 import joblib
 
-from solitaire_core.engine.threads import Threads
 from solitaire_core.errors import InputError
 
 # joblib warns of the tasks that Ctrl-C cancels.
@@ -31,6 +28,8 @@ _WORTH_STARTING_SECONDS = 3.0  # About three times what a worker takes to start.
 
 
 class Pool(Protocol):
+    is_remote: bool
+
     def run(self, function: Callable[..., Result], shared: Any, tasks: Iterable[Any], count: int) -> Iterator[Result]:
         """Yield `function(shared, task)` for each of the `count` tasks, in order."""
 
@@ -38,10 +37,11 @@ class Pool(Protocol):
         """Yield the place of each task and `function(task)`, as they finish. One that fails stops no other."""
 
 
-@dataclass(frozen=True)
+@dataclass
 class LocalPool:
     """With `workers=None`, it starts processes only once the first tasks have shown that the job is long."""
 
+    is_remote = False
     workers: int | None = None
     # joblib keeps its workers while their arguments are the same, and with them modules that have since been edited.
     _token: str = field(default_factory=secrets.token_hex)
@@ -100,31 +100,13 @@ class LocalPool:
             results.close()
 
 
-@dataclass(frozen=True)
-class ThreadedPool(LocalPool):
-    """For agents of ours, which give up the GIL, in a process that has loaded their kernels already."""
-
-    def run(self, function: Callable[..., Result], shared: Any, tasks: Iterable[Any], count: int) -> Iterator[Result]:
-        with closing(Threads(self._size)) as threads:
-            yield from threads.run(partial(function, shared, task) for task in tasks)
-
-
 class WorkerDied(InputError):
     pass
 
 
 def _run_in_worker(function: Callable[..., Result], shared: Any, task: Any) -> Result:
     with redirect_stdout(sys.stderr):  # A policy that prints must not spoil the results.
-        result = function(shared, task)
-    _freeze_once()
-    return result
-
-
-@cache
-def _freeze_once() -> None:
-    """joblib's workers collect garbage every second. Going through Numba's objects each time would cost 5%."""
-    gc.collect()
-    gc.freeze()
+        return function(shared, task)
 
 
 def _attempt(function: Callable[..., Result], place: int, task: Any) -> tuple[int, Result | Exception]:

@@ -10,13 +10,14 @@ from typing import Any
 from unittest import mock
 
 from solitaire_core.errors import InputError, quote, require_extra
+from solitaire_core.types import Function
 from solitaire_experiments.parallel.pools import Pool, Result, WorkerDied
 
 _RETRIES = 5
 _TASKS_PER_CORE = 4  # How far submission runs ahead of the results, which bounds the driver's memory.
 
 
-def _call(function: Callable[..., Any], *arguments: Any) -> Any:
+def _call(function: Function, *arguments: Any) -> Any:
     """Hands an error back as a value, so that it arrives with its own type and message."""
     try:
         return function(*arguments)
@@ -26,6 +27,8 @@ def _call(function: Callable[..., Any], *arguments: Any) -> Any:
 
 class RayPool:
     """Tasks are retried here: Ray itself would retry one that is killed for its memory without end."""
+
+    is_remote = True
 
     def __init__(self, ray: Any, workers: int | None) -> None:
         self._ray = ray

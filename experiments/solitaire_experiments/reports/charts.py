@@ -10,6 +10,7 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter, PercentFormatter
 
+from solitaire_core.types import Options, StrPath
 from solitaire_experiments.reports.terminal import plain
 from solitaire_experiments.storage.files import picture_suffix, write_atomically
 
@@ -29,11 +30,11 @@ def new_figure(width: float, height: float, panels: int = 1) -> tuple[Figure, li
     return figure, all_axes
 
 
-def save(figure: Figure, path: Path) -> None:
-    kind = picture_suffix(path)
-    buffer = io.BytesIO()
-    figure.savefig(buffer, format=kind[1:])
-    write_atomically(path, buffer.getvalue())
+def save(figure: Figure, path: StrPath | None) -> Figure:
+    if path is not None:
+        figure.savefig(buffer := io.BytesIO(), format=picture_suffix(Path(path))[1:])
+        write_atomically(Path(path), buffer.getvalue())
+    return figure
 
 
 def draw_curves(
@@ -63,7 +64,7 @@ def draw_curves(
     axes.legend(fontsize="small")
 
 
-def draw_scores(title: str, scores: Mapping[str, Any]) -> Figure:
+def draw_scores(title: str, scores: Options) -> Figure:
     """Each agent's distribution of scores, as a histogram and as the share of games at or above each score."""
     figure, (counts, shares) = new_figure(10, 4, panels=2)
     low = min(each.min() for each in scores.values())

@@ -2,16 +2,18 @@
 
 from collections.abc import Sequence
 from functools import cache
-from math import cos, pi, sin, sqrt, tan
-from statistics import NormalDist
+from math import pi, sqrt, tan
+from statistics import NormalDist, fmean, stdev
 from typing import Any
 
 import numpy as np
 
+from solitaire_core.types import Array, Interval
+
 Z95 = NormalDist().inv_cdf(0.975)
 
 
-def wilson(successes: int, trials: int) -> tuple[float, float]:
+def wilson(successes: int, trials: int) -> Interval:
     """The Wilson 95% interval of a rate."""
     centre = successes + Z95**2 / 2
     spread = Z95 * sqrt(successes * (trials - successes) / trials + Z95**2 / 4)
@@ -19,7 +21,7 @@ def wilson(successes: int, trials: int) -> tuple[float, float]:
     return 0.0 if successes == 0 else low, 1.0 if successes == trials else high
 
 
-def paired_difference(only_first: int, only_second: int, trials: int) -> tuple[float, float]:
+def paired_difference(only_first: int, only_second: int, trials: int) -> Interval:
     """The 95% interval of one win rate less another on the same deals, from the deals that only one side won.
 
     This is Agresti and Min's interval: Wald's after adding half a deal to each cell, so it never has zero width.
@@ -36,37 +38,29 @@ def t95(degrees: int) -> float:
     """The 97.5% quantile of Student's t."""
     if degrees > 1000:
         return Z95 + (Z95**3 + Z95) / (4 * degrees)
-    low = 0.0
-    high = pi / 2
-    odd = degrees % 2
-    for _ in range(50):  # With t = sqrt(degrees) * tan(angle), the chance within +-t is a finite series in the angle.
-        angle = (low + high) / 2
-        term = cos(angle) ** odd
-        series = 0.0
-        for power in range(odd, degrees - 1, 2):
-            series += term
-            term = term * cos(angle) ** 2 * (power + 1) / (power + 2)
-        within = 2 / pi * (angle + sin(angle) * series) if odd else sin(angle) * series
-        low, high = (angle, high) if within < 0.95 else (low, angle)
-    return sqrt(degrees) * tan(low)
+    # With t = sqrt(degrees) * tan(angle), the angle's density is a power of its cosine.
+    angles, step = np.linspace(0, pi / 2, 2**17, retstep=True)
+    within = np.cumsum(np.cos(angles[1:] - step / 2) ** (degrees - 1))
+    return sqrt(degrees) * tan(np.interp(0.95 * within[-1], within, angles[1:]))
 
 
-def mean_interval(values: Any) -> tuple[Any, Any]:
-    """Student's 95% interval of the mean over the first axis. One value gives no width."""
-    values = np.asarray(values, float)
-    if len(values) == 1:
-        return values[0].tolist(), values[0].tolist()
-    mean = values.mean(axis=0)
-    margin = t95(len(values) - 1) * values.std(axis=0, ddof=1) / sqrt(len(values))
-    return (mean - margin).tolist(), (mean + margin).tolist()
+def mean_interval(values: list[float]) -> Interval:
+    """Student's 95% interval of the mean of some rates. One value gives no width."""
+    mean = fmean(values)
+    margin = t95(len(values) - 1) * stdev(values) / sqrt(len(values)) if len(values) > 1 else 0
+    return max(0, mean - margin), min(1, mean + margin)
 
 
-def percent(rate: float, interval: tuple[float, float] | list[float], digits: int = 1) -> str:
+def percent(rate: float, interval: Sequence[float], digits: int = 1) -> str:
     dash = " to " if interval[0] < 0 else "-"
     return f"{rate:.{digits}%} ({100 * interval[0]:.{digits}f}{dash}{100 * interval[1]:.{digits}f})"
 
 
-def bounded_interval(values: Any, low: float, high: float) -> tuple[float, float]:
+def wilson_percent(wins: int, games: int, digits: int = 1) -> str:
+    return percent(wins / games, wilson(wins, games), digits)
+
+
+def bounded_interval(values: Any, low: float, high: float) -> Interval:
     """The 95% interval of a mean that lies from `low` to `high`, for values with rare far outliers.
 
     Student's t fails when a run holds none of those. So each end is the mean that the data would have if mixed with
@@ -89,7 +83,7 @@ def bounded_interval(values: Any, low: float, high: float) -> tuple[float, float
     return min(high, mean - margin(mean - low)), max(low, mean + margin(high - mean))
 
 
-def adjusted_interval(values: Any) -> tuple[float, float]:
+def adjusted_interval(values: Any) -> Interval:
     """The 95% interval of a win rate, from results less their luck.
 
     Luck takes single games well past 0 and 1, so an unseen one may lie a whole win from the mean, on either side.
@@ -102,3 +96,41 @@ def adjusted_interval(values: Any) -> tuple[float, float]:
 def with_margin(value: float, interval: Sequence[float]) -> str:
     """The margin is the longer side's, so that it holds the whole interval."""
     return f"{value:.1f} ±{max(value - interval[0], interval[1] - value):.1f}"
+
+
+def win_rate_interval(won: Array) -> Interval:
+    """Over both seeds and deals, from wins by seed and then by deal. One seed gets the whole range."""
+    if len(won) < 2:
+        return 0.0, 1.0
+    mean = float(won.mean())
+    margin = _margin(won.mean(axis=0), won)
+    return (max(0.0, mean - margin), min(1.0, mean + margin)) if margin else wilson(int(won[0].sum()), won.shape[1])
+
+
+def difference_interval(one: Array, other: Array) -> Interval:
+    """Paired by deal. The two learners' seeds are unrelated, as in Welch's test."""
+    if min(len(one), len(other)) < 2:
+        return -1.0, 1.0
+    differences = one.mean(axis=0) - other.mean(axis=0)
+    mean = float(differences.mean())
+    margin = _margin(differences, one, other) or wilson(0, len(differences))[1]
+    return max(-1.0, mean - margin), min(1.0, mean + margin)
+
+
+def _margin(by_deal: Array, *learners: Array) -> float:
+    """A learner's seeds are crossed with the deals, which they all share.
+
+    The spread of the seeds' win rates, with its few degrees of freedom, leaves out only the luck that is common to them
+    all. That is added in quadrature.
+    """
+    over_seeds = np.array([won.mean(axis=1).var(ddof=1) / len(won) for won in learners])
+    degrees = np.array([len(won) - 1 for won in learners])
+    welch = over_seeds.sum() ** 2 / (over_seeds**2 / degrees).sum() if over_seeds.any() else 1
+    shared = by_deal.var(ddof=1) - sum(_own_noise(won) / len(won) for won in learners)
+    return sqrt(t95(int(welch + 1e-9)) ** 2 * over_seeds.sum() + Z95**2 * max(0.0, shared) / len(by_deal))
+
+
+def _own_noise(won: Array) -> float:
+    """The variance of a game's result that neither its seed nor its deal explains."""
+    residuals = won - won.mean(axis=0) - won.mean(axis=1, keepdims=True) + won.mean()
+    return float((residuals**2).sum() / ((won.shape[0] - 1) * (won.shape[1] - 1)))

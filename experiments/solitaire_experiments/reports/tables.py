@@ -1,4 +1,4 @@
-"""Tables as Markdown, LaTeX and CSV, in which a user's text stays text."""
+"""Tables as Markdown, HTML, LaTeX and CSV, in which a user's text stays text."""
 
 import csv
 import io
@@ -6,6 +6,7 @@ import itertools
 import json
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from html import escape
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +14,7 @@ from solitaire_experiments.reports.terminal import plain
 from solitaire_experiments.storage.files import write_atomically
 
 
-def markdown_table(headers: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
+def markdown_table(headers: Sequence[str], rows: Iterable[Iterable[object]]) -> str:
     lines = [headers, ["---"] * len(headers), *rows]
     return "\n".join("| " + " | ".join(map(str, line)) + " |" for line in lines)
 
@@ -21,6 +22,14 @@ def markdown_table(headers: Sequence[str], rows: Iterable[Sequence[object]]) -> 
 def markdown_text(text: object) -> str:
     """A user's text, escaped so that it shows as typed."""
     return re.sub(r"[\\`*_\[\]<>|&~#$!]", r"\\\g<0>", plain(text).replace("\n", " "))
+
+
+def html_table(headers: Sequence[str], rows: Iterable[Iterable[str]], notes: Iterable[str]) -> str:
+    """The rows' cells are HTML already."""
+    head = "".join(f"<th>{escape(header)}</th>" for header in headers)
+    body = "".join(f"<tr><td>{'</td><td>'.join(row)}</td></tr>" for row in rows)
+    paragraphs = "".join(f'<p class="note">{escape(note)}</p>' for note in notes)
+    return f"<table><tr>{head}</tr>{body}</table>{paragraphs}"
 
 
 _NAMED = {

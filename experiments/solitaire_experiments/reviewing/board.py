@@ -6,18 +6,16 @@ from pathlib import Path
 
 import numpy as np
 
-from solitaire_core.drawing.markup import markup_of
-from solitaire_core.drawing.renderer import renderer_of
-from solitaire_core.game import Game
-from solitaire_core.jit import Array
 from solitaire_core.positions.states import States, state_array, variant_of
+from solitaire_core.registry import Variant
 from solitaire_core.text.prompts import legal_moves
+from solitaire_core.types import Array
 
 STATIC = Path(__file__).parent / "static"
 
 
-def style_sheet(games: Iterable[Game]) -> str:
-    sheets = filter(None, (markup_of(game).STYLE for game in games))
+def style_sheet(variants: Iterable[Variant]) -> str:
+    sheets = filter(None, (variant.markup.STYLE for variant in variants))
     return "\n".join(sheet.read_text("utf-8") for sheet in dict.fromkeys([STATIC / "table.css", *sheets]))
 
 
@@ -31,10 +29,10 @@ def board(
     at_table: bool = False,
 ) -> str:
     """With `values`, each move shows its chance to win. Only a live board's moves can be pressed."""
-    game = variant_of(position).game
+    variant = variant_of(position)
     view = position.view(0)
-    repeated = markup_of(game).REPEATED
-    moves = legal_moves(game, state_array(position)) if with_moves else {}
+    repeated = variant.markup.REPEATED
+    moves = legal_moves(variant.game, state_array(position)) if with_moves else {}
     keys = dict[int, int]()
 
     def button(action: int, label: str) -> str:
@@ -57,7 +55,7 @@ def board(
         attributes += f' data-move="{escape(moves[action])}"' + (" data-repeats" if action in repeated else "")
         return f'<button {attributes} aria-keyshortcuts="{key}"><kbd>{key}</kbd>{parts}</button>'
 
-    if draw := markup_of(game).board:
+    if draw := variant.markup.board:
         return draw(view | {"at_table": True} if at_table else view, button)
     buttons = "".join(button(action, escape(words.partition(": ")[0])) for action, words in moves.items())
-    return f'<div class="board plain"><pre>{escape(renderer_of(game).text(view))}</pre>{buttons}</div>'
+    return f'<div class="board plain"><pre>{escape(variant.renderer.text(view))}</pre>{buttons}</div>'

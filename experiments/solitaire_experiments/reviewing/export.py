@@ -1,7 +1,7 @@
 """Positions with each action's value, for imitation and offline learning."""
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
@@ -14,8 +14,8 @@ from solitaire_agents.loading.factory import make_judge
 from solitaire_agents.loading.trust import trusting
 from solitaire_core.engine.steps import REWARDS
 from solitaire_core.errors import InputError, check_choice
-from solitaire_core.jit import Array
 from solitaire_core.positions.states import potentials
+from solitaire_core.types import Array, Options, StrPath
 from solitaire_experiments.reports.progress import progress
 from solitaire_experiments.reviewing.sources import EXPORT_DEALS, batches, find_games
 from solitaire_experiments.storage.files import check_outputs, exists, write_atomically
@@ -25,14 +25,14 @@ VERSION = 2
 
 
 def export_positions(
-    path: str | os.PathLike[str],
+    path: StrPath,
     source: Any,
     env_id: str | None = None,
-    deals: str | os.PathLike[str] | Iterable[int] | None = None,
-    options: Mapping[str, Any] | None = None,
+    deals: StrPath | Iterable[int] | None = None,
+    options: Options | None = None,
     seed: int = 0,
     *,
-    judge: str | os.PathLike[str] = "value",
+    judge: StrPath = "value",
     observation: str | None = None,
     reward: str = "win",
     trust_code: bool = False,
@@ -66,7 +66,7 @@ def export_records(path: Path, records: list[GameRecord], judge: str, reward: st
         raise InputError("An export takes games of one id under the same rule options, with at least one move.")
     agent = make_judge(variant, judge)
     parts = list[dict[str, Array]]()
-    won = np.zeros(len(records), np.bool_)
+    won = np.zeros(len(records), bool)
     scores = np.zeros(len(records), np.int64)
     lengths = np.array([len(record.actions) for record in records])
     with progress("Exporting", len(records)) as advance:

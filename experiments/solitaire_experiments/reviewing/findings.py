@@ -3,11 +3,10 @@
 from collections import defaultdict
 from dataclasses import asdict, dataclass
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
-from solitaire_core.jit import Array
+from solitaire_core.types import Array, Interval, Json
 from solitaire_experiments.reports.stats import bounded_interval
 from solitaire_experiments.reviewing.hindsight import hindsight
 from solitaire_experiments.storage.records import NO_MOVE, GameRecord
@@ -75,7 +74,7 @@ class GameReview:
         return [int(place) + 1 for place in np.flatnonzero(self.given_up >= BLUNDER)]
 
     @cached_property
-    def hindsight(self) -> dict[str, Any] | None:
+    def hindsight(self) -> Json | None:
         """For a lost game that has a solver, which sees every card: whether it could be won, and until which move."""
         return hindsight(self.record) if self.over and not self.won else None
 
@@ -83,7 +82,7 @@ class GameReview:
     def total_luck(self) -> float:
         return self.opening_luck + float(self.luck.sum())
 
-    def summary(self) -> dict[str, Any]:
+    def summary(self) -> Json:
         """The game and each of its moves as plain values."""
         record = self.record
         names = [*self.record.variant.game.names_of_actions, "no move"]
@@ -132,22 +131,20 @@ class Mistake:
     """In words, from the game's kit."""
     lost_per_game: float
     """The chance to win that it gives up in a game, on average."""
-    ci95: tuple[float, float]
+    ci95: Interval
     """Its 95% interval over games."""
     times_per_game: float
     """How often it happens."""
-    examples: list[dict[str, Any]]
+    examples: list[Json]
     """The costliest cases: the `game`'s place, its `file` and `deal`, the `move` from 1, and what was `given_up`."""
 
 
+@dataclass(eq=False)
 class Findings:
     """The figures of a review."""
 
     games: list[GameReview]
     """In the order given."""
-
-    def __init__(self, games: list[GameReview]) -> None:
-        self.games = games
 
     @cached_property
     def mistakes(self) -> list[Mistake]:
@@ -189,7 +186,7 @@ class Findings:
         """The chance given up by a move, on average."""
         return self.lost_per_game * len(self.games) / max(1, sum(len(game.actions) for game in self.games))
 
-    def summary(self) -> dict[str, Any]:
+    def summary(self) -> Json:
         """Everything as plain values, as `review --json` prints it."""
         return {
             "version": REVIEW_VERSION,

@@ -1,10 +1,9 @@
 """What the solver says of a lost game. IT SEES EVERY CARD, so it judges no move: the player could not know."""
 
-from typing import Any
-
 from solitaire_agents.kit import kit_of
 from solitaire_agents.solver import Solution, solve_state
 from solitaire_core.positions.states import state_array
+from solitaire_core.types import Json
 from solitaire_experiments.reviewing.narration import describe_move
 from solitaire_experiments.storage.records import GameRecord
 
@@ -12,7 +11,7 @@ _MAX_NODES = 20_000_000
 _SOLVER = "The solver, which sees every card,"
 
 
-def hindsight(record: GameRecord) -> dict[str, Any] | None:
+def hindsight(record: GameRecord) -> Json | None:
     """The deal's `verdict`, the `fatal_move` after which it could not be won, and that in `words`."""
     if kit_of(record.variant.game).solver is None or record.cards is not None:  # A real table's unseen cards stay so.
         return None

@@ -3,17 +3,16 @@
 from collections.abc import Iterator
 
 from solitaire_core.positions.states import States, state_array, variant_of
-from solitaire_core.text.narrator import narrator_of
 from solitaire_experiments.storage.records import NO_MOVE, GameRecord, Step, replay
 
 
 def describe_move(position: States, action: int, ending: str | None = None) -> str:
-    game = variant_of(position).game
+    variant = variant_of(position)
     if action == NO_MOVE:
         return f"The player {ending}, which loses the game"
     if not position.observe()[1][0, action]:
-        return f'Action {action}, "{game.names_of_actions[action]}", is illegal, which forfeits the game'
-    return narrator_of(game).describe(state_array(position), action)
+        return f'Action {action}, "{variant.game.names_of_actions[action]}", is illegal, which forfeits the game'
+    return variant.narrator.describe(state_array(position), action)
 
 
 def tell_move(record: GameRecord, position: States, action: int, cards: list[int] | None) -> list[str]:
@@ -21,7 +20,7 @@ def tell_move(record: GameRecord, position: States, action: int, cards: list[int
     words = [f"{describe_move(position, action, record.ending)}."]
     if action == NO_MOVE or not position.observe()[1][0, action]:
         return words
-    narrate = narrator_of(record.variant.game).narrate
+    narrate = record.variant.narrator.narrate
     state = state_array(position)
     return words + (narrate(state, action) if cards is None else narrate(state, action, cards))
 

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from html import escape
 
 from solitaire_core.game import verdict_words
+from solitaire_experiments.reports.tables import html_table
 from solitaire_experiments.reviewing.board import STATIC, board, style_sheet
 from solitaire_experiments.reviewing.findings import Findings, GameReview
 from solitaire_experiments.reviewing.narration import describe_move, tell_step
@@ -102,24 +103,21 @@ def game_section(game: GameReview, title: str, place: int = 0, controls: str = "
 
 def _mistakes_table(review: Findings) -> str:
     title, headers, rows, notes = overview(review)
-    lines = ["".join(f"<th>{header}</th>" for header in [*headers, "Costliest cases"])]
+    cells = []
     for row, mistake in zip(rows, review.mistakes, strict=True):
         links = (
             f'<button class="link" data-open="{each["game"]}" data-at="{each["move"] - 1}">'
             f"{where({**each, 'file': None})}: {100 * each['given_up']:.1f}</button>"
             for each in mistake.examples
         )
-        lines.append("".join(f"<td>{cell}</td>" for cell in [*map(escape, row), "<br>".join(links)]))
-    paragraphs = "".join(f'<p class="note">{escape(note)}</p>' for note in notes)
-    table = "".join(f"<tr>{line}</tr>" for line in lines)
-    return f"<section><h2>{escape(title)}</h2><table>{table}</table>{paragraphs}</section>"
+        cells.append([*map(escape, row), "<br>".join(links)])
+    return f"<section><h2>{escape(title)}</h2>{html_table([*headers, 'Costliest cases'], cells, notes)}</section>"
 
 
 def whole_page(review: Findings) -> str:
     shown = dict.fromkeys([*(each["game"] for mistake in review.mistakes for each in mistake.examples)] or [0])
     sections = [_mistakes_table(review)] if len(review.games) > 1 else []
-    for place in shown:
-        sections.append(game_section(review.games[place], title_of(review.games[place]), place))
+    sections += [game_section(review.games[place], title_of(review.games[place]), place) for place in shown]
     script = (STATIC / "review.js").read_text("utf-8") + "\nmountReviews(document.body);\n"
     digest = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
     return f"""<!doctype html>
@@ -127,6 +125,6 @@ def whole_page(review: Findings) -> str:
 <meta http-equiv="Content-Security-Policy"
 content="default-src 'none'; style-src 'unsafe-inline'; script-src 'sha256-{digest}'">
 <title>Review - Solitaire Gym</title>
-<style>{style_sheet(game.record.variant.game for game in review.games)}</style></head>
+<style>{style_sheet(game.record.variant for game in review.games)}</style></head>
 <body><main><h1>Review</h1>{"".join(sections)}</main><script type="module">{script}</script></body></html>
 """

@@ -7,7 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from solitaire_experiments.reports.stats import percent, wilson
+from solitaire_core.types import Json
+from solitaire_experiments.reports.stats import percent, wilson_percent
 from solitaire_experiments.reports.terminal import plain, text_table
 from solitaire_experiments.reviewing.findings import Findings, GameReview
 from solitaire_experiments.reviewing.narration import describe_move
@@ -87,7 +88,7 @@ def _graph(game: GameReview) -> list[str]:
 
 
 def _moves_table(game: GameReview) -> str:
-    def row(move: dict[str, Any]) -> list[str]:
+    def row(move: Json) -> list[str]:
         best, lost = (move["best"], f"{100 * move['given_up']:.1f}") if move["given_up"] >= 0.0005 else ("", "")
         shifts = (f"{100 * move[key]:+.1f}" if abs(move[key]) >= 0.0005 else "" for key in ("luck", "revision"))
         return [
@@ -103,7 +104,7 @@ def _moves_table(game: GameReview) -> str:
     return text_table(title_of(game), ["Move", "Played", "Best", "Chance", "Gave up", "Luck", "Revised"], rows, left=3)
 
 
-def where(example: dict[str, Any]) -> str:
+def where(example: Json) -> str:
     deal = [] if example["deal"] is None else [f"deal {example['deal']}"]
     file = [shlex.quote(example["file"])] if example["file"] else []
     return " ".join([*file, *deal, f"move {example['move']}"])
@@ -117,7 +118,7 @@ def _tally(games: list[GameReview]) -> str:
     if finished < len(games):
         words += f", {len(games) - finished:,} of them unfinished"
     if finished:
-        words += f", won {percent(wins / finished, wilson(wins, finished))}"
+        words += f", won {wilson_percent(wins, finished)}"
     return f"{words} of the rest" if 0 < finished < len(games) else words
 
 

@@ -1,7 +1,7 @@
 """`review`: every move of some games, judged by the value network on what the player could know."""
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -13,7 +13,7 @@ from solitaire_agents.loading.factory import make_judge
 from solitaire_agents.loading.trust import trusting
 from solitaire_agents.value.agent import ValueAgent
 from solitaire_core.deals import derive
-from solitaire_core.jit import Array
+from solitaire_core.types import Array, Options, StrPath
 from solitaire_experiments.evaluation.luck import expected_values
 from solitaire_experiments.reports.progress import progress
 from solitaire_experiments.reviewing.findings import Findings, GameReview
@@ -32,7 +32,7 @@ _MORE_DRAWS = 512
 class Review(Findings):
     """Some games, reviewed. It prints as a short report."""
 
-    def write_html(self, path: str | os.PathLike[str]) -> None:
+    def write_html(self, path: StrPath) -> None:
         """Write one page that needs no other file. Of many games it has the mistakes, and their examples' games."""
         write_atomically(Path(path), whole_page(self))
 
@@ -43,11 +43,11 @@ class Review(Findings):
 def review(
     source: Any,
     env_id: str | None = None,
-    deals: str | os.PathLike[str] | Iterable[int] | None = None,
-    options: Mapping[str, Any] | None = None,
+    deals: StrPath | Iterable[int] | None = None,
+    options: Options | None = None,
     seed: int = 0,
     *,
-    judge: str | os.PathLike[str] = "value",
+    judge: StrPath = "value",
     observation: str | None = None,
     trust_code: bool = False,
 ) -> Review:

@@ -3,16 +3,16 @@
 import statistics
 import time
 from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from solitaire_core.errors import check_whole
 from solitaire_core.registry import Variant
+from solitaire_core.types import Json
 from solitaire_core.vector_env import MIN_ROWS_PER_THREAD
 from solitaire_experiments.reports.progress import progress
 from solitaire_experiments.reports.terminal import text_table
 from solitaire_experiments.speed import contenders
-from solitaire_experiments.speed.contenders import Laps
-from solitaire_experiments.speed.startup import measure_startup
+from solitaire_experiments.speed.contenders import Laps, measure_startup
 
 SPEED_VERSION = 2
 MAX_SIZE = 2**20
@@ -65,7 +65,7 @@ def _rate(laps: Laps, seconds: float) -> float:
     return moves / timed
 
 
-def measure_speed(variants: Sequence[Variant], sizes: Sequence[int], seconds: float, startup: bool) -> dict[str, Any]:
+def measure_speed(variants: Sequence[Variant], sizes: Sequence[int], seconds: float, startup: bool) -> Json:
     lines = dict(_lines(variants, [check_whole("--size", size, 1, MAX_SIZE) for size in sizes]))
     rates: dict[Line, list[float]] = {line: [] for line in lines}
     with progress("Timing", (1 + _TURNS) * len(lines)) as advance:
@@ -100,8 +100,8 @@ def measure_speed(variants: Sequence[Variant], sizes: Sequence[int], seconds: fl
     }
 
 
-def print_speed(results: dict[str, Any]) -> None:
-    def row(line: dict[str, Any]) -> list[str]:
+def print_speed(results: Json) -> None:
+    def row(line: Json) -> list[str]:
         ratios = ("" if line[key] is None else f"{line[key]:.2f}" for key in ("to_peer", "to_one_thread"))
         rate = line["steps_per_second"]
         return [

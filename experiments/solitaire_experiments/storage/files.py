@@ -14,6 +14,7 @@ import charset_normalizer
 from filelock import FileLock, Timeout
 
 from solitaire_core.errors import InputError, check_choice, quote
+from solitaire_core.types import Json
 
 PICTURES = (".png", ".svg", ".pdf")
 _WIDE = ["utf_16", "utf_16_le", "utf_16_be", "utf_32", "utf_32_le", "utf_32_be"]
@@ -39,12 +40,16 @@ def decode(data: bytes, path: Path) -> str:
     return str(text).replace("\r\n", "\n").replace("\r", "\n")
 
 
-def read_json(path: Path, kind: str, version: int, max_bytes: int = 2**24) -> dict[str, Any]:
-    """One of our JSON files, whose `format` is `solitaire-gym-KIND`."""
-    return parse_json(read_text(path, max_bytes), path, kind, version)
+def read_json(path: Path, kind: str, version: int, required: Mapping[str, type]) -> Json:
+    """One of our JSON files, whose `format` is `solitaire-gym-KIND`. `required` gives the types of its keys."""
+    content = parse_json(read_text(path, 2**26), path, kind, version)
+    for key, key_type in required.items():
+        if not isinstance(content.get(key), key_type):
+            raise InputError(f'{path} is damaged: its "{key}" is missing or of the wrong type.')
+    return content
 
 
-def parse_json(text: str, path: Path, kind: str, version: int) -> dict[str, Any]:
+def parse_json(text: str, path: Path, kind: str, version: int) -> Json:
     try:
         content = json.loads(text, object_pairs_hook=_without_repeats)
     except json.JSONDecodeError as error:
@@ -63,14 +68,14 @@ def parse_json(text: str, path: Path, kind: str, version: int) -> dict[str, Any]
     return content
 
 
-def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+def _without_repeats(pairs: list[tuple[str, Any]]) -> Json:
     for key, count in Counter(key for key, _ in pairs).most_common(1):
         if count > 1:
             raise InputError(f"it has the key {quote(key)} twice.")
     return dict(pairs)
 
 
-def write_json(path: Path, kind: str, version: int, content: dict[str, Any], indent: int | None = 2) -> None:
+def write_json(path: Path, kind: str, version: int, content: Json, indent: int | None = 2) -> None:
     whole = {"format": f"solitaire-gym-{kind}", "version": version, **content}
     write_atomically(path, json.dumps(whole, indent=indent) + "\n")
 

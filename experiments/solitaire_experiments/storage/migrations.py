@@ -17,7 +17,7 @@ from solitaire_agents.loading.archives import open_archive
 from solitaire_agents.loading.trust import read_trusted
 from solitaire_agents.value import weights_file
 from solitaire_core.errors import InputError
-from solitaire_core.jit import Array
+from solitaire_core.types import Array, Json, Options
 from solitaire_experiments.evaluation.deal_sets import DealSet
 
 FIRST_DEV = DealSet("0:10000", range(10_000))
@@ -39,12 +39,12 @@ def deals_as_stored(deals: DealSet, stored_digests: Iterable[object]) -> DealSet
     return FIRST_DEV if deals.name == "dev" and FIRST_DEV.digest in stored_digests else deals
 
 
-def upgrade_settings(algo: str, settings: Mapping[str, Any]) -> dict[str, Any]:
+def upgrade_settings(algo: str, settings: Options) -> Json:
     """A stored run of `td` does not name the settings that came after it."""
     return {**(_FIRST_TD_SETTINGS if algo == "td" else {}), **settings}
 
 
-def upgrade_record(record: dict[str, Any]) -> None:
+def upgrade_record(record: Json) -> None:
     """A deck whose skips shuffle had the seed 0, and a text agent's ending was kept only in its transcript."""
     options = record.get("options")
     if (
@@ -60,25 +60,25 @@ def upgrade_record(record: dict[str, Any]) -> None:
         record.setdefault("ended_by", "error" if "error" in last else "unreadable")
 
 
-def upgrade_cell_result(agent: str, result: dict[str, Any]) -> dict[str, Any]:
+def upgrade_cell_result(agent: str, result: Json) -> Json:
     result.pop("won", None)
     if agent in ("value", "search"):
         result.setdefault("agent_id", f"{agent}-v0")
     return result
 
 
-def upgrade_track(track: dict[str, Any], version: int) -> dict[str, Any]:
+def upgrade_track(track: Json, version: int) -> Json:
     first = {"version": 1, "envs": ["Scoundrel-v0", "Stormy-v0"], "dev": FIRST_DEV.name, "other_observations": []}
     return track | first if version == 1 else track
 
 
-def upgrade_run(run: dict[str, Any]) -> dict[str, Any]:
+def upgrade_run(run: Json) -> Json:
     if run["version"] > 1:
         return run
     return run | {"dev": FIRST_DEV.name, "settings": upgrade_settings(run["algo"], run["settings"])}
 
 
-def upgrade_curve(curve: dict[str, Any], folder: Path, run: dict[str, Any]) -> dict[str, Any]:
+def upgrade_curve(curve: Json, folder: Path, run: Json) -> Json:
     """Version 1 did not say whether its run had finished. `td` and `ppo` wrote their model on the way."""
     model = next(filter(Path.exists, (folder / f"model.{each}" for each in ("policy", "npz", "zip"))), None)
     if curve["version"] > 1 or model is None:
@@ -100,7 +100,7 @@ def first_checkpoint(folder: Path) -> Path | None:
     return next(filter(Path.exists, (folder / f"checkpoint.{each}" for each in ("npz", "zip") if is_first)), None)
 
 
-def _first_notes(checkpoint: Path) -> dict[str, Any]:
+def _first_notes(checkpoint: Path) -> Json:
     if checkpoint.suffix == ".npz":
         return weights_file.load_model(checkpoint).made_by
     try:
@@ -110,7 +110,7 @@ def _first_notes(checkpoint: Path) -> dict[str, Any]:
         raise InputError(f"Cannot read {checkpoint}: it is cut off or damaged ({error}).") from error
 
 
-def upgrade_checkpoint(checkpoint: Path) -> dict[str, Any]:
+def upgrade_checkpoint(checkpoint: Path) -> Json:
     notes = _first_notes(checkpoint)
     if checkpoint.suffix == ".npz":
         state = _td_state(checkpoint)
@@ -127,7 +127,7 @@ def upgrade_checkpoint(checkpoint: Path) -> dict[str, Any]:
     }
 
 
-def _td_state(checkpoint: Path) -> dict[str, Any]:
+def _td_state(checkpoint: Path) -> Json:
     network = weights_file.load_model(checkpoint).network
     with open_archive(checkpoint, "value", weights_file.VERSION) as (_, arrays):
         optimizers = [
@@ -148,9 +148,7 @@ def _td_state(checkpoint: Path) -> dict[str, Any]:
     return {"network": list(network), "player": player, "optimizers": optimizers}
 
 
-def upgrade_evaluation(
-    about: dict[str, Any], arrays: Any, agent: Agent, identities: dict[str, Any]
-) -> tuple[dict[str, Any], Mapping[str, Array]]:
+def upgrade_evaluation(about: Json, arrays: Any, agent: Agent, identities: Json) -> tuple[Json, Mapping[str, Array]]:
     """`identities` are those of today's agent and judge."""
     if about["version"] > 2:
         return about, arrays
@@ -165,7 +163,7 @@ def upgrade_evaluation(
     return unknown | about, {name: outcomes[name] for name in outcomes.dtype.names}
 
 
-def _known_by_name(settings: dict[str, Any], player: Agent, agent: Any, judge: Any) -> dict[str, list[Any]]:
+def _known_by_name(settings: Json, player: Agent, agent: Any, judge: Any) -> dict[str, list[Any]]:
     """Version 1 told agents apart by their names, and files by their digests."""
     (given, name), budget, judged = map(settings.pop, ("agent", "budget", "luck"))
     is_same_agent = name == agent["name"] and given in (agent["digest"], player.description.given)

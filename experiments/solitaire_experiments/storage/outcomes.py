@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 
 from solitaire_agents.loading.archives import pack_archive
-from solitaire_core.jit import Array
+from solitaire_core.types import Array
 
 OUTCOME = np.dtype(
     [
-        *((name, np.bool_) for name in ("won", "illegal", "truncated", "errors", "unreadable")),
+        *((name, bool) for name in ("won", "illegal", "truncated", "errors", "unreadable")),
         ("scores", np.int16),
         ("steps", np.int32),
         ("luck", np.float32),

@@ -13,11 +13,11 @@ import numpy as np
 from solitaire_core.deals import check_deal
 from solitaire_core.engine.rows import Setup
 from solitaire_core.errors import InputError, check_choice, check_flag, check_whole, quote
-from solitaire_core.jit import Array
 from solitaire_core.positions.loading import LoadedGame
 from solitaire_core.positions.states import States, deal_states, forfeit, variant_of
 from solitaire_core.registry import Variant, read_variant
 from solitaire_core.text.cards import read_cards
+from solitaire_core.types import Array, Json
 from solitaire_experiments.storage.files import parse_json, read_text, write_atomically
 from solitaire_experiments.storage.migrations import upgrade_record
 
@@ -45,7 +45,7 @@ class GameRecord:
     player: str | None = None
     forfeit: bool = False
     """The last action is known to be illegal: that is how the player lost."""
-    notes: dict[str, Any] = field(default_factory=dict)
+    notes: Json = field(default_factory=dict)
     """Any other keys of the file, which are kept as they are."""
     cards: list[str] | None = None
     """For a game at a real table, in place of a deal or deck: the cards turned so far."""
@@ -147,7 +147,8 @@ def _abandoned(record: GameRecord, position: States) -> States:
 
 
 def _turn_by_hand(position: States, record: GameRecord, cards: list[str], is_last: bool) -> tuple[States, list[int]]:
-    names, turned = record.variant.game.chance.card_names, []  # type: ignore[union-attr]
+    names = LoadedGame(record.variant).card_names
+    turned = []
     while (chances := position.next_cards()[0]).any() and cards:
         if not chances[names.index(cards[0])]:
             raise _refusal(
@@ -178,18 +179,15 @@ def write_record(path: Path, record: GameRecord, durable: bool = True) -> None:
 def record_bytes(record: GameRecord) -> bytes:
     # As text, a deal number survives readers that keep JSON numbers as doubles. Small ones are safe as they are.
     deal = record.deal if record.deal is None or record.deal < 2**53 else str(record.deal)
-    content = record.variant.stored()
-    if record.deck is not None:
-        content["deck"] = read_cards(record.deck)
-    if record.cards is not None:
-        content["cards"] = record.cards
-    if record.swaps:
-        content["swaps"] = record.swaps
-    if deal is not None:
-        content["deal"] = deal
-    content["actions"] = record.actions
-    if record.forfeit:
-        content["forfeit"] = True
+    game = {
+        "deck": None if record.deck is None else read_cards(record.deck),
+        "cards": record.cards,
+        "swaps": record.swaps or None,
+        "deal": deal,
+        "actions": record.actions,
+        "forfeit": record.forfeit or None,
+    }
+    content = record.variant.stored() | {key: value for key, value in game.items() if value is not None}
     # Later versions only added keys, so a record without those stays readable by the first release.
     version = 3 if "swaps" in content else 2 if "cards" in content else 1
     whole = {"format": "solitaire-gym-record", "version": version, **content, "player": record.player, **record.notes}
@@ -216,7 +214,7 @@ def parse_record(text: str, path: Path, replays: bool = True) -> GameRecord:
     return record
 
 
-def _checked(content: dict[str, Any]) -> GameRecord:
+def _checked(content: Json) -> GameRecord:
     for key in ("env", "actions"):
         if key not in content:
             raise InputError(f'It has no "{key}".')
@@ -253,7 +251,7 @@ def _is_swap(swap: Any, cards: list[str]) -> bool:
     )
 
 
-def _notes(content: dict[str, Any], variant: Variant) -> dict[str, Any]:
+def _notes(content: Json, variant: Variant) -> Json:
     """A key of the user's own is welcome, unless it looks meant to change the game."""
     notes = {key: value for key, value in content.items() if key not in _KEYS}
     for key, value in notes.items():

@@ -4,14 +4,14 @@ import hashlib
 import json
 import time
 from collections import Counter
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any
 
 from solitaire_agents.loading.description import Description, describe
 from solitaire_agents.loading.trust import trusting
 from solitaire_core.registry import Variant
+from solitaire_core.types import Json
 from solitaire_experiments.evaluation import solving
 from solitaire_experiments.evaluation.checkpoint import Checkpoint
 from solitaire_experiments.evaluation.deal_sets import DealSet
@@ -36,7 +36,7 @@ _MORE_FIGURES = ("caveat", "agent_id", "score_ci95", "unreadable", "adjusted_win
 class Cell:
     """It has an agent, a recipe, or neither for the solver."""
 
-    settings: dict[str, Any]
+    settings: Json
     """What the cell is, as plain values."""
     variant: Variant
     deals: DealSet
@@ -63,12 +63,11 @@ class Cell:
             return None
         return pack_agent(self.agent, self.settings["agent"], self.variant, self.settings["seed"], is_remote)
 
-    def open_games(self, sweep: Path, player: Packed) -> tuple[Checkpoint, PlaySettings, Packed | None]:
+    def open_games(self, sweep: Path, player: Packed) -> Checkpoint:
         """It refuses games that another policy played."""
-        how = PlaySettings(self.settings["seed"], counts_statistics=self.settings.get("habits", False))
-        judge = find_judge(True, self.variant) if self.settings.get("luck") else None
-        games = Checkpoint(sweep / self.folder / GAMES, player, judge, self.deals, how)
-        return games, replace(how, answers=games.answers), Packed(judge) if judge else None
+        how = PlaySettings(self.settings["seed"], counts_statistics="habits" in self.settings)
+        judge = Packed(find_judge(True, self.variant)) if "luck" in self.settings else None
+        return Checkpoint(sweep / self.folder / GAMES, player, judge, self.deals, how)
 
     def run(self, player: Packed | None, sweep: Path) -> None:
         training = {}
@@ -86,20 +85,20 @@ class Cell:
             result = {**(self._bench(sweep, player) if player else self._solve()), **training, "versions": versions()}
             write_json(sweep / self.result, "cell", SWEEP_VERSION, {"settings": self.settings, "result": result})
 
-    def _bench(self, sweep: Path, player: Packed) -> dict[str, Any]:
-        games, how, judge = self.open_games(sweep, player)
+    def _bench(self, sweep: Path, player: Packed) -> Json:
+
         chunk = CHUNK if player.agent.description.kind == "policy" else None  # as bench plays it
-        result = play_all(
-            self.settings["agent"], player, self.variant, self.deals, how, LocalPool(1), chunk, judge, games
-        )
-        summary = dict(Results(self.variant, self.deals, {result.agent: result}).summary()[0])
+        # A trained model sees the observation that its learner chose, which needs no caveat.
+        variant = player.agent.variant if self.recipe and self.variant.shows_all else self.variant
+        result = play_all(self.settings["agent"], self.open_games(sweep, player), variant, LocalPool(1), chunk)
+        (summary,) = Results(variant, self.deals, [result]).summary()
         return {
             **{name: summary[name] for name in _FIGURES + _MORE_FIGURES if name in summary},
             **{name: total / len(self.deals) for name, total in sorted(result.played.statistics.items())},
             "cpu_seconds": result.played.cpu_seconds,
         }
 
-    def _solve(self) -> dict[str, Any]:
+    def _solve(self) -> Json:
         began = time.process_time()
         solved = solving.solve_each(self.variant, self.deals, LocalPool(1), self.settings["max_nodes"])
         found = solving.winnability(Counter(solution.verdict for _, solution in solved))

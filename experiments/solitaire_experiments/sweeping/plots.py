@@ -2,11 +2,11 @@
 
 from collections import defaultdict
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from matplotlib.ticker import PercentFormatter
 
+from solitaire_core.types import Json
 from solitaire_experiments.reports.charts import draw_curves, label, new_figure, save
 from solitaire_experiments.reports.stats import mean_interval
 from solitaire_experiments.sweeping.cell import Cell
@@ -14,12 +14,10 @@ from solitaire_experiments.sweeping.cell import Cell
 MAX_BARS = 60
 MAX_CURVES = 10
 
-Groups = dict[str, list[dict[str, Any]]]
+Groups = dict[str, list[Json]]
 
 
-def draw_plots(
-    cells: list[Cell], labels: dict[str, str], results: dict[str, dict[str, Any]], folder: Path
-) -> list[str]:
+def draw_plots(cells: list[Cell], labels: dict[str, str], results: dict[str, Json], folder: Path) -> list[str]:
     """Draw them, and return the report's paragraphs that show them."""
     by_env: dict[str, Groups] = defaultdict(lambda: defaultdict(list))
     for cell in cells:
@@ -55,7 +53,7 @@ def _draw_bars(path: Path, title: str, deals: str, groups: Groups, agents: list[
     for place, seeds in enumerate(groups.values()):
         rates = [result["win_rate"] for result in seeds]
         mean = np.mean(rates)
-        low, high = np.clip(mean_interval(rates), 0, 1)
+        low, high = mean_interval(rates)
         if low == high:
             low, high = seeds[0]["ci95"]
         axes.barh(place, mean, color=f"C{agents.index(seeds[0]['agent']) % 10}")

@@ -1,18 +1,17 @@
 """`sweep`: a plan with a run or an evaluation for each cell of a grid."""
 
-import os
 import sys
 from collections.abc import Sequence
 from contextlib import redirect_stdout
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 from solitaire_agents.kit import kit_of
 from solitaire_agents.loading.trust import trusting
 from solitaire_agents.value.weights_file import shipped_versions
 from solitaire_core.errors import InputError
+from solitaire_core.types import Json, StrPath
 from solitaire_experiments.evaluation.deal_sets import DealSet, find_deals
 from solitaire_experiments.parallel import open_pool
 from solitaire_experiments.reports.terminal import tell
@@ -26,15 +25,15 @@ from solitaire_experiments.training.plan import SHARED_LOCK_SECONDS, Job, chosen
 
 
 def sweep(
-    file: str | os.PathLike[str],
-    out: str | os.PathLike[str],
+    file: StrPath,
+    out: StrPath,
     *,
     device: str = "cpu",
     job: int | None = None,
     workers: int | None = 1,
     ray: str | None = None,
     trust_code: bool = False,
-) -> list[dict[str, Any]]:
+) -> list[Json]:
     """Run the cells of a sweep file that the folder `out` lacks, and return the rows of its `results.csv`.
 
     A cell that fails stops no other: its row has the `status` "failed", and its `error`. With `job`, only that cell is
@@ -47,7 +46,7 @@ def sweep(
         replace(cell, recipe=cell.recipe and replace(cell.recipe, device=device, trust_code=trust_code))
         for cell in cells
     ]
-    pool_context = open_pool(None if ray and workers == 1 else workers, ray)
+    pool_context = open_pool(workers, ray)
     done = read_results(cells, folder)
     missing = [cell for cell in cells if cell.key not in done]
     with trusting(trust_code), redirect_stdout(sys.stderr):
@@ -62,10 +61,7 @@ def sweep(
     failures = {}
     if jobs:
         with pool_context as pool:
-            failures = {
-                missing[place].key: error
-                for place, error in run_jobs("Cells", jobs, folder, pool, ray is not None).items()
-            }
+            failures = {missing[place].key: error for place, error in run_jobs("Cells", jobs, folder, pool).items()}
     results = read_results(cells, folder)
     for note in sorted({result["outdated"] for result in results.values() if "outdated" in result}):
         tell(f"Note: some cells are kept from before. {note} Delete their files to play them again.")
@@ -89,14 +85,14 @@ def _check_unchanged(cell: Cell, folder: Path) -> None:
         cell.open_games(folder, player)
 
 
-def read_results(cells: Sequence[Cell], folder: Path) -> dict[str, dict[str, Any]]:
+def read_results(cells: Sequence[Cell], folder: Path) -> dict[str, Json]:
     """The results of the cells that are done, by key."""
     results = {}
     for cell in cells:
         if (path := folder / cell.result).exists():
             try:
-                content = read_json(path, "cell", SWEEP_VERSION)
-                if content.get("settings") != cell.settings or not isinstance(content.get("result"), dict):
+                content = read_json(path, "cell", SWEEP_VERSION, {"result": dict})
+                if content.get("settings") != cell.settings:
                     raise InputError(f"{path} is damaged: it does not hold this cell's result.")
             except InputError as error:
                 raise InputError(f"{error} Delete it to run that cell again.") from error
@@ -113,8 +109,8 @@ def plan_in(folder: Path, plan: Plan) -> Plan:
     """The plan as this folder holds it. It may add cells, but may leave out none that is done."""
     if not check_folder(folder, "sweep"):
         return plan
-    stored = read_json(folder / "sweep.json", "sweep", SWEEP_VERSION, 2**26).get("cells")
-    if not isinstance(stored, dict) or not all(isinstance(each, dict) for each in stored.values()):
+    stored = read_json(folder / "sweep.json", "sweep", SWEEP_VERSION, {"cells": dict})["cells"]
+    if not all(isinstance(each, dict) for each in stored.values()):
         raise InputError(f"{folder / 'sweep.json'} is damaged: it lists no cells.")
     dev = migrations.deals_as_stored(
         find_deals("dev"), [each.get("deals_digest") for each in stored.values() if each.get("deals") == "dev"]
@@ -136,7 +132,7 @@ def plan_in(folder: Path, plan: Plan) -> Plan:
     return Plan(plan.title, cells)
 
 
-def _as_stored(cell: Cell, dev: DealSet, stored: dict[str, Any]) -> Cell:
+def _as_stored(cell: Cell, dev: DealSet, stored: Json) -> Cell:
     """A folder goes on with the `dev`, and our learners with the defaults, that it began with."""
     if dev.name != "dev":
         cell = replace(cell, recipe=cell.recipe and replace(cell.recipe, dev=dev.name))

@@ -13,10 +13,10 @@ from solitaire_agents.loading.pickles import Pickler, pickle_by_value, read_head
 from solitaire_agents.loading.sources import Sources, check_sources, digest_of_source
 from solitaire_agents.loading.trust import read_trusted, sign
 from solitaire_core.errors import InputError
+from solitaire_core.types import Json
 from solitaire_experiments.reports.terminal import tell
 from solitaire_experiments.storage import migrations
 from solitaire_experiments.storage.files import read_json, write_atomically, write_json
-from solitaire_experiments.training.curve import Point
 from solitaire_experiments.training.learners import Recipe
 
 RUN_VERSION = 2
@@ -32,7 +32,7 @@ class Run:
 
     steps: int
     """The moves that it played."""
-    curve: list[Point]
+    curve: list[Json]
     """Its evaluations on `dev`: dicts with `steps`, `cpu_seconds`, `win_rate` and `ci95`."""
     model: Path
     """Its last policy, as a file for `evaluate`."""
@@ -57,12 +57,8 @@ def versions() -> dict[str, str]:
     return found
 
 
-def read_run(folder: Path) -> dict[str, Any]:
-    run = read_json(folder / "run.json", "run", RUN_VERSION)
-    for key, kind in _KEYS.items():
-        if not isinstance(run.get(key), kind):
-            raise InputError(f'{folder / "run.json"} is damaged: its "{key}" is missing or of the wrong type.')
-    return migrations.upgrade_run(run)
+def read_run(folder: Path) -> Json:
+    return migrations.upgrade_run(read_json(folder / "run.json", "run", RUN_VERSION, _KEYS))
 
 
 def write_run(recipe: Recipe, folder: Path) -> None:
@@ -111,16 +107,16 @@ def as_stored(recipe: Recipe, folder: Path) -> Recipe:
     return recipe
 
 
-def _read_curve(folder: Path) -> dict[str, Any]:
+def _read_curve(folder: Path) -> Json:
     file = folder / "curve.json"
     return (
-        migrations.upgrade_curve(read_json(file, "curve", RUN_VERSION), folder, read_run(folder))
+        migrations.upgrade_curve(read_json(file, "curve", RUN_VERSION, {"points": list}), folder, read_run(folder))
         if file.exists()
         else {}
     )
 
 
-def write_curve(folder: Path, recipe: Recipe, points: list[Point], model: ModelFile | None = None) -> None:
+def write_curve(folder: Path, recipe: Recipe, points: list[Json], model: ModelFile | None = None) -> None:
     """Naming the model marks the run as finished."""
     ending = {"model": f"model{model.suffix}", "model_digest": model.digest} if model else {}
     write_json(folder / "curve.json", "curve", RUN_VERSION, {"deals": recipe.dev, "points": points, **ending})
@@ -132,7 +128,7 @@ def finished_run(folder: Path) -> Run | None:
         return None
     model = folder / Path(curve["model"]).name
     if file_digest(model) == curve.get("model_digest", file_digest(model)):
-        return Run(curve["points"][-1]["steps"], [{"cpu_seconds": None, **each} for each in curve["points"]], model)  # type: ignore[typeddict-item]
+        return Run(curve["points"][-1]["steps"], [{"cpu_seconds": None, **each} for each in curve["points"]], model)
     tell(f"{model} is missing, or is not the file that the run wrote.")
     if model.exists():
         model.replace(model.with_stem("changed-model"))

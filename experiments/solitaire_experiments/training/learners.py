@@ -4,7 +4,7 @@ import importlib
 import inspect
 import json
 import shlex
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from numbers import Real
 from typing import Annotated, Any
@@ -13,9 +13,11 @@ from solitaire_agents import Range
 from solitaire_agents.kit import kit_of
 from solitaire_agents.loading.policies import parameters_of
 from solitaire_agents.loading.sources import Sources, defining, import_afresh, source_text, sources_of
+from solitaire_agents.value import td
 from solitaire_core.deals import check_deal
 from solitaire_core.errors import InputError, check_choice, check_flag, check_whole, quote, require_extra, unknown_name
 from solitaire_core.registry import Variant
+from solitaire_core.types import Function, Json, Options
 from solitaire_experiments.benchmarking.tracks import Track
 from solitaire_experiments.parallel.packing import PackedLearner
 
@@ -38,7 +40,7 @@ RUN_SETTINGS = parameters_of(_every_learner)
 @dataclass(frozen=True)
 class Learner:
     name: str
-    function: Callable[..., Any]
+    function: Function
     sources: Sources
     source_text: bytes
 
@@ -55,7 +57,7 @@ class Learner:
             **{each.name: each for each in own if each.kind not in (each.VAR_KEYWORD, each.VAR_POSITIONAL)},
         }
 
-    def defaults(self, variant: Variant) -> dict[str, Any]:
+    def defaults(self, variant: Variant) -> Json:
         for_game = kit_of(variant.game).training.get(self.name, {}) if self.is_ours else {}
         return {name: each.default for name, each in self.parameters.items()} | dict(for_game)
 
@@ -68,7 +70,7 @@ class Recipe:
     learner: Learner
     steps: int
     seed: int
-    settings: dict[str, Any]
+    settings: Json
     named: frozenset[str]
     """The settings that the user gave. The rest are defaults."""
     track: Track | None = None
@@ -80,15 +82,15 @@ class Recipe:
     is_in_plan: bool = False
 
     @property
-    def stored_settings(self) -> dict[str, Any]:
+    def stored_settings(self) -> Json:
         return _as_json({name: value for name, value in self.settings.items() if name != "checkpoint_seconds"})
 
-    def with_stored(self, settings: Mapping[str, Any]) -> "Recipe":
+    def with_stored(self, settings: Options) -> "Recipe":
         """Our learners go on with the defaults that a folder began with."""
         kept = {name: settings[name] for name in settings.keys() & self.settings.keys() - self.named}
         return replace(self, settings=self.settings | kept) if self.learner.is_ours else self
 
-    def as_json(self) -> dict[str, Any]:
+    def as_json(self) -> Json:
         track = self.track.name if self.track else None
         own = {"algo": self.learner.name, "steps": self.steps, "seed": self.seed, "track": track, "dev": self.dev}
         return {**self.variant.stored(), **own, "settings": self.stored_settings}
@@ -110,7 +112,7 @@ class Recipe:
         return shlex.join([*words, "--out", "DIR"])
 
 
-def _as_json(settings: Mapping[str, Any]) -> dict[str, Any]:
+def _as_json(settings: Options) -> Json:
     return dict(json.loads(json.dumps(settings, default=lambda each: getattr(each, "__qualname__", None) or str(each))))
 
 
@@ -119,7 +121,7 @@ def find_learner(learner: Any) -> Learner:
     if not isinstance(learner, str):
         function = learner
     elif learner == "td":
-        function = importlib.import_module("solitaire_agents.value.td").learn
+        function = td.learn
     elif learner in LEARNERS:
         require_extra("train", f"The learner {learner}", "torch", "sb3_contrib")
         function = importlib.import_module(f"solitaire_agents.baselines.{learner.replace('-', '_')}").learn
@@ -136,7 +138,7 @@ def find_learner(learner: Any) -> Learner:
 
 
 def make_recipe(
-    variant: Variant, learner: Learner, steps: object, seed: object, changes: Mapping[str, Any] | None, **more: Any
+    variant: Variant, learner: Learner, steps: object, seed: object, changes: Options | None, **more: Any
 ) -> Recipe:
     changes = {} if changes is None else changes
     if not isinstance(changes, Mapping):

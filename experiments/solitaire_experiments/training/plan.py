@@ -32,11 +32,13 @@ def chosen(count: int, job: int | None) -> Sequence[int]:
     return range(count) if job is None else [check_whole(f"--job, in a plan of {count:,} runs,", job, 0, count - 1)]
 
 
-def run_jobs(label: str, jobs: list[Job], folder: Path, pool: Pool, is_remote: bool) -> dict[int, str]:
+def run_jobs(label: str, jobs: list[Job], folder: Path, pool: Pool) -> dict[int, str]:
     """One that fails stops no other. Returns those ones' errors, by place."""
     failures = {}
     with plan_progress(label, len(jobs), folder) as advance:
-        for place, outcome in pool.run_each(_work_remotely if is_remote else partial(_work, folder.absolute()), jobs):
+        for place, outcome in pool.run_each(
+            _work_remotely if pool.is_remote else partial(_work, folder.absolute()), jobs
+        ):
             if isinstance(outcome, Exception):
                 failures[place] = describe_failure(outcome)
                 tell(f"Failed: {jobs[place].name}: {failures[place]}")

@@ -1,5 +1,6 @@
 """What a run does with its learner's logs, checkpoints and reports. None of it may change what is learned."""
 
+import os
 import random
 import sys
 import time
@@ -22,12 +23,13 @@ from solitaire_agents.planning.planner import Planner
 from solitaire_agents.task import Task
 from solitaire_core.engine.budget import budget_enforced
 from solitaire_core.errors import InputError
+from solitaire_core.types import Json
 from solitaire_experiments.evaluation.deal_sets import find_deals
+from solitaire_experiments.evaluation.results import Results
 from solitaire_experiments.evaluation.run import evaluate_here
 from solitaire_experiments.reports.progress import no_progress
 from solitaire_experiments.reports.terminal import tell
 from solitaire_experiments.storage.files import write_atomically
-from solitaire_experiments.training.curve import Point, cpu_clock, point_of
 from solitaire_experiments.training.folder import CHECKPOINT, Checkpoint, write_checkpoint, write_curve, write_sources
 from solitaire_experiments.training.learners import Recipe
 from solitaire_experiments.training.metrics import Metrics
@@ -35,6 +37,7 @@ from solitaire_experiments.training.metrics import Metrics
 # Every reported policy is copied while that takes less than this. Otherwise some are passed over, but not the last.
 _FREE_SECONDS = 1.0
 _SHARE_OF_TIME = 0.02
+_FIGURES = ("games", "wins", "win_rate", "ci95", "mean_score", "illegal_moves")
 
 
 class Recorder:
@@ -42,7 +45,7 @@ class Recorder:
         self._recipe = recipe
         self._folder = folder
         self._show = show
-        self.points: list[Point] = list(start.curve)
+        self.points: list[Json] = list(start.curve)
         self.reported = ModelFile(*start.reported) if start.reported else None
         self.metrics = Metrics(folder, start.metrics_bytes)
         self._imported = set(own_modules())
@@ -190,10 +193,13 @@ class Recorder:
         agent = self._agent(model)
         deals = find_deals(self._recipe.dev).part(0, self._recipe.settings["eval_deals"])
         with no_progress():
-            result = evaluate_here(
-                agent, agent.variant, deals, threads=self.task.workers if model.suffix == ".npz" else 1
-            )
-        point = point_of(result, self.task.steps, cpu_seconds)
+            result = evaluate_here(agent, agent.variant, deals)
+        (row,) = Results(agent.variant, deals, [result]).summary()
+        point = {
+            "steps": self.task.steps,
+            "cpu_seconds": round(cpu_seconds, 2),
+            **{name: row[name] for name in _FIGURES},
+        }
         self.points = [*(each for each in self.points if each["steps"] < point["steps"]), point]
         self.log({f"dev/{name}": point[name] for name in ("win_rate", "mean_score", "illegal_moves")})
         write_curve(self._folder, self._recipe, self.points)
@@ -203,3 +209,8 @@ class Recorder:
 
     def _show_progress(self) -> None:
         self._show(self.task.steps, f"won {self.points[-1]['win_rate']:.0%} of dev" if self.points else "")
+
+
+def cpu_clock() -> float:
+    times = os.times()
+    return time.process_time() + times.children_user + times.children_system

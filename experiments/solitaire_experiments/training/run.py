@@ -1,9 +1,8 @@
 """`train`: one learner, id and seed, in one folder."""
 
-import os
 import shutil
 import sys
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import closing, contextmanager, redirect_stdout, suppress
 from pathlib import Path
 from typing import Any
@@ -13,6 +12,7 @@ from solitaire_agents.task import BudgetSpent
 from solitaire_core.engine.budget import budget_enforced
 from solitaire_core.errors import InputError, check_whole
 from solitaire_core.registry import find_variant
+from solitaire_core.types import Function, Options, StrPath
 from solitaire_experiments.benchmarking.tracks import find_track
 from solitaire_experiments.reports.progress import run_progress
 from solitaire_experiments.reports.terminal import tell
@@ -34,14 +34,14 @@ DEFAULT_STEPS = 3_000_000
 
 
 def train(
-    learner: str | Callable[..., Any],
+    learner: str | Function,
     env_id: str,
     steps: int | None = None,
     seed: int = 0,
     *,
-    out: str | os.PathLike[str],
-    settings: Mapping[str, Any] | None = None,
-    options: Mapping[str, Any] | None = None,
+    out: StrPath,
+    settings: Options | None = None,
+    options: Options | None = None,
     observation: str | None = None,
     track: str | None = None,
     device: str = "cpu",

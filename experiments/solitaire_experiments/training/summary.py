@@ -7,7 +7,7 @@ from solitaire_agents.kit import kit_of
 from solitaire_core.registry import Variant
 from solitaire_experiments.evaluation.deal_sets import find_deals
 from solitaire_experiments.evaluation.run import evaluate_here
-from solitaire_experiments.reports.stats import percent, wilson
+from solitaire_experiments.reports.stats import wilson_percent
 from solitaire_experiments.reports.terminal import plain, tell, text_table
 from solitaire_experiments.training.folder import Run, read_run
 
@@ -23,7 +23,7 @@ def summarise_run(variant: Variant, algo: str, seed: int, run: Run) -> None:
         wins[name] = int(result.won.sum())
 
     everyone = {f"this run, at {last['steps']:,} steps": last["wins"], **wins}
-    rows = [(name, percent(won / len(deals), wilson(won, len(deals)))) for name, won in everyone.items()]
+    rows = [(name, wilson_percent(won, len(deals))) for name, won in everyone.items()]
     print(text_table(f"{variant}, {len(deals):,} deals of dev", ["Agent", "Won (95% CI)"], rows))
     print(plain(f"The model is {run.model}. Tune on dev, and report on test."))
     if importlib.util.find_spec("matplotlib") is None:
