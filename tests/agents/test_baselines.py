@@ -13,7 +13,7 @@ from solitaire_agents.baselines import alphazero, common, gru_ppo, pqn, torch_pp
 def networks(first_observations, task):
     actions = int(task.game.action_space.n)
     return {
-        "torch-ppo": torch_ppo.ActorCritic(first_observations, actions, (16, 8)),
+        "torch-ppo": torch_ppo.ActorCritic(first_observations, actions, (16, 8), task.symmetry),
         "pqn": pqn.QNetwork(first_observations, actions, (16, 8), task.symmetry),
         "alphazero": alphazero.Agent(task.game, (16, 8), 2),
         **{
@@ -64,10 +64,11 @@ def test_every_kind_of_layer_is_trained(optimizer):
     assert not any(map(torch.equal, before, network.parameters()))
 
 
-def test_pqn_gives_a_rotated_position_the_rotated_values():
+@pytest.mark.parametrize("name", ["pqn", "torch-ppo"])
+def test_a_rotated_position_gets_the_rotated_scores(name):
     task = plain_task(STORMY)
     observations, masks = openings(task, range(8))
-    network = networks(observations, task)["pqn"]
+    network = networks(observations, task)[name]
     for parameter in network.parameters():
         torch.nn.init.normal_(parameter)
     columns, actions = (np.argsort(each) for each in (task.symmetry.observation, task.symmetry.actions))

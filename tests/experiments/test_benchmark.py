@@ -12,11 +12,12 @@ from helpers import ROOT, SCOUNDREL, refusal, run, succeeds
 from solitaire_core import InputError, load_game
 from solitaire_experiments import benchmark, load_entry, solve_deals, verify
 from solitaire_experiments.benchmarking.entries import SHIPPED, write_seed_run
-from solitaire_experiments.benchmarking.tracks import find_track
+from solitaire_experiments.benchmarking.tracks import Scorer, find_track
 from solitaire_experiments.reports.stats import difference_interval, win_rate_interval
 
 pytestmark = pytest.mark.xdist_group("benchmark")
 ONLY = {"envs": ["Scoundrel-v0"], "seeds": 2}
+POLICIES = ROOT / "experiments" / "policies"
 
 
 def learn(task):
@@ -203,3 +204,15 @@ def test_a_learner_of_new_rules_trains_on_one_list_and_is_scored_on_another(here
         games.step(games.observe()[1].argmax(axis=1))
     assert np.array_equal(entry.runs[0].scores[13_000:14_000], games.scores)
     verify("entry")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("file", sorted(POLICIES.glob("*/*/*")), ids=lambda file: "/".join(file.parts[-3:]))
+def test_a_shipped_entrys_first_policy_plays_as_it_was_scored(file):
+    if file.suffix == ".onnx":
+        pytest.importorskip("onnxruntime")
+    entry = load_entry(file.parent.name, file.parents[1].name)
+    (stored,) = (run for run in entry.runs if run.policy == file.name)
+    assert hashlib.sha256(file.read_bytes()).hexdigest() == stored.policy_digest
+    replayed = Scorer(str(file), entry.terms, stored.env).play_chunk(3000)
+    assert np.mean(replayed["scores"] == stored.scores[3000:4000]) > 0.98  # Another CPU rounds differently.

@@ -8,9 +8,8 @@ from pytorch_optimizer import SOAP
 from torch import Tensor, nn
 
 from solitaire_agents import Task
+from solitaire_agents.kit import Symmetry
 from solitaire_core import InputError
-
-__all__ = ["ILLEGAL", "Centre", "Step", "TensorEnvs", "Trainer", "powers", "sample"]
 
 ILLEGAL = -1e9
 """The score of an illegal action."""
@@ -59,6 +58,23 @@ class Centre(nn.Module):
 
     def forward(self, observations: Tensor) -> Tensor:
         return observations - self.mean
+
+
+class EquivariantLinear(nn.Module):
+    """Each share of its outputs sees the inputs one rotation further on. With one rotation it is `nn.Linear`."""
+
+    def __init__(self, rotations: Tensor, outputs: int) -> None:
+        super().__init__()
+        if outputs % len(rotations):
+            raise InputError(f"Under this game's symmetry each width is a multiple of {len(rotations)}, not {outputs}.")
+        self.rotations = nn.Buffer(rotations)
+        self.share = nn.Linear(rotations.shape[1], outputs // len(rotations))
+
+    def forward(self, inputs: Tensor) -> Tensor:
+        weight: Tensor = self.share.weight
+        if len(self.rotations) > 1:
+            weight = torch.cat([weight.index_select(1, each) for each in self.rotations])
+        return nn.functional.linear(inputs, weight, self.share.bias.repeat(len(self.rotations)))
 
 
 class Trainer:
@@ -110,6 +126,18 @@ def powers(permutation: Any, order: int) -> Tensor:
     while len(found) < order:
         found.append(found[-1][torch.tensor(permutation.tolist())])
     return torch.stack(found)
+
+
+def rotations_of(symmetry: Symmetry | None, observation_size: int, num_actions: int) -> tuple[Tensor, Tensor]:
+    """Of an observation's columns, and of the actions. Without a symmetry, each has only the identity."""
+    if symmetry is None:
+        return torch.arange(observation_size)[None], torch.arange(num_actions)[None]
+    return powers(symmetry.observation, symmetry.order), powers(symmetry.actions, symmetry.order)
+
+
+def hidden_rotations(width: int, order: int) -> Tensor:
+    """Of the outputs of an `EquivariantLinear`."""
+    return powers(torch.arange(width).roll(width // order), order)
 
 
 def sample(log_probabilities: Tensor) -> Tensor:

@@ -11,8 +11,8 @@ It departs from the paper in these ways:
 - It explores by noise on the Q-values, not epsilon-greedily. That tries close moves, and spares plainly fatal ones.
 - Its lambda-returns are corrected for exploration (Harutyunyan and others, arXiv 1602.04951), where Peng's are not.
 - The network shares its weights across the game's symmetry, if it has one.
-- The optimizer is SOAP by default, there is no discount, the observations are centred, and the reward moves from the
-  shaped one towards the win.
+- The optimizer is SOAP by default, the units are SiLUs, there is no discount, the observations are centred, and the
+  reward moves from the shaped one towards the win.
 """
 
 from itertools import pairwise
@@ -22,21 +22,16 @@ import torch
 from torch import Tensor, nn
 
 from solitaire_agents import Task
-from solitaire_agents.baselines.common import ILLEGAL, Centre, TensorEnvs, Trainer, powers
+from solitaire_agents.baselines.common import (
+    ILLEGAL,
+    Centre,
+    EquivariantLinear,
+    TensorEnvs,
+    Trainer,
+    hidden_rotations,
+    rotations_of,
+)
 from solitaire_agents.kit import Symmetry
-
-
-class EquivariantLinear(nn.Module):
-    """Each share of its outputs sees the inputs one rotation further on. With one rotation it is `nn.Linear`."""
-
-    def __init__(self, rotations: Tensor, outputs: int) -> None:
-        super().__init__()
-        self.rotations = nn.Buffer(rotations)
-        self.share = nn.Linear(rotations.shape[1], outputs // len(rotations))
-
-    def forward(self, inputs: Tensor) -> Tensor:
-        weight = torch.cat([self.share.weight.index_select(1, each) for each in self.rotations])
-        return nn.functional.linear(inputs, weight, self.share.bias.repeat(len(self.rotations)))
 
 
 class QNetwork(nn.Module):
@@ -44,19 +39,17 @@ class QNetwork(nn.Module):
         self, first_observations: Tensor, num_actions: int, widths: tuple[int, ...], symmetry: Symmetry | None
     ) -> None:
         super().__init__()
-        order = symmetry.order if symmetry else 1
-        columns = symmetry.observation if symmetry else torch.arange(first_observations.shape[1])
-        actions = symmetry.actions if symmetry else torch.arange(num_actions)
-        rotations = powers(columns, order)
-        centre = Centre(first_observations[:, rotations].flatten(0, 1))
-        self.encoder = nn.Sequential(centre, EquivariantLinear(rotations, widths[0]))
-        self.action_rotations = nn.Buffer(powers(actions, order).T)
+        columns, actions = rotations_of(symmetry, first_observations.shape[1], num_actions)
+        order = len(columns)
+        centre = Centre(first_observations[:, columns].flatten(0, 1))
+        self.encoder = nn.Sequential(centre, EquivariantLinear(columns, widths[0]))
+        self.action_rotations = nn.Buffer(actions.T)
         self.action_shift = nn.Parameter(torch.zeros(num_actions, widths[0] // order))
         self.action_scale = nn.Parameter(torch.zeros(num_actions, widths[0] // order))
         self.head = nn.Sequential()
         for inputs, outputs in pairwise([*widths, order]):
-            layer = EquivariantLinear(powers(torch.arange(inputs).roll(inputs // order), order), outputs)
-            self.head.extend([nn.LayerNorm(inputs, elementwise_affine=False), nn.ReLU(), layer])
+            layer = EquivariantLinear(hidden_rotations(inputs, order), outputs)
+            self.head.extend([nn.LayerNorm(inputs, elementwise_affine=False), nn.SiLU(), layer])
         for parameter in layer.parameters():
             nn.init.zeros_(parameter)
 

@@ -1,36 +1,60 @@
 """PPO (Schulman and others, arXiv 1707.06347) with invalid-action masking.
 
-One file to fork. It learns from observations, masks and rewards alone.
+One file to fork. It learns from observations, masks and rewards, and from the task's symmetry.
 
     solitaire-gym benchmark ./torch_ppo.py:learn --track model-free-1M --out runs/my-entry
 
-It departs from the paper in these ways: the optimizer is SOAP by default, the actor and the critic share a ReLU trunk,
-there is no discount, the observations are centred, and the reward moves from the shaped one towards the win.
+It departs from the paper in these ways:
+
+- The actor and the critic share a trunk of SiLU units, which won a point or two more than ReLUs.
+- The network shares its weights across the game's symmetry, if it has one.
+- The entropy bonus falls linearly to zero, as the learning rate does.
+- The optimizer is SOAP by default, there is no discount, the observations are centred, and the reward moves from the
+  shaped one towards the win.
 """
 
-from itertools import pairwise
 from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
 
 from solitaire_agents import Task
-from solitaire_agents.baselines.common import ILLEGAL, Centre, TensorEnvs, Trainer, sample
+from solitaire_agents.baselines.common import (
+    ILLEGAL,
+    Centre,
+    EquivariantLinear,
+    TensorEnvs,
+    Trainer,
+    hidden_rotations,
+    rotations_of,
+    sample,
+)
+from solitaire_agents.kit import Symmetry
 
 
 class ActorCritic(nn.Module):
-    def __init__(self, first_observations: Tensor, num_actions: int, widths: tuple[int, ...]) -> None:
+    def __init__(
+        self, first_observations: Tensor, num_actions: int, widths: tuple[int, ...], symmetry: Symmetry | None
+    ) -> None:
         super().__init__()
-        self.trunk = nn.Sequential(Centre(first_observations))
-        for inputs, outputs in pairwise([first_observations.shape[1], *widths]):
-            self.trunk.extend([nn.Linear(inputs, outputs), nn.ReLU()])
-        self.head = nn.Linear(widths[-1], 1 + num_actions)
-        nn.init.normal_(self.head.weight, std=0.001)
-        nn.init.zeros_(self.head.bias)
+        rotations, actions = rotations_of(symmetry, first_observations.shape[1], num_actions)
+        self.order = order = len(rotations)
+        self.trunk = nn.Sequential(Centre(first_observations[:, rotations].flatten(0, 1)))
+        for width in widths:
+            self.trunk.extend([EquivariantLinear(rotations, width), nn.SiLU()])
+            rotations = hidden_rotations(width, order)
+        # Each rotation has a share of the head: a value, and then the logits under that rotation's names.
+        self.head = EquivariantLinear(rotations, order * (1 + num_actions))
+        shares = torch.arange(order * (1 + num_actions)).view(order, -1)
+        self.unrotate = nn.Buffer(shares.gather(1, nn.functional.pad(1 + actions, (1, 0))).flatten())
+        nn.init.normal_(self.head.share.weight, std=0.001)
+        nn.init.zeros_(self.head.share.bias)
 
     def evaluate(self, observations: Tensor, masks: Tensor) -> tuple[Tensor, Tensor]:
         """Each action's log-probability, and the value."""
         outputs = self.head(self.trunk(observations))
+        if self.order > 1:
+            outputs = outputs.index_select(1, self.unrotate).unflatten(1, (self.order, -1)).mean(1)
         return (outputs[:, 1:] + ~masks * ILLEGAL).log_softmax(1), outputs[:, 0]
 
     def forward(self, observations: Tensor, masks: Tensor) -> Tensor:
@@ -91,16 +115,16 @@ def learn(
     rollout_steps: int = 18,
     batch_size: int = 768,
     epochs: int = 2,
-    widths: tuple[int, ...] = (128, 96, 64),
+    widths: tuple[int, ...] = (192, 128, 64),
     optimizer: str = "soap",
-    learning_rate: float = 4e-3,
-    weight_decay: float = 0.02,
+    learning_rate: float = 6e-3,
+    weight_decay: float = 0.1,
     gae_lambda: float = 0.6,
     clip_range: float = 0.2,
-    value_weight: float = 25.0,
-    entropy_weight: float = 0.02,
-    shaping_half_life: int = 1_500_000,
-    final_shaping: float = 0.3,
+    value_weight: float = 10.0,
+    entropy_weight: float = 0.03,
+    shaping_half_life: int = 400_000,
+    final_shaping: float = 0.1,
 ) -> ActorCritic:
     """Masked PPO.
 
@@ -114,27 +138,28 @@ def learn(
         optimizer: `soap` or `adam`.
         learning_rate: It warms up, and then falls linearly to zero.
         weight_decay: Decoupled, as in AdamW.
-        gae_lambda: GAE's lambda.
+        gae_lambda: GAE's lambda. In Stormy it is 0.3.
         clip_range: How far a probability ratio may move from 1.
         value_weight: The weight of the value loss.
-        entropy_weight: The weight of the entropy bonus.
+        entropy_weight: The weight of the entropy bonus at the start.
         shaping_half_life: In moves, of the shaped reward's share.
-        final_shaping: The share that the shaped reward keeps. The rest is paid for a win.
+        final_shaping: The share that the shaped reward keeps. The rest is paid for a win. In Stormy it is 1.
     """
     torch.manual_seed(task.seed)
     torch.set_num_threads(1)
     envs = TensorEnvs(task, num_envs, shaping_half_life, final_shaping)
-    network = ActorCritic(envs.observations, envs.masks.shape[1], widths)
+    network = ActorCritic(envs.observations, envs.masks.shape[1], widths, task.symmetry)
     trainer = Trainer(task, network, optimizer, learning_rate, weight_decay)
 
     while task.steps + num_envs * rollout_steps <= task.budget:
         rollout = collect(envs, network, rollout_steps, gae_lambda)
+        entropy_now = entropy_weight * (1 - task.steps / task.budget)
         for _ in range(epochs):
             for rows in torch.split(torch.randperm(len(rollout.returns), device=task.device), batch_size):
                 batch = Rollout(*(each.index_select(0, rows) for each in rollout))
                 losses = ppo_losses(*network.evaluate(batch.observations, batch.masks), batch, clip_range)
                 trainer.update(
-                    losses["policy_loss"] + value_weight * losses["value_loss"] - entropy_weight * losses["entropy"]
+                    losses["policy_loss"] + value_weight * losses["value_loss"] - entropy_now * losses["entropy"]
                 )
         task.log(losses)
         task.report(network)

@@ -20,6 +20,7 @@ KIT = Kit(
     weights=Path(__file__).parent / "weights",
     training={
         "ppo": {"gae_lambda": 0.8, "net_arch": [192, 96]},
+        "torch-ppo": {"gae_lambda": 0.3, "final_shaping": 1.0},
         "td": {
             "learning_rate": 5e-3,
             "exploration": 0.0,
