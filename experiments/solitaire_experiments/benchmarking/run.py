@@ -67,7 +67,7 @@ def benchmark(
     recipe_for = partial(_recipe, found, terms, steps, settings or {}, {"device": device, "trust_code": trust_code})
     plan = [recipe_for(env_id, seed) for seed in range(check_whole("seeds", seeds, 1, _MAX_SEEDS)) for env_id in ids]
     recipes = [plan[place] for place in chosen(len(plan), job)]
-    pool_context = open_pool(workers, ray)
+    pool_context = open_pool(None if ray and workers == 1 else workers, ray)
     with sole_use_of(folder, SHARED_LOCK_SECONDS):
         entry = _open_entry(folder, found, _about(terms, [recipe_for(env_id, 0) for env_id in terms.envs]))
     done = [

@@ -93,7 +93,7 @@ def evaluate(
         calls=check_whole("calls", calls, 1, 1024),
         retries=check_whole("retries", retries, 0, MAX_RETRIES),
     )
-    pool_context = open_pool(workers, ray)
+    pool_context = open_pool(None if ray and workers == 1 else workers, ray)
     with trusting(trust_code), redirect_stdout(sys.stderr):  # A policy's module may print as it loads.
         packed = {
             name: pack_agent(each, name, variant, seed, bool(ray)) for name, each in _by_name(agents, budget).items()

@@ -48,7 +48,7 @@ def solve_deals(
     variant = find_variant(env_id, options)
     deal_set = as_deal_set(deals)
     check_solvable(variant.game, variant.env_id)
-    with open_pool(workers, ray) as pool:
+    with open_pool(None if ray and workers == 1 else workers, ray) as pool:
         return dict(solve_each(variant, deal_set, pool, max_nodes))
 
 

@@ -12,8 +12,4 @@ MAX_WORKERS = 1024
 def open_pool(workers: int | None = None, ray_address: str | None = None) -> AbstractContextManager[Pool]:
     if workers is not None:
         check_whole("--workers", workers, 1, MAX_WORKERS)
-    if ray_address is None:
-        return nullcontext(LocalPool(workers))
-    return connect(
-        ray_address, None if workers == 1 else workers
-    )  # One worker is the default, which is for no cluster.
+    return nullcontext(LocalPool(workers)) if ray_address is None else connect(ray_address, workers)

@@ -46,7 +46,7 @@ def sweep(
         replace(cell, recipe=cell.recipe and replace(cell.recipe, device=device, trust_code=trust_code))
         for cell in cells
     ]
-    pool_context = open_pool(workers, ray)
+    pool_context = open_pool(None if ray and workers == 1 else workers, ray)
     done = read_results(cells, folder)
     missing = [cell for cell in cells if cell.key not in done]
     with trusting(trust_code), redirect_stdout(sys.stderr):
