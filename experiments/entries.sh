@@ -1,5 +1,5 @@
 #!/bin/sh
-# Makes the shipped entries, in runs/entries. Each setting was chosen on `dev`, with seeds from 100.
+# Enters the baselines on version 2 of the tracks. Each setting was chosen on `dev`, with seeds from 100.
 set -euf
 enter() {
   track=$1
@@ -16,7 +16,7 @@ enter model-free-1M ppo ppo --set n_steps=8 --set batch_size=512 --set n_epochs=
 enter model-free-1M torch-ppo torch-ppo
 enter model-free-1M pqn pqn --set widths=[256,96] --set q_lambda=0.35
 enter model-free-10M torch-ppo torch-ppo $long_ppo
-enter model-free-10M pqn pqn --set epochs=1 --set num_envs=1024 --set batch_size=1024 --set widths=[192,96] --set weight_decay=0.07
+enter model-free-10M pqn pqn --set epochs=1 --set num_envs=1024 --set batch_size=1024 --set widths=[256,96] --set weight_decay=0.07
 enter memory-10M gru-ppo gru-ppo
 enter memory-10M action-count gru-ppo --set cell=count
 enter memory-10M torch-ppo torch-ppo $memoryless_ppo
