@@ -151,7 +151,7 @@ def find_variant(env_id: str, options: Options | None = None, observation: str |
     return Variant(name, package, env_class, plain, own, spec.max_episode_steps or _USUAL_STEP_LIMIT, observation)
 
 
-def read_variant(stored: Options) -> Variant:
+def read_variant(stored: Mapping[str, Any]) -> Variant:
     """The inverse of `Variant.stored`. A file may come from anyone, so it does not get to name a package to import."""
     env_id, base = (str(stored.get(key)).rpartition(":")[2] for key in ("env", "based_on"))
     if "based_on" in stored and not _is_registered(env_id):

@@ -2,7 +2,9 @@
 
 import hashlib
 import secrets
+from collections.abc import Mapping
 from datetime import date
+from typing import Any
 
 from solitaire_agents.kit import kit_of
 from solitaire_agents.solver import solve_state
@@ -13,7 +15,7 @@ from solitaire_core.deals import check_deal
 from solitaire_core.errors import InputError, check_choice, check_whole
 from solitaire_core.positions.states import deal_states, state_array
 from solitaire_core.registry import Variant, find_variant
-from solitaire_core.types import Json, Options
+from solitaire_core.types import Json
 from solitaire_experiments.reviewing.board import board
 from solitaire_experiments.storage.records import GameRecord
 
@@ -50,7 +52,7 @@ def offer(variant: Variant, players: Players) -> Json:
     }
 
 
-def new_game(asked: Options, ids: list[str], players: Players) -> AppGame:
+def new_game(asked: Mapping[str, Any], ids: list[str], players: Players) -> AppGame:
     usual = find_variant(check_choice("game", asked.get("env"), ids))
     try:
         variant = find_variant(usual.env_id, asked.get("options"), "full")

@@ -179,3 +179,11 @@ def test_a_grids_tables_add_to_those_at_the_top(here):
         for cell in cells
     ]
     assert found == [(10, None, 9, 0.1), (10, 30, 9, 0.2)]
+
+
+def test_a_learners_own_choice_of_observation_needs_no_caveat(here):
+    body = "task.make_envs(1, observation='one_hot')\n    return lambda observations, masks: masks.argmax(axis=1)"
+    (here / "mine.py").write_text(f"def learn(task):\n    {body}")
+    train = "[train]\nsteps = 9\neval_deals = 2"
+    sweep(here, f'env = "Scoundrel-v0"\nagent = "./mine.py:learn"\ndeals = "0:2"\n{train}')
+    assert [(row["status"], row["caveat"]) for row in rows(here)] == [("done", "")]

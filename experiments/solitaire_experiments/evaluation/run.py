@@ -38,7 +38,7 @@ MAX_CHUNK = 65_536
 
 
 def evaluate(
-    agents: Options | Iterable[Any] | Any,
+    agents: Mapping[str, Any] | Iterable[Any] | Any,
     env_id: str,
     deals: StrPath | Iterable[int] = "dev",
     options: Options | None = None,

@@ -10,7 +10,7 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter, PercentFormatter
 
-from solitaire_core.types import Options, StrPath
+from solitaire_core.types import StrPath
 from solitaire_experiments.reports.terminal import plain
 from solitaire_experiments.storage.files import picture_suffix, write_atomically
 
@@ -64,7 +64,7 @@ def draw_curves(
     axes.legend(fontsize="small", loc="lower right")
 
 
-def draw_scores(title: str, scores: Options) -> Figure:
+def draw_scores(title: str, scores: Mapping[str, Any]) -> Figure:
     """Each agent's distribution of scores, as a histogram and as the share of games at or above each score."""
     figure, (counts, shares) = new_figure(10, 4, panels=2)
     low = min(each.min() for each in scores.values())
