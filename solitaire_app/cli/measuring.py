@@ -158,7 +158,7 @@ def solve(
     deck: Deck = None,
     record: Path | None = file_option("Solve this saved game from where it stands, or its deal if it is over."),
     option: RuleOptions = None,
-    max_nodes: int = optional(100000000, "Rooms to search before a deal is unknown.", min=1),
+    max_nodes: int = optional(100_000_000, "Rooms to search before a deal is unknown.", min=1),
     jsonl: bool = flag("--jsonl", "Print a JSON object a line."),
     workers: Workers = None,
     ray: Ray = None,

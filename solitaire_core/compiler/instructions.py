@@ -30,7 +30,12 @@ def primitive(signature: Function) -> Callable[[Function], Function]:
             values = (_unpacked(context, builder, *each) for each in zip(typed.args, args, strict=True))
             return emit(builder, *values)
 
-        return intrinsic(prefer_literal=True)(wraps(signature)(lambda *kinds: (signature(*kinds), generate)))
+        @wraps(signature)
+        def typer(*kinds: Any) -> Any:
+            typed = signature(*kinds)
+            return typed and (typed, generate)
+
+        return intrinsic(prefer_literal=True)(typer)
 
     return declare
 
@@ -127,7 +132,7 @@ def _emit_copy(builder: Any, target: Any, source: Any) -> None:
     cgutils.raw_memcpy(builder, target, source, INT64(source.type.pointee.count), 1)
 
 
-copy_record = primitive(lambda _, target, source: void(target, target))(_emit_copy)
+copy_record = primitive(lambda _, target, source: void(target, source) if target == source else None)(_emit_copy)
 
 
 @primitive(lambda _, record: record(record))

@@ -270,5 +270,5 @@ def load_entry(name: StrPath, track: str | None = None) -> Entry:
         if not os.path.isfile(Path(name, "entry.json")):  # noqa: PTH113 (Path.is_file raises for a long text)
             raise InputError(f"{name} holds no entry. For a shipped one, give its track too.")
         return Entry(Path(name))
-    shipped = {entry.label: entry for entry in shipped_entries(find_track(track).name)}
-    return shipped[check_choice(f"entry on {track}", name, shipped)]
+    shipped = [file.parent.name for file in sorted((SHIPPED / find_track(track).name).glob("*/entry.json"))]
+    return Entry(SHIPPED / track / check_choice(f"entry on {track}", name, shipped))

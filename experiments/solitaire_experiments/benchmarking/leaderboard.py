@@ -47,7 +47,7 @@ def build_leaderboard(out: Path, players: Json) -> None:
 
 def headline_table(players: Json) -> str:
     """The README's: a row for each player, and a column for each id."""
-    boards = {rules: board for rules, board in players["boards"].items() if " with " not in rules}
+    boards = {rules: board for rules, board in players["boards"].items() if not board["changes"]}
     cells = defaultdict[str, Json](dict)
     for env_id, board in boards.items():
         for row in board["rows"]:
@@ -78,4 +78,5 @@ def _section(rules: str, board: Json) -> list[str]:
     if "ceiling" in board:
         rows.append(["Ceiling: the solver, which sees every card", "`test`", board["ceiling"], "", ""])
     table = markdown_table(["Agent", "Deals", "Won", "Mean score", "Time a game"], rows)
-    return [f"### {rules}", table, *board["notes"], *([_CLAIM] if "play_last_room" in rules else [])]
+    claim = [_CLAIM] if board["changes"] == {"play_last_room": False} else []
+    return [f"### {rules}", table, *board["notes"], *claim]

@@ -35,17 +35,18 @@ def baseline_win_rates(env_id: str) -> dict[str, float]:
 
 def measure_players(sweeps: Path, runs: Path, workers: int | None, ray: str | None) -> Json:
     """Run whatever `runs` lacks of the sweep files, and leave a new players.json there."""
-    boards = defaultdict[str, Json](lambda: {"rows": [], "notes": []})
+    boards: Json = {}
     wins = {}
-    for name in ("baselines", "search"):
+    plans = {name: read_plan(sweeps / f"{name}.toml") for name in ("baselines", "search")}
+    for name, plan in plans.items():
         file = sweeps / f"{name}.toml"
         results = sweep(file, runs / name, workers=workers, ray=ray)
-        for cell, result in zip(read_plan(file).cells, results, strict=True):
+        for cell, result in zip(plan.cells, results, strict=True):
             if result["error"]:
                 raise InputError(f"Some cells of {file.name} failed, so the leaderboard is left as it was.")
             rules = str(cell.variant)
             deals = result["deals"]
-            board = boards[rules]
+            board = boards.setdefault(rules, {"changes": cell.variant.changes, "rows": [], "notes": []})
             won = wins[rules, deals, result["agent"]] = np.load(runs / name / cell.folder / GAMES)["won"]
             board["rows"].append(
                 {
@@ -60,7 +61,7 @@ def measure_players(sweeps: Path, runs: Path, workers: int | None, ray: str | No
             board["notes"] += filter(None, [result["caveat"]])
             if result["ceiling"] and deals == "test":
                 board["ceiling"] = wilson_percent(round(result["ceiling"] * len(won)), len(won), 2)
-            if result["agent"] == "search":
+            if result["agent"] == "search" and (rules, deals, "value") in wins:
                 board["notes"].append(_gain(won, wins[rules, deals, "value"], deals))
     references = defaultdict[str, Json](dict)
     for track in all_tracks().values():

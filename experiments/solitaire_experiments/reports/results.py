@@ -39,8 +39,8 @@ def _cells(row: Json) -> dict[str, str | None]:
 
 def table_of(summary: list[Json]) -> tuple[list[str], list[list[str]]]:
     rows = list(map(_cells, summary))
-    headers = [header for header in rows[0] if any(row[header] for row in rows)]
-    return headers, [[row[header] or "0" for header in headers] for row in rows]
+    headers = [header for header in rows[0] if any(row[header] is not None for row in rows)]
+    return headers, [["0" if (cell := row[header]) is None else cell for header in headers] for row in rows]
 
 
 def _notes(summary: list[Json], with_caveats: bool) -> list[str]:

@@ -40,9 +40,9 @@ def decode(data: bytes, path: Path) -> str:
     return str(text).replace("\r\n", "\n").replace("\r", "\n")
 
 
-def read_json(path: Path, kind: str, version: int, required: Mapping[str, type]) -> Json:
+def read_json(path: Path, kind: str, version: int, required: Mapping[str, type], max_bytes: int = 2**24) -> Json:
     """One of our JSON files, whose `format` is `solitaire-gym-KIND`. `required` gives the types of its keys."""
-    content = parse_json(read_text(path, 2**26), path, kind, version)
+    content = parse_json(read_text(path, max_bytes), path, kind, version)
     for key, key_type in required.items():
         if not isinstance(content.get(key), key_type):
             raise InputError(f'{path} is damaged: its "{key}" is missing or of the wrong type.')

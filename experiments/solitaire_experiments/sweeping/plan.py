@@ -90,21 +90,20 @@ def _choices(name: str, value: Any) -> list[Any]:
 def _axes_of(grid: Json) -> Axes:
     for key in grid:
         check_choice("key", key, (*_GRID_KEYS, *_TABLES))
-    axes = {("", key): _choices(key, grid[key]) for key in _GRID_KEYS if key in grid}
+    axes = {("", key): _choices(key, grid[key]) if key in grid else [] for key in _GRID_KEYS}
     for table in _TABLES:
         if not isinstance(grid.get(table, {}), dict):
             raise InputError(f"{table} must be a table, such as [{table}].")
         axes |= {(table, name): _choices(name, value) for name, value in grid.get(table, {}).items()}
-    if algos := axes.pop(("train", "algo"), None):
-        axes = {("", "env"): axes.get(("", "env"), []), ("", "agent"): []} | axes
-        axes["", "agent"] = axes["", "agent"] + algos
-    for key in ("env", "agent", "deals"):
-        if key != "deals" and not axes.get(("", key)):
+    axes["", "agent"] = axes["", "agent"] + axes.pop(("train", "algo"), [])
+    for key in ("env", "agent"):
+        if not axes["", key]:
             raise InputError(f"A grid needs {key}.")
-        for value in axes.get(("", key), ()):
+    for key in ("env", "agent", "deals"):
+        for value in axes["", key]:
             if not isinstance(value, str):
                 raise InputError(f"{key} must be text in quotes, not {quote(value)}.")
-    return axes
+    return {name: choices for name, choices in axes.items() if choices}
 
 
 class _Names:

@@ -109,7 +109,7 @@ def plan_in(folder: Path, plan: Plan) -> Plan:
     """The plan as this folder holds it. It may add cells, but may leave out none that is done."""
     if not check_folder(folder, "sweep"):
         return plan
-    stored = read_json(folder / "sweep.json", "sweep", SWEEP_VERSION, {"cells": dict})["cells"]
+    stored = read_json(folder / "sweep.json", "sweep", SWEEP_VERSION, {"cells": dict}, 2**26)["cells"]
     if not all(isinstance(each, dict) for each in stored.values()):
         raise InputError(f"{folder / 'sweep.json'} is damaged: it lists no cells.")
     dev = migrations.deals_as_stored(
