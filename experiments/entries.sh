@@ -1,5 +1,5 @@
 #!/bin/sh
-# Enters the baselines on version 2 of the tracks. Each setting was chosen on `dev`, with seeds from 100.
+# Enters the baselines on the tracks. Each setting was chosen on `dev`, with seeds from 100.
 set -euf
 enter() {
   track=$1
@@ -22,4 +22,4 @@ enter memory-10M action-count gru-ppo --set cell=count
 enter memory-10M torch-ppo torch-ppo $memoryless_ppo
 enter new-rules-10M torch-ppo torch-ppo $long_ppo --set epochs=1
 enter open td td --steps 3000000
-enter open alphazero alphazero --steps 4000000
+enter open alphazero alphazero --steps 5000000

@@ -15,7 +15,7 @@ def networks(first_observations, task):
     return {
         "torch-ppo": torch_ppo.ActorCritic(first_observations, actions, (16, 8), task.symmetry),
         "pqn": pqn.QNetwork(first_observations, actions, (16, 8), task.symmetry),
-        "alphazero": alphazero.Agent(task.game, (16, 8), 2),
+        "alphazero": alphazero.Agent(task.game, (16, 8), 2, task.symmetry),
         **{
             cell: gru_ppo.RecurrentActorCritic(first_observations, actions, (16, 8), cell, 64) for cell in gru_ppo.CELLS
         },
@@ -38,7 +38,7 @@ def test_nothing_stays_on_the_cpu(env_id):
         if name == "pqn":  # Which actions are legal cannot be known on this device.
             output = network.q_values(network.encoder(inputs[0]), torch.zeros(4, dtype=int, device="meta"))
         elif name == "alphazero":
-            output = network.layers(inputs[0])
+            output = network(inputs[0])
         else:
             output = network(*inputs, *([network.initial_memory(4)] if name in gru_ppo.CELLS else []))[0]
         assert output.is_meta
@@ -74,3 +74,16 @@ def test_a_rotated_position_gets_the_rotated_scores(name):
     columns, actions = (np.argsort(each) for each in (task.symmetry.observation, task.symmetry.actions))
     rotated = network(observations[:, columns], masks[:, actions])
     assert torch.allclose(rotated, network(observations, masks)[:, actions], atol=1e-3)
+
+
+def test_alphazero_gives_a_rotated_position_the_same_value_and_the_rotated_scores():
+    task = plain_task(STORMY)
+    observations = task.game.deal(range(8)).observe()[0]
+    agent = networks(torch.tensor(observations), task)["alphazero"]
+    columns, actions = (np.argsort(each) for each in (task.symmetry.observation, task.symmetry.actions))
+    logits, values, rewards = agent.predict(observations)
+    for found, wanted in zip(
+        agent.predict(observations[:, columns]), (logits[:, actions], values, rewards[:, actions]), strict=True
+    ):
+        np.testing.assert_allclose(found, wanted, atol=1e-5)
+    assert not np.allclose(logits, logits[:, actions], atol=1e-4)

@@ -183,8 +183,7 @@ def test_the_shipped_entries_open_are_small_and_come_from_todays_baselines():
         assert entry.runs and all(run.steps <= entry.budget for run in entry.runs)
         baseline = ROOT / "agents" / "solitaire_agents" / "baselines" / f"{entry.learner.replace('-', '_')}.py"
         source = baseline if baseline.exists() else ROOT / "agents/solitaire_agents/value/td.py"
-        if entry.terms.version < find_track(entry.track).version:
-            source = file.with_name("source.txt")
+        assert entry.terms.version == find_track(entry.track).version
         assert hashlib.sha256(source.read_bytes()).hexdigest() == json.loads(file.read_text())["source"]["sha256"]
 
 

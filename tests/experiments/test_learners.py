@@ -147,10 +147,15 @@ def test_many_deals_are_solved_from_python():
 )
 def test_a_baseline_soon_plays_legally_and_better_than_chance(here, name, steps, env_id):
     pytest.importorskip("torch")
-    if (name, env_id) == ("alphazero", STORMY):
-        steps = 500_000  # It wins little until its guided steps are over.
     run = train(name, env_id, steps, out="run", settings={"evaluations": 1, "eval_deals": 9})
     learned, random = evaluate([run.model, "random"], env_id, range(200)).values()
     assert not learned.illegal.any()
     assert learned.mean_score > random.mean_score + 10 or learned.win_rate > random.win_rate + 0.02
     assert run.model.suffix == (".policy" if name == "alphazero" else ".onnx")
+
+
+@pytest.mark.slow
+def test_alphazero_still_wins_once_its_guidance_has_faded(here):
+    pytest.importorskip("torch")
+    run = train("alphazero", STORMY, 400_000, out="run", settings={"evaluations": 1, "eval_deals": 300})
+    assert run.curve[-1]["win_rate"] > 0.35  # Always taking the first legal action wins 33.6%.

@@ -2,7 +2,7 @@
 
 One file to fork. It plans with the rules, and sees no unseen card: every simulation deals those afresh.
 
-    solitaire-gym benchmark ./alphazero.py:learn --track open --steps 4000000 --out runs/my-entry
+    solitaire-gym benchmark ./alphazero.py:learn --track open --steps 5000000 --out runs/my-entry
 
 It departs from the papers in these ways:
 
@@ -10,12 +10,11 @@ It departs from the papers in these ways:
 - Q-values are scaled by the usual gap between two actions and clipped, where mctx rescales each node's to [0, 1].
 - A chance node's value leans on the network's own estimate where actions differ by little.
 - Value targets are lambda-returns of the search's values. There is no replay buffer.
-- At first it also follows a learned estimate of the shaped reward, since a beginner never wins.
-- The optimizer is SOAP by default, the observations are centred, and the game's symmetry augments the data.
+- Its moves and its policy targets also follow a learned estimate of the shaped reward, strongly at first.
+- The optimizer is SOAP by default, the observations are centred, and weights are shared across the game's symmetry.
 """
 
 from collections.abc import Callable
-from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -23,7 +22,15 @@ import torch
 from torch import Tensor, nn
 
 from solitaire_agents import Task
-from solitaire_agents.baselines.common import ILLEGAL, Centre, Trainer, powers
+from solitaire_agents.baselines.common import (
+    ILLEGAL,
+    Centre,
+    EquivariantLinear,
+    Trainer,
+    hidden_rotations,
+    rotations_of,
+)
+from solitaire_agents.kit import Symmetry
 from solitaire_core import LoadedGame, States
 
 Array = np.ndarray[Any, Any]
@@ -147,22 +154,31 @@ class Search:
 class Agent(nn.Module):
     """A search over an MLP, whose outputs are the value's log-odds, a logit for each action, and its shaped reward."""
 
-    def __init__(self, game: LoadedGame, widths: tuple[int, ...], simulations: int) -> None:
+    def __init__(self, game: LoadedGame, widths: tuple[int, ...], simulations: int, symmetry: Symmetry | None) -> None:
         super().__init__()
         self.game = game
         self.simulations = simulations
         self.q_scale = 30.0
         self.chance_weight = 1.0
         first_observations = torch.from_numpy(game.deal(range(2**62, 2**62 + 99)).observe()[0])
-        self.layers = nn.Sequential(Centre(first_observations))
-        for inputs, outputs in pairwise([first_observations.shape[1], *widths]):
-            self.layers.extend([nn.Linear(inputs, outputs), nn.LeakyReLU(inplace=True)])  # Plain ReLUs died early.
-        self.layers.append(nn.Linear(widths[-1], 1 + 2 * len(game.action_names)))
+        rotations, actions = rotations_of(symmetry, first_observations.shape[1], len(game.action_names))
+        self.layers = nn.Sequential(Centre(first_observations[:, rotations].flatten(0, 1)))
+        for width in widths:
+            self.layers.extend([EquivariantLinear(rotations, width), nn.SiLU()])
+            rotations = hidden_rotations(width, len(actions))
+        # Each rotation has a share of the head, with the actions under that rotation's names.
+        columns = nn.functional.pad(1 + torch.cat([actions, actions + actions.shape[1]], 1), (1, 0))
+        self.layers.append(EquivariantLinear(rotations, columns.numel()))
+        self.unrotate = nn.Buffer(torch.arange(columns.numel()).view_as(columns).gather(1, columns))
+
+    def forward(self, observations: Tensor) -> Tensor:
+        shares: Tensor = self.layers(observations).index_select(1, self.unrotate.flatten())
+        return shares.view(-1, *self.unrotate.shape).mean(1)
 
     @torch.no_grad()
     def predict(self, observations: Array) -> tuple[Array, Array, Array]:
         """The logits, the value, and each action's shaped reward."""
-        outputs = self.layers(torch.as_tensor(observations, device=next(self.parameters()).device)).cpu()
+        outputs = self(torch.as_tensor(observations, device=next(self.parameters()).device)).cpu()
         logits, rewards = outputs[:, 1:].chunk(2, 1)
         return logits.numpy(), outputs[:, 0].sigmoid().numpy(), rewards.numpy()
 
@@ -202,10 +218,11 @@ def self_play(
     for _ in range(steps):
         keys = generator.integers(2**63, size=len(observations), dtype=np.uint64)
         search = agent.search(observations, keys)
-        # A beginner never wins, so at first it also follows the shaped reward.
-        shaped = agent.predict(observations)[2]
-        actions = search.run(generator.gumbel(size=shaped.shape) + guidance * shaped, keys)
+        # A beginner never wins. Unless the policy learns this bonus too, play can collapse as the bonus fades.
+        bonus = guidance * agent.predict(observations)[2]
+        actions = search.run(generator.gumbel(size=bonus.shape) + bonus, keys)
         logits, values = search.improved_policy(search.rows, 0)
+        logits += bonus
         tried = search.visits[:, 0] > 0
         runners_up, action_gaps = search.runners_up(actions)
         after = search.roots[np.tile(search.rows, 2)]
@@ -233,19 +250,8 @@ def self_play(
     )
 
 
-def rotated(examples: Examples, columns: Tensor, actions: Tensor) -> Examples:
-    """The same moves under one rotation of the game's symmetry, which are as good to learn from."""
-    return examples._replace(
-        positions=examples.positions[:, columns],
-        afterstates=examples.afterstates[:, columns],
-        runners_up=examples.runners_up[:, columns],
-        logits=examples.logits[:, actions],
-        actions=actions.argsort()[examples.actions],
-    )
-
-
 def alphazero_losses(agent: Agent, batch: Examples) -> dict[str, Tensor]:
-    outputs = agent.layers(torch.cat([batch.positions, batch.afterstates, batch.runners_up]))
+    outputs = agent(torch.cat([batch.positions, batch.afterstates, batch.runners_up]))
     logits, rewards = outputs[: len(batch.positions), 1:].chunk(2, 1)
     legal_logits = logits + (batch.logits < ILLEGAL / 2) * ILLEGAL
     targets = torch.cat([batch.values, batch.afterstate_values])
@@ -264,60 +270,57 @@ def learn(
     task: Task,
     num_envs: int = 512,
     rollout_steps: int = 8,
-    batch_size: int = 512,
-    epochs: int | None = None,
+    batch_size: int = 256,
+    epochs: int = 1,
     widths: tuple[int, ...] = (192, 96),
     simulations: int = 6,
     final_simulations: int = 20,
     q_scale: float = 2.0,
     optimizer: str = "soap",
-    learning_rate: float = 4e-3,
-    weight_decay: float = 0.05,
-    td_lambda: float = 0.7,
-    policy_weight: float = 0.05,
+    learning_rate: float = 3e-3,
+    weight_decay: float = 0.1,
+    td_lambda: float = 0.6,
+    policy_weight: float = 0.025,
     gap_weight: float = 8.0,
-    guided_steps: int = 400_000,
+    guided_steps: int = 200_000,
+    least_guidance: float = 1.5,
 ) -> Agent:
     """Gumbel AlphaZero. The settings that are not listed are as for `torch-ppo`.
 
     Args:
         task: The run's task.
-        epochs: Passes over each rollout. By default 2, or 4 where a symmetry gives more to learn from.
-        simulations: For each move in training.
+        widths: The hidden layers. In Stormy they are 128 and 64.
+        simulations: For each move in training. In Stormy it is 4.
         final_simulations: For each move of the finished agent, times its `chance_weight`.
         q_scale: What the usual gap between two actions' values is worth in logits.
         td_lambda: The lambda of the value targets.
         policy_weight: The weight of the policy loss.
         gap_weight: The weight of the loss on the gap between the best two actions.
-        guided_steps: The moves over which the shaped reward's guidance fades to nothing.
+        guided_steps: The moves over which the shaped reward's guidance fades.
+        least_guidance: What a shaped reward of 1 is then still worth, in logits. It begins at 300.
     """
     torch.manual_seed(task.seed)
     torch.set_num_threads(1)
     generator = np.random.default_rng(task.seed)
-    envs = task.make_envs(num_envs, reward="shaped", autoreset_mode="SameStep")
+    observation = "one_hot" if "one_hot" in task.observations else None
+    envs = task.make_envs(num_envs, observation=observation, reward="shaped", autoreset_mode="SameStep")
     observations, _ = envs.reset(seed=task.seed)
-    agent = Agent(task.game, widths, simulations)
+    agent = Agent(task.game, widths, simulations, task.symmetry)
     trainer = Trainer(task, agent, optimizer, learning_rate, weight_decay)
     if task.restored:
         agent.q_scale, agent.chance_weight = task.restored["search"]
-    symmetry = task.symmetry
-    epochs = epochs or (4 if symmetry else 2)
+    weights = {"value_loss": 1, "gap_loss": gap_weight, "policy_loss": policy_weight, "reward_loss": 1}
 
     while task.steps + num_envs * rollout_steps <= task.budget:
-        guidance = 300 * max(0, 1 - task.steps / guided_steps) ** 2
+        guidance = max(least_guidance, 300 * max(0, 1 - task.steps / guided_steps) ** 2)
         examples, observations, gap = self_play(
             envs, agent, observations, rollout_steps, guidance, td_lambda, generator
         )
         agent.q_scale = q_scale / (gap + 1e-5)
         # Where actions differ by little, as in Stormy, the luck of one draw would drown the gaps between them.
-        agent.chance_weight = min(1.0, max(0.15, 12 * gap))
-        if symmetry:
-            rotations = (powers(each, symmetry.order) for each in (symmetry.observation, symmetry.actions))
-            copies = [rotated(examples, *rotation) for rotation in zip(*rotations, strict=True)]
-            examples = Examples._make(map(torch.cat, zip(*copies, strict=True)))
-        weights = {"value_loss": 1, "gap_loss": gap_weight, "policy_loss": policy_weight, "reward_loss": guidance > 0}
+        agent.chance_weight = min(1.0, max(0.4, 12 * gap))
         draws = torch.cat([torch.randperm(len(examples.values)) for _ in range(epochs)])
-        for rows in torch.split(draws[: epochs * num_envs * rollout_steps], batch_size):
+        for rows in torch.split(draws, batch_size):
             losses = alphazero_losses(
                 agent, Examples(*(each.index_select(0, rows).to(task.device) for each in examples))
             )

@@ -21,6 +21,7 @@ KIT = Kit(
     training={
         "ppo": {"gae_lambda": 0.8, "net_arch": [192, 96]},
         "torch-ppo": {"gae_lambda": 0.3, "final_shaping": 1.0},
+        "alphazero": {"widths": [128, 64], "simulations": 4},
         "td": {
             "learning_rate": 5e-3,
             "exploration": 0.0,

@@ -19,8 +19,7 @@ _LEARNERS = """\
 
 Each figure is the mean over seeds on the first 20,000 deals of `test`, with a 95% interval that counts both seeds and
 deals. CPU minutes are one run's, on one core; compare them only on the same CPU.
-Each entry keeps the source that made it. An entry on version 1 of a track could not choose the `one_hot` observation.
-[The benchmark's guide](../guides/benchmark.md) has the method."""
+Each entry keeps the source that made it. [The benchmark's guide](../guides/benchmark.md) has the method."""
 _PLAYERS = """\
 ## Players
 
