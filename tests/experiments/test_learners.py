@@ -147,6 +147,8 @@ def test_many_deals_are_solved_from_python():
 )
 def test_a_baseline_soon_plays_legally_and_better_than_chance(here, name, steps, env_id):
     pytest.importorskip("torch")
+    if (name, env_id) == ("alphazero", SCOUNDREL):
+        steps = 400_000  # It wins nothing there until its guided steps are over.
     run = train(name, env_id, steps, out="run", settings={"evaluations": 1, "eval_deals": 9})
     learned, random = evaluate([run.model, "random"], env_id, range(200)).values()
     assert not learned.illegal.any()
