@@ -3,6 +3,7 @@ import json
 
 import pytest
 
+import solitaire_experiments
 from helpers import ROOT, refusal, run, succeeds
 from solitaire_experiments.sweeping.plan import read_plan
 
@@ -187,3 +188,19 @@ def test_a_learners_own_choice_of_observation_needs_no_caveat(here):
     train = "[train]\nsteps = 9\neval_deals = 2"
     sweep(here, f'env = "Scoundrel-v0"\nagent = "./mine.py:learn"\ndeals = "0:2"\n{train}')
     assert [(row["status"], row["caveat"]) for row in rows(here)] == [("done", "")]
+
+
+@pytest.mark.slow
+def test_a_folder_that_left_the_epochs_to_alphazero_takes_another_seed(here):
+    pytest.importorskip("torch")
+    settings = "steps = 4096\neval_deals = 2\nevaluations = 1\nfinal_simulations = 2"
+    grid = f'env = "Scoundrel-v0"\nagent = "alphazero"\ndeals = "0:2"\nseed = 1\n[train]\n{settings}'
+    (here / "sweep.toml").write_text(grid)
+    (cell,) = read_plan(here / "sweep.toml").cells
+    stored = cell.settings | {"seed": 0, "train": cell.settings["train"] | {"epochs": None}}
+    (here / "out").mkdir()
+    (here / "out" / "sweep.json").write_text(
+        json.dumps({"format": "solitaire-gym-sweep", "version": 1, "cells": {"0" * 16: stored}})
+    )
+    (row,) = solitaire_experiments.sweep("sweep.toml", "out")
+    assert (row["status"], row["error"]) == ("done", None)

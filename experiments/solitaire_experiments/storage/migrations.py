@@ -40,7 +40,9 @@ def deals_as_stored(deals: DealSet, stored_digests: Iterable[object]) -> DealSet
 
 
 def upgrade_settings(algo: str, settings: Options) -> Json:
-    """A stored run of `td` does not name the settings that came after it."""
+    """A stored run of `td` does not name the settings that came after it. To `alphazero`, null meant its own epochs."""
+    if algo == "alphazero":
+        return {name: value for name, value in settings.items() if value is not None}
     return {**(_FIRST_TD_SETTINGS if algo == "td" else {}), **settings}
 
 
