@@ -1,6 +1,7 @@
 import csv
 import json
 import os
+from contextlib import nullcontext
 from pathlib import Path
 
 import gymnasium
@@ -11,6 +12,7 @@ from helpers import SCOUNDREL, STORMY, refusal, succeeds
 from solitaire_agents import make_agent
 from solitaire_core import InputError
 from solitaire_experiments import evaluate
+from solitaire_experiments.parallel.pools import LocalPool
 from solitaire_experiments.reports.stats import mean_interval, paired_difference, t95
 from solitaire_experiments.storage.files import sole_use_of, write_atomically
 
@@ -256,3 +258,16 @@ def test_a_game_that_is_cut_off_scores_as_a_forfeit(here):
         assert f"score {stalls.scores[0]}" in succeeds("replay", "games/stalls/0.json")
     finally:
         del gymnasium.registry["Short-v0"]
+
+
+@pytest.mark.parametrize(("given", "limit"), [({}, None), ({"workers": 1}, 1), ({"workers": 3}, 3)])
+def test_a_cluster_is_limited_only_by_workers_that_were_asked_for(monkeypatch, given, limit):
+    limits = []
+
+    def connect(address, workers):
+        limits.append(workers)
+        return nullcontext(LocalPool(1))
+
+    monkeypatch.setattr("solitaire_experiments.parallel.connect", connect)
+    evaluate("random", STORMY, "0:2", ray="auto", **given)
+    assert limits == [limit]

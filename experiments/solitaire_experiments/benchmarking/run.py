@@ -16,7 +16,7 @@ from solitaire_core.types import Function, Json, Options, StrPath
 from solitaire_experiments.benchmarking import entries
 from solitaire_experiments.benchmarking.entries import Entry, SeedRun, run_file, run_folder
 from solitaire_experiments.benchmarking.tracks import Scorer, Track, find_track
-from solitaire_experiments.parallel import open_pool
+from solitaire_experiments.parallel import DEFAULT_WORKERS, open_pool
 from solitaire_experiments.storage.files import check_folder, sole_use_of, write_atomically, write_json
 from solitaire_experiments.training.folder import has_work, stored_sources, versions
 from solitaire_experiments.training.learners import Learner, Recipe, find_learner, make_recipe
@@ -37,7 +37,7 @@ def benchmark(
     settings: Options | None = None,
     device: str = "cpu",
     job: int | None = None,
-    workers: int | None = 1,
+    workers: int | None = DEFAULT_WORKERS,
     ray: str | None = None,
     trust_code: bool = False,
 ) -> Entry:
@@ -53,7 +53,7 @@ def benchmark(
         settings: As for `train`.
         device: As for `train`.
         job: Do only this run of the plan, counted from 0. Any number of jobs may share `out`.
-        workers: Processes, or `None` for all cores.
+        workers: Processes, or `None` for all cores. By default it is one, or with `ray` the whole cluster.
         ray: The address of a Ray cluster to run on.
         trust_code: As for `train`.
     """
@@ -67,7 +67,7 @@ def benchmark(
     recipe_for = partial(_recipe, found, terms, steps, settings or {}, {"device": device, "trust_code": trust_code})
     plan = [recipe_for(env_id, seed) for seed in range(check_whole("seeds", seeds, 1, _MAX_SEEDS)) for env_id in ids]
     recipes = [plan[place] for place in chosen(len(plan), job)]
-    pool_context = open_pool(None if ray and workers == 1 else workers, ray)
+    pool_context = open_pool(workers, ray)
     with sole_use_of(folder, SHARED_LOCK_SECONDS):
         entry = _open_entry(folder, found, _about(terms, [recipe_for(env_id, 0) for env_id in terms.envs]))
     done = [

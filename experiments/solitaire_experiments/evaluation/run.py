@@ -27,7 +27,7 @@ from solitaire_experiments.evaluation.games import Played, PlaySettings, play_de
 from solitaire_experiments.evaluation.luck import find_judge
 from solitaire_experiments.evaluation.recordings import Recording, plan_recordings
 from solitaire_experiments.evaluation.results import AgentResult, Results
-from solitaire_experiments.parallel import open_pool
+from solitaire_experiments.parallel import DEFAULT_WORKERS, open_pool
 from solitaire_experiments.parallel.packing import Packed, pack_agent
 from solitaire_experiments.parallel.pools import LocalPool, Pool
 from solitaire_experiments.reports.progress import progress
@@ -53,7 +53,7 @@ def evaluate(
     only_losses: bool = False,
     calls: int = DEFAULT_CALLS,
     retries: int = 0,
-    workers: int | None = 1,
+    workers: int | None = DEFAULT_WORKERS,
     ray: str | None = None,
     chunk: int | None = None,
     trust_code: bool = False,
@@ -78,7 +78,7 @@ def evaluate(
         only_losses: Record only the games lost.
         calls: How many calls to a text agent run at once.
         retries: How often a text agent is asked again for one move.
-        workers: Processes, or `None` for all cores.
+        workers: Processes, or `None` for all cores. By default it is one, or with `ray` the whole cluster.
         ray: The address of a Ray cluster to run on.
         chunk: Deals in one task. It never changes a result.
         trust_code: Allow a `.policy` or `.zip` file that someone else made. Loading it runs their code.
@@ -93,7 +93,7 @@ def evaluate(
         calls=check_whole("calls", calls, 1, 1024),
         retries=check_whole("retries", retries, 0, MAX_RETRIES),
     )
-    pool_context = open_pool(None if ray and workers == 1 else workers, ray)
+    pool_context = open_pool(workers, ray)
     with trusting(trust_code), redirect_stdout(sys.stderr):  # A policy's module may print as it loads.
         packed = {
             name: pack_agent(each, name, variant, seed, bool(ray)) for name, each in _by_name(agents, budget).items()

@@ -13,7 +13,7 @@ from solitaire_agents.value.weights_file import shipped_versions
 from solitaire_core.errors import InputError
 from solitaire_core.types import Json, StrPath
 from solitaire_experiments.evaluation.deal_sets import DealSet, find_deals
-from solitaire_experiments.parallel import open_pool
+from solitaire_experiments.parallel import DEFAULT_WORKERS, open_pool
 from solitaire_experiments.reports.terminal import tell
 from solitaire_experiments.storage import migrations
 from solitaire_experiments.storage.files import check_folder, read_json, sole_use_of, write_json
@@ -30,7 +30,7 @@ def sweep(
     *,
     device: str = "cpu",
     job: int | None = None,
-    workers: int | None = 1,
+    workers: int | None = DEFAULT_WORKERS,
     ray: str | None = None,
     trust_code: bool = False,
 ) -> list[Json]:
@@ -46,7 +46,7 @@ def sweep(
         replace(cell, recipe=cell.recipe and replace(cell.recipe, device=device, trust_code=trust_code))
         for cell in cells
     ]
-    pool_context = open_pool(None if ray and workers == 1 else workers, ray)
+    pool_context = open_pool(workers, ray)
     done = read_results(cells, folder)
     missing = [cell for cell in cells if cell.key not in done]
     with trusting(trust_code), redirect_stdout(sys.stderr):
