@@ -270,17 +270,17 @@ def learn(
     task: Task,
     num_envs: int = 512,
     rollout_steps: int = 8,
-    batch_size: int = 256,
+    batch_size: int = 512,
     epochs: int = 1,
-    widths: tuple[int, ...] = (192, 96),
+    widths: tuple[int, ...] = (192, 128, 64),
     simulations: int = 6,
     final_simulations: int = 20,
     q_scale: float = 2.0,
     optimizer: str = "soap",
-    learning_rate: float = 3e-3,
-    weight_decay: float = 0.1,
-    td_lambda: float = 0.6,
-    policy_weight: float = 0.025,
+    learning_rate: float = 4e-3,
+    weight_decay: float = 0.05,
+    td_lambda: float = 0.7,
+    policy_weight: float = 0.05,
     gap_weight: float = 8.0,
     guided_steps: int = 200_000,
     least_guidance: float = 1.5,
@@ -289,15 +289,16 @@ def learn(
 
     Args:
         task: The run's task.
-        widths: The hidden layers. In Stormy they are 128 and 64.
+        batch_size: The positions in a minibatch. In Stormy it is 1,024.
         simulations: For each move in training. In Stormy it is 4.
-        final_simulations: For each move of the finished agent, times its `chance_weight`.
+        final_simulations: For each move of the finished agent, times its `chance_weight`. In Stormy it is 10.
         q_scale: What the usual gap between two actions' values is worth in logits.
+        weight_decay: The optimizer's. In Stormy it is 0.1.
         td_lambda: The lambda of the value targets.
         policy_weight: The weight of the policy loss.
-        gap_weight: The weight of the loss on the gap between the best two actions.
+        gap_weight: The weight of the loss on the gap between the best two actions. In Stormy it is 2.
         guided_steps: The moves over which the shaped reward's guidance fades.
-        least_guidance: What a shaped reward of 1 is then still worth, in logits. It begins at 300.
+        least_guidance: What a shaped reward of 1 is then still worth, in logits, down from 300. In Stormy it is 0.3.
     """
     torch.manual_seed(task.seed)
     torch.set_num_threads(1)

@@ -21,7 +21,14 @@ KIT = Kit(
     training={
         "ppo": {"gae_lambda": 0.8, "net_arch": [192, 96]},
         "torch-ppo": {"gae_lambda": 0.3, "final_shaping": 1.0},
-        "alphazero": {"widths": [128, 64], "simulations": 4},
+        "alphazero": {
+            "batch_size": 1024,
+            "simulations": 4,
+            "final_simulations": 10,
+            "weight_decay": 0.1,
+            "gap_weight": 2.0,
+            "least_guidance": 0.3,
+        },
         "td": {
             "learning_rate": 5e-3,
             "exploration": 0.0,
