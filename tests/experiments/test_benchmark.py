@@ -79,6 +79,13 @@ def test_tables_and_plots_keep_a_learners_name_as_text(entry, here):
         entry.plot("a.gif")
 
 
+def test_a_curve_over_cpu_time_ends_at_the_means_of_its_seeds_last_points():
+    entry = load_entry("alphazero", "open")
+    last_points = [run.curve[-1] for run in entry.runs_on("Scoundrel-v0")]
+    means = np.mean([(point["cpu_seconds"], point["win_rate"]) for point in last_points], axis=0)
+    assert entry.plot(beside=[]).axes[0].lines[0].get_xydata()[-1] == pytest.approx(means)
+
+
 @pytest.mark.parametrize(
     ("learner", "track", "more", "message"),
     [

@@ -10,7 +10,7 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter, PercentFormatter
 
-from solitaire_core.types import StrPath
+from solitaire_core.types import Array, StrPath
 from solitaire_experiments.reports.terminal import plain
 from solitaire_experiments.storage.files import picture_suffix, write_atomically
 
@@ -37,6 +37,12 @@ def save(figure: Figure, path: StrPath | None) -> Figure:
     return figure
 
 
+def _at_equal_steps(curves: Sequence[Any], key: str) -> Array:
+    """A row for each seed. Seeds report at slightly different steps, and at equal times a slow one is still behind."""
+    lines = [np.transpose([(point["steps"], point[key]) for point in curve]) for curve in curves]
+    return np.array([np.interp(lines[0][0], *line) for line in lines])
+
+
 def draw_curves(
     axes: Any, title: str, learners: Mapping[str, Sequence[Any]], baselines: Mapping[str, float], axis: str = "steps"
 ) -> None:
@@ -44,10 +50,8 @@ def draw_curves(
     for place, (name, curves) in enumerate(learners.items()):
         if not curves:
             continue
-        # Seeds may report at slightly different steps.
-        lines = [np.array([(point[axis], point["win_rate"]) for point in curve]).T for curve in curves]
-        marks = lines[0][0]
-        rates = np.array([np.interp(marks, *line) for line in lines])
+        marks = _at_equal_steps(curves, axis).mean(axis=0)
+        rates = _at_equal_steps(curves, "win_rate")
         band = np.transpose([point["ci95"] for point in curves[0]])
         about = "95% interval"
         if len(curves) > 1:
