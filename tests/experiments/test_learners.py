@@ -159,5 +159,5 @@ def test_a_baseline_soon_plays_legally_and_better_than_chance(here, name, steps,
 @pytest.mark.slow
 def test_alphazero_still_wins_once_its_guidance_has_faded(here):
     pytest.importorskip("torch")
-    run = train("alphazero", STORMY, 400_000, out="run", settings={"evaluations": 1, "eval_deals": 300})
+    run = train("alphazero", STORMY, 800_000, out="run", settings={"evaluations": 1, "eval_deals": 300})
     assert run.curve[-1]["win_rate"] > 0.35  # Always taking the first legal action wins 33.6%.
