@@ -14,7 +14,7 @@ from solitaire_app.web.app_game import AppGame, notes_of
 from solitaire_app.web.attempts import Attempts
 from solitaire_core import InputError
 from solitaire_core.types import Json
-from solitaire_experiments.storage.files import exists, write_atomically
+from solitaire_experiments.storage.files import exists, remove, write_atomically
 from solitaire_experiments.storage.records import MAX_BYTES, GameRecord, read_record, record_bytes
 
 _ID = re.compile(r"[A-Za-z0-9_-]{1,80}")
@@ -68,7 +68,7 @@ class Store:
     def delete(self, game_id: str) -> None:
         self.records()
         try:
-            self.file(game_id).unlink()
+            remove(self.file(game_id))
         except OSError as error:
             raise InputError(f"Cannot delete it: {error.strerror}.") from error
 

@@ -11,7 +11,7 @@ from solitaire_core.types import Array, Json
 from solitaire_experiments.evaluation.checkpoint import Checkpoint
 from solitaire_experiments.evaluation.deal_sets import DealSet
 from solitaire_experiments.evaluation.games import Played
-from solitaire_experiments.storage.files import is_unused, safe_name
+from solitaire_experiments.storage.files import is_unused, remove, safe_name
 from solitaire_experiments.storage.records import GameRecord, write_record
 
 MAX_RECORDS = 1_000_000
@@ -37,7 +37,7 @@ class Recording:
     def write(self, variant: Variant, player: str, deals: Array, played: Played) -> None:
         for record, won in zip(records_of(variant, player, deals, played), played.outcomes["won"], strict=True):
             if won and self.only_losses:  # It may have been lost to an error before.
-                (self.folder / f"{record.deal}.json").unlink(missing_ok=True)
+                remove(self.folder / f"{record.deal}.json")
             else:
                 write_record(self.folder / f"{record.deal}.json", record, durable=False)
         played.actions = []  # A million games' worth would fill the memory.

@@ -13,6 +13,7 @@ from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, T
 from rich.text import Text
 
 from solitaire_experiments.reports.terminal import errors, plain, tell
+from solitaire_experiments.storage.files import remove
 
 _QUIET_SECONDS = 1.5
 _LOG_EVERY_SECONDS = 20
@@ -85,13 +86,15 @@ def run_progress(label: str, total: int, folder: Path, is_in_plan: bool) -> Iter
             shown = steps
             due = time.monotonic() + _POLL_SECONDS
             if is_in_plan:
-                file.write_text(f"[{'#' * (20 * steps // total):<20}] {steps:,} of {total:,} moves {note}")
+                with suppress(OSError):  # A bar is not worth a run.
+                    file.write_text(f"[{'#' * (20 * steps // total):<20}] {steps:,} of {total:,} moves {note}")
 
     try:
         with progress(label, total) as advance:
             yield show
     finally:
-        file.unlink(missing_ok=True)
+        with suppress(OSError):
+            remove(file)
 
 
 @contextmanager

@@ -4,9 +4,10 @@ import hashlib
 import json
 import os
 import re
+import time
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -96,11 +97,24 @@ def write_atomically(path: Path, content: bytes | str | Iterator[str], durable: 
                 if durable:
                     file.flush()
                     os.fsync(file.fileno())
-            draft.replace(path)
+            _retry(lambda: draft.replace(path))
         finally:
             draft.unlink(missing_ok=True)
     except (OSError, ValueError) as error:
         raise InputError(f"Cannot write {path}: {getattr(error, 'strerror', error)}.") from error
+
+
+def remove(path: Path) -> None:
+    _retry(lambda: path.unlink(missing_ok=True))
+
+
+def _retry(change: Callable[[], object]) -> object:
+    """Windows lets no file be replaced or removed while a reader has it open, so a reader gets two seconds."""
+    for _ in range(40):
+        with suppress(PermissionError):
+            return change()
+        time.sleep(0.05)
+    return change()
 
 
 def exists(path: Path) -> bool:

@@ -16,7 +16,7 @@ from solitaire_core.errors import InputError
 from solitaire_core.types import Json
 from solitaire_experiments.reports.terminal import tell
 from solitaire_experiments.storage import migrations
-from solitaire_experiments.storage.files import read_json, write_atomically, write_json
+from solitaire_experiments.storage.files import read_json, remove, write_atomically, write_json
 from solitaire_experiments.training.learners import Recipe
 
 RUN_VERSION = 2
@@ -64,7 +64,7 @@ def read_run(folder: Path) -> Json:
 def write_run(recipe: Recipe, folder: Path) -> None:
     about = {**recipe.as_json(), "command": recipe.command, "device": recipe.device, "versions": versions()}
     write_json(folder / "run.json", "run", RUN_VERSION, about)
-    (folder / "curve.json").unlink(missing_ok=True)
+    remove(folder / "curve.json")
     shutil.rmtree(folder / "sources", ignore_errors=True)
     write_sources(folder, recipe.learner.sources)
 

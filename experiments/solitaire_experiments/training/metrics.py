@@ -9,6 +9,7 @@ from typing import Any
 
 from solitaire_core.errors import InputError, quote
 from solitaire_experiments.reports.tables import csv_cell
+from solitaire_experiments.storage.files import remove
 
 _EVENTS_SUFFIX = ".metrics"
 
@@ -23,7 +24,7 @@ class Metrics:
         self._file.truncate(min(kept_bytes, self._file.tell()))
         self._writer = csv.writer(self._file, lineterminator="\n")
         for events in folder.glob(f"tensorboard/*{_EVENTS_SUFFIX}"):
-            events.unlink()
+            remove(events)
         self._file.seek(0)
         rows = list(csv.reader(self._file))
         for steps, name, value in rows[1:]:

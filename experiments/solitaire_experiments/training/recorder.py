@@ -29,7 +29,7 @@ from solitaire_experiments.evaluation.results import Results
 from solitaire_experiments.evaluation.run import evaluate_here
 from solitaire_experiments.reports.progress import no_progress
 from solitaire_experiments.reports.terminal import tell
-from solitaire_experiments.storage.files import write_atomically
+from solitaire_experiments.storage.files import remove, write_atomically
 from solitaire_experiments.training.folder import CHECKPOINT, Checkpoint, write_checkpoint, write_curve, write_sources
 from solitaire_experiments.training.learners import Recipe
 from solitaire_experiments.training.metrics import Metrics
@@ -119,7 +119,7 @@ class Recorder:
             self._add_point(model, cpu_seconds)
             file = self._save(model)
         write_curve(self._folder, self._recipe, self.points, model)
-        (self._folder / CHECKPOINT).unlink(missing_ok=True)
+        remove(self._folder / CHECKPOINT)
         return file
 
     def save_last_reported(self) -> Path | None:
