@@ -35,7 +35,7 @@ class SetNetwork(nn.Module):
 
 def learn(task: Task, num_envs: int = 128, rollout_steps: int = 8) -> Any:
     envs = TensorEnvs(task, num_envs, shaping_half_life=1e6, final_shaping=0.3)  # They choose `one_hot`.
-    network: Any = SetNetwork(task.game.slices["cards"], envs.observations.shape[1], envs.masks.shape[1])
+    network: Any = SetNetwork(task.slices["cards"], envs.observations.shape[1], envs.masks.shape[1])
     trainer = Trainer(task, network, "soap", learning_rate=4e-3, weight_decay=0.02)
     while task.steps + num_envs * rollout_steps <= task.budget:
         batch = collect(envs, network, rollout_steps, gae_lambda=0.6)

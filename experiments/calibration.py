@@ -15,10 +15,10 @@ from matplotlib.ticker import PercentFormatter
 from solitaire_agents import make_agent
 from solitaire_core import load_game
 from solitaire_core.types import Array, Json
-from solitaire_experiments.benchmarking.tracks import find_track
 from solitaire_experiments.reports.charts import new_figure, save
 from solitaire_experiments.reports.stats import wilson, wilson_percent
 from solitaire_experiments.reports.tables import markdown_table
+from solitaire_experiments.tracks import find_track
 
 FIRST_TEST_DEAL = 1_000_000
 MOVES = {"Scoundrel-v0": (0, 12, 24, 36), "Stormy-v0": (0, 50, 100, 150)}

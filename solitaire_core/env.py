@@ -20,7 +20,7 @@ from solitaire_core.engine.arguments import (
     observed_game,
     plain_value,
 )
-from solitaire_core.engine.budget import Budget, uncounted_move
+from solitaire_core.engine.restrictions import InForce, rules_withheld
 from solitaire_core.engine.rows import deal_games, kernels_of, observe_games
 from solitaire_core.errors import BOOLEANS, InputError, quote
 from solitaire_core.game import MAX_ACTIONS, View
@@ -148,8 +148,8 @@ class SolitaireEnv(BaseEnv, gymnasium.Env[Array, Any]):
             number = -1
         if (not 0 <= number < self._num_actions and action is not NO_MOVE) or type(action) in BOOLEANS:
             raise InputError(f"An action is an integer from 0 to {self._num_actions - 1}, not {quote(action)}.")
-        if Budget.is_enforced:
-            raise uncounted_move()
+        if InForce.is_model_free:
+            raise rules_withheld()
         if not self._playing:
             self._check_started("step")
             raise ResetNeeded("The game is over. Call reset() before the next step().")

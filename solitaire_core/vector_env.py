@@ -25,8 +25,8 @@ from solitaire_core.engine.arguments import (
     out_of_range,
 )
 from solitaire_core.engine.batch import Upcoming, batch_kernels_of
-from solitaire_core.engine.budget import Budget, uncounted_move
 from solitaire_core.engine.buffers import batch_info, fresh_info, outputs_maker, same_step_info
+from solitaire_core.engine.restrictions import InForce, rules_withheld
 from solitaire_core.engine.row_options import RowOptions
 from solitaire_core.engine.rows import Setup, deal_games, observe_games
 from solitaire_core.engine.steps import DISABLED, NEXT_STEP, SAME_STEP
@@ -181,8 +181,8 @@ class SolitaireVectorEnv(BaseEnv, VectorEnv[Array, Array, Array]):
         return deals
 
     def step(self, actions: Array) -> tuple[Array, Array, Array, Array, Info]:
-        if Budget.is_enforced:
-            raise uncounted_move()
+        if InForce.is_model_free:
+            raise rules_withheld()
         return self._play(actions)
 
     def _play(self, actions: Array) -> tuple[Array, Array, Array, Array, Info]:

@@ -1,3 +1,4 @@
+import os
 import re
 import sys
 
@@ -5,6 +6,8 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from helpers import ALL_IDS
+
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # A test may import onnxruntime before any of our packages.
 
 settings.register_profile(
     "quick",

@@ -11,7 +11,7 @@ import gymnasium
 import numpy as np
 
 from solitaire_agents import Task, make_agent
-from solitaire_agents.value.weights_file import pack_model
+from solitaire_agents.model_files.npz import pack_model
 from solitaire_app import cli
 from solitaire_core import ActionSampler, States, load_game
 from solitaire_core.positions.states import state_array

@@ -17,8 +17,8 @@ from helpers import BUST, ROOT, SCOUNDREL, python, refusal, shipped_file, standa
 from scoundrel_env.env import SCOUNDREL as SCOUNDREL_GAME
 from scoundrel_env.rules import move as move_as_usual
 from solitaire_agents import UntrainedRulesWarning, list_choices, make_agent
+from solitaire_agents.description import BUILT_IN
 from solitaire_agents.kit import kit_of
-from solitaire_agents.loading.description import BUILT_IN
 from solitaire_agents.solver import solve
 from solitaire_core import InputError, load_game, sample_states
 from solitaire_core.env import SolitaireEnv

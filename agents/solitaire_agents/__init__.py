@@ -1,8 +1,10 @@
 """Players for any game that has a kit. The names here are public; so are those of `solver` and `kit`."""
 
-from solitaire_agents.agent import Agent, UntrainedRulesWarning
-from solitaire_agents.loading.factory import make_agent
-from solitaire_agents.planning.choice_list import ChoiceList, list_choices
-from solitaire_agents.task import Range, Task
+import os
 
-__all__ = ["Agent", "ChoiceList", "Range", "Task", "UntrainedRulesWarning", "list_choices", "make_agent"]
+import lazy_loader
+
+# onnxruntime writes a device id as it is imported, by us or by PyTorch's exporter, unless this is set by then.
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

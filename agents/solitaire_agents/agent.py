@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from solitaire_agents.loading.description import Description
+from solitaire_agents.description import Description
 from solitaire_core.deals import check_seed, derive
 from solitaire_core.engine.rows import observe_games
 from solitaire_core.errors import InputError, quote
@@ -40,7 +40,7 @@ class Agent(ABC):
 
     def act(self, observations: Any, masks: Any, keys: Any = None) -> Array:
         """One action a row. With `keys`, one uint64 a row, each action depends on its own row alone."""
-        rows = check_observations(self.variant, observations)
+        rows = self._checked_observations(observations)
         shape = (len(rows), self._num_actions)
         try:
             legal = np.asarray(masks.detach() if hasattr(masks, "detach") else masks, bool)
@@ -52,6 +52,15 @@ class Agent(ABC):
             self._calls += 1
             keys = derive(self._seed, self._calls, np.arange(len(rows)))
         return self._act(rows, legal, check_keys(keys, len(rows)))
+
+    def _checked_observations(self, observations: Any) -> Array:
+        try:
+            return check_observations(self.variant, observations)
+        except InputError as error:
+            if self.variant.observation == "full":
+                raise
+            wanted = f"observation={self.variant.observation!r}"
+            raise InputError(f"{error} {self.name} was trained with {wanted}, so make the env with that.") from error
 
     def action_values(self, observations: Any, keys: Any = None) -> Array:
         """The agent's own estimate of the chance to win after each action, as `(N, A)`. For `value` and `search`.

@@ -118,7 +118,7 @@ class Kit:
     weights: Path | None = None
     """For `value`: a folder of such models, each named for the id that it was trained on."""
     training: Mapping[str, Options] = field(default_factory=dict)
-    """By the name of one of our learners, the settings that differ from its defaults."""
+    """For a game that our learners' own `DEFAULTS` do not know: by a learner's name, the settings that suit it."""
     heuristic: Heuristic | None = None
     """For `heuristic`."""
     symmetry: Symmetry | None = None
@@ -176,12 +176,15 @@ def register_kit(kit: Kit) -> None:
     kit_of.cache_clear()
 
 
+def registered_kit(game: Game) -> Kit | None:
+    return next((kit for kit in _registered if kit.game.has_rules_of(game)), None)
+
+
 @cache
 def kit_of(game: Game) -> Kit:
     """The kit for these very rules: a registered one, an entry point in `solitaire_gym.kits`, or a bare one."""
-    for kit in _registered:
-        if kit.game.has_rules_of(game):
-            return kit
+    if registered := registered_kit(game):
+        return registered
     points = entry_points(group="solitaire_gym.kits", name=game.name)
     for point in points:
         kit = point.load()

@@ -1,32 +1,23 @@
 """What a learner is given: envs whose moves count against a budget, and its run's log, checkpoint and curve."""
 
-import hashlib
 import itertools
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple, NoReturn, Protocol
 
-import numpy as np
-
 from solitaire_agents.kit import kit_of
+from solitaire_agents.learning.envs import BudgetSpent, CountedEnvs, EndedGames
+from solitaire_agents.learning.wrappers import Wrappers
 from solitaire_agents.planning.symmetry import Symmetry
-from solitaire_core import InputError, LoadedGame
-from solitaire_core.deals import check_deal
+from solitaire_core import InputError, LoadedGame, States
 from solitaire_core.engine.arguments import MAX_BATCH
-from solitaire_core.engine.rows import Setup
+from solitaire_core.engine.restrictions import NO_RESTRICTIONS, Restrictions, restricted
 from solitaire_core.errors import check_whole, quote
-from solitaire_core.game import View
 from solitaire_core.registry import Variant
-from solitaire_core.types import Array, Info
 from solitaire_core.vector_env import SolitaireVectorEnv
-
-_FAR_FROM_THE_NAMED_SETS = np.uint64(2**62)
-
-
-class BudgetSpent(BaseException):
-    """Ends a run. It is no `Exception`, so that a learner's own handlers let it pass."""
 
 
 class Range(NamedTuple):
@@ -37,11 +28,23 @@ class Range(NamedTuple):
 
 
 class Recorder(Protocol):
+    def note_moves(self) -> None: ...
+
     def log(self, scalars: Mapping[str, Any]) -> None: ...
 
     def checkpoint(self, state: Any) -> None: ...
 
     def report(self, policy: Any) -> float | None: ...
+
+
+class _TasksGame(LoadedGame):
+    def __init__(self, variant: Variant, restrictions: Restrictions) -> None:
+        super().__init__(variant)
+        self._restrictions = restrictions
+
+    def deal(self, deals: Any, reveal: bool = True) -> States:
+        with restricted(self._restrictions):
+            return super().deal(deals, reveal)
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -55,18 +58,22 @@ class Task:
     folder: Path
     """This run's folder, for the learner's own files."""
     device: str = "cpu"
-    """The string given as `--device`."""
+    """The device given as `--device`, which is known to be there."""
     workers: int = 1
     """The threads that the learner may use."""
-    restored: Any = None
-    """The last state that `checkpoint` wrote, if the run was interrupted. It is `None` in a fresh run."""
     variant: Variant
     _recorder: Recorder
     _observations: Sequence[str] = ()
     _gives_game: bool = True
     _rule_sets: Sequence[Variant] = ()
     _steps: int = 0
+    _named_deals: Restrictions = NO_RESTRICTIONS
+    _restore: Callable[[], Any] = lambda: None
+    wrappers: Wrappers = field(default_factory=lambda: Wrappers([]))
+    ended_games: EndedGames = field(default_factory=EndedGames, init=False)
     uses_sb3: bool = field(default=False, init=False)
+    has_given_game: bool = field(default=False, init=False)
+    has_restored_sb3_model: bool = field(default=False, init=False)
 
     def __post_init__(self) -> None:
         self._process = os.getpid()
@@ -85,17 +92,31 @@ class Task:
         """The moves played so far. A step that only resets a game is no move."""
         return self._steps
 
+    @cached_property
+    def restored(self) -> Any:
+        """The last state that `checkpoint` wrote, if the run was interrupted. It is `None` in a fresh run."""
+        return self._restore()
+
     @property
     def observations(self) -> tuple[str, ...]:
-        """The observations that `make_envs` may choose from. The first is the default."""
+        """The observations that `make_envs` may choose from. The first is the default.
+
+        If the user has named one, it is the only one.
+        """
         return tuple(self._observations or [self.variant.observation])
 
     @property
+    def slices(self) -> dict[str, slice]:
+        """Where each field lies in the observation that `make_envs` last chose."""
+        return dict(self.variant.game.layout.slices)
+
+    @property
     def game(self) -> LoadedGame:
-        """The game to plan on. Of the tracks, only `open` gives it."""
+        """The game to plan on, which deals neither `dev` nor `test`. Of the tracks, only `open` gives it."""
         if not self._gives_game:
             raise InputError("This track gives no game. A learner that plans with the rules enters the track open.")
-        return LoadedGame(self.variant)
+        self.has_given_game = True
+        return _TasksGame(self.variant, self._named_deals)
 
     @property
     def symmetry(self) -> Symmetry | None:
@@ -120,7 +141,7 @@ class Task:
         rows = [next(self._next_rules).options for _ in range(check_whole("num_envs", num_envs, 1, MAX_BATCH))]
         for name, value in rows[0].items():
             arguments[name] = value if all(row[name] == value for row in rows) else [row[name] for row in rows]
-        return _CountedEnvs(self, self._salt, next(self._streams), num_envs, arguments)
+        return CountedEnvs(self, self._salt, next(self._streams), self.wrappers.new_chain(), num_envs, arguments)
 
     def make_sb3_envs(self, num_envs: int, **arguments: Any) -> Any:
         """The same as a Stable-Baselines3 `VecEnv`."""
@@ -131,7 +152,7 @@ class Task:
 
     def sb3_callback(self) -> Any:
         """A Stable-Baselines3 callback that reports, logs, checkpoints, resumes, and stops at the budget."""
-        from solitaire_agents.loading.sb3_callback import TaskCallback
+        from solitaire_agents.learning.sb3_callback import TaskCallback
 
         return TaskCallback(self)
 
@@ -142,6 +163,7 @@ class Task:
         if self._steps + check_whole("moves", moves, 0, 2**62) > self.budget:
             raise BudgetSpent
         self._steps += moves
+        self._recorder.note_moves()
 
     def log(self, scalars: Mapping[str, Any]) -> None:
         """Add numbers at the current step to the run's `metrics.csv`, and to TensorBoard if that is installed."""
@@ -157,59 +179,3 @@ class Task:
 
     def __getstate__(self) -> NoReturn:
         raise InputError("A task cannot be copied or stored, since a copy's moves would not be counted.")
-
-
-class _CountedEnvs(SolitaireVectorEnv):
-    def __init__(self, task: Task, salt: str, stream: int, num_envs: int, arguments: Info) -> None:
-        self.game = task.variant.env_class.game  # type: ignore[misc]
-        self._task = task
-        self._salt = salt
-        self._stream = stream
-        self._hides_views = not task.variant.shows_all
-        super().__init__(num_envs, observation=task.variant.observation, **arguments)
-        self._ended = np.zeros(self.num_envs, bool)
-        for name in ("action_space", "single_action_space"):
-            getattr(self, name).seed(int(self._deal_for(f"{stream} {name}")))
-
-    def step(self, actions: Array) -> tuple[Array, Array, Array, Array, Info]:
-        moves = self.num_envs - int(np.count_nonzero(self._ended))
-        if self._task.steps + moves > self._task.budget:
-            raise BudgetSpent
-        result = self._play(actions)
-        self._task.count_moves(moves)
-        if not self._same_step:
-            self._ended = result[2] | result[3]
-        return result
-
-    def deal_rows(self, chosen: Array, seed: Any, deal: int | None, setups: dict[int, Setup]) -> tuple[Array, Info]:
-        if deal is not None or setups:
-            raise InputError("A task's envs choose their own deals, so reset takes no deal, deck or position.")
-        result = super().deal_rows(chosen, seed, None, {})
-        self._ended = self._ended & ~chosen
-        return result
-
-    def _seeded(self, seed: Any, deals: Array) -> Array:
-        asked = super()._seeded(seed, deals.copy())
-        for row in np.flatnonzero(asked != deals):
-            deals[row] = self._deal_for(check_deal(asked[row]))
-        return deals
-
-    def _first_deals(self, count: int) -> Array:
-        """Without a seed, each batch of a run has deals of its own, and a second run of that seed the same."""
-        return np.array([self._deal_for(f"{self._stream} {row}") for row in range(count)], np.uint64)
-
-    def _deal_for(self, seed: object) -> np.uint64:
-        """A hash that cannot be run backwards, so that no seed leads to a chosen deal."""
-        digest = hashlib.blake2b(f"{self._salt} {seed}".encode(), digest_size=8).digest()
-        return np.uint64(int.from_bytes(digest)) | _FAR_FROM_THE_NAMED_SETS
-
-    def view(self, row: int) -> View:
-        if self._hides_views:
-            raise InputError("A view holds all that this task's observation leaves to the memory, so it gives none.")
-        return super().view(row)
-
-    def set_attr(self, name: str, values: Any) -> NoReturn:
-        raise InputError(f"The task fixes the rules, so {name} cannot be set.")
-
-    def __getstate__(self) -> NoReturn:
-        raise InputError("A task's envs cannot be copied or stored, since a copy's moves would not be counted.")

@@ -54,5 +54,7 @@ def main() -> None:
 
         if isinstance(error, ValueError) and not isinstance(error, InputError):
             raise
+        if trace := getattr(error, "trace", ""):
+            tell(trace)
         tell(f"Error: {error or 'Out of memory.'}")
         sys.exit(2)

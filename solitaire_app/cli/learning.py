@@ -43,8 +43,8 @@ def train(
     """Run a learner, and keep its model and its curve on dev. An interrupted run goes on from its checkpoint."""
     from joblib import cpu_count
 
-    from solitaire_agents.loading.users_code import describe_failure
-    from solitaire_core.errors import InputError
+    from solitaire_agents.users_code.errors import as_code_error
+    from solitaire_core.vector_env import MAX_THREADS
     from solitaire_experiments import train
     from solitaire_experiments.reports.terminal import tell
     from solitaire_experiments.training.summary import summarise_run
@@ -62,14 +62,14 @@ def train(
             track=track,
             device=device,
             resume=resume,
-            workers=workers or cpu_count(),
+            workers=workers or min(cpu_count(), MAX_THREADS),
             trust_code=trust_code,
         )
     except KeyboardInterrupt:
         tell("Stopped. The same command goes on from the last checkpoint.")
         raise
     except (Exception, SystemExit) as error:
-        raise InputError(describe_failure(error)) from error
+        raise as_code_error(error) from error
     summarise_run(load_variant(env, option), algo, seed, run)
 
 
@@ -105,6 +105,7 @@ def benchmark(
     seeds: int = optional(5, "With fewer than the track's, the entry is partial."),
     steps: int | None = optional(None, "The budget, on the open track."),
     setting: SettingOptions = None,
+    name: str | None = optional(None, "The entry's label in tables and figures.", "TEXT"),
     plot: Path | None = file_option("A PNG, SVG or PDF. By default DIR/curves.png."),
     device: Device = "cpu",
     job: JobNumber = None,
@@ -131,6 +132,7 @@ def benchmark(
         seeds=seeds,
         steps=steps,
         settings=settings,
+        name=name,
         device=device,
         job=job,
         workers=workers,

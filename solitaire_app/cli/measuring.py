@@ -120,7 +120,7 @@ def review(
     trust_code: TrustCode = False,
 ) -> None:
     """Find the mistakes and the luck in recorded games, or in an agent's."""
-    from solitaire_agents.loading.trust import trusting
+    from solitaire_agents.model_files.trust import trusting
     from solitaire_core.errors import InputError
     from solitaire_experiments.reports.terminal import tell
     from solitaire_experiments.reviewing.export import check_export, export_records
@@ -169,7 +169,7 @@ def solve(
     from solitaire_core.errors import InputError
     from solitaire_experiments.evaluation import solving
     from solitaire_experiments.evaluation.deal_sets import find_deals
-    from solitaire_experiments.parallel import open_pool
+    from solitaire_experiments.parallel.execution import Execution
     from solitaire_experiments.reports.stats import percent
     from solitaire_experiments.reports.terminal import tell
     from solitaire_experiments.storage.records import GameRecord, read_record
@@ -196,7 +196,7 @@ def solve(
     deal_set = find_deals(deals)
     verdicts = Counter[str]()
     try:
-        with open_pool(workers, ray) as pool:
+        with Execution(workers, ray).pool() as pool:
             for deal, solution in solving.solve_each(game.variant, deal_set, pool, max_nodes, chunk or solving.CHUNK):
                 verdicts[solution.verdict] += 1
                 sys.stdout.write(solving.solution_line(deal, solution, jsonl) + "\n")
@@ -243,9 +243,10 @@ def leaderboard(
     from solitaire_core.errors import require_extra
     from solitaire_experiments.benchmarking.leaderboard import build_leaderboard, headline_table
     from solitaire_experiments.benchmarking.players import measure_players, read_players
+    from solitaire_experiments.parallel.execution import Execution
 
     require_extra("plot", "The leaderboard", "matplotlib")
-    players = measure_players(sweeps, runs, workers, ray) if sweeps else read_players()
+    players = measure_players(sweeps, runs, Execution(workers, ray)) if sweeps else read_players()
     build_leaderboard(out, players)
     print(headline_table(players))
 
@@ -257,8 +258,8 @@ def seeds(
 ) -> None:
     """Rebuild the named deal sets and the solver's verdicts on them."""
     from solitaire_experiments.evaluation.solving import build_seed_files
-    from solitaire_experiments.parallel import open_pool
+    from solitaire_experiments.parallel.execution import Execution
 
-    with open_pool(workers, ray) as pool:
+    with Execution(workers, ray).pool() as pool:
         build_seed_files(out, pool)
     print(f"Wrote the deal sets to {out}.")

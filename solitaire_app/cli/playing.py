@@ -98,9 +98,9 @@ def web(
     require_extra("web", "The browser app", "starlette", "uvicorn")
     from platformdirs import user_data_path
 
-    from solitaire_agents.loading.description import describe
-    from solitaire_agents.loading.factory import build_agent
-    from solitaire_agents.loading.trust import trusting
+    from solitaire_agents.description import describe
+    from solitaire_agents.factory import build_agent
+    from solitaire_agents.model_files.trust import trusting
     from solitaire_app.web.server import serve
     from solitaire_core.errors import InputError
     from solitaire_core.registry import find_variant, installed_ids

@@ -7,8 +7,8 @@ import textwrap
 from functools import cached_property
 from pathlib import Path
 
+from solitaire_agents.factory import make_judge
 from solitaire_agents.kit import kit_of
-from solitaire_agents.loading.factory import make_judge
 from solitaire_agents.value.agent import ValueAgent
 from solitaire_app.open_game import OpenGame
 from solitaire_core.errors import InputError

@@ -7,7 +7,7 @@ import threading
 from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, TypedDict
 
 from solitaire_app.web.app_game import notes_of
 from solitaire_app.web.wording import rules_words
@@ -20,13 +20,17 @@ _VERSION = 2
 _KINDS = {"game": str, "rules": str, "aided": bool, "won": bool | None}
 
 
+class _AttemptsFile(TypedDict):
+    firsts: Json
+
+
 class Attempts:
     def __init__(self, folder: Path) -> None:
         self._file = folder / ".attempts.json"
         self._lock = threading.Lock()
         self._firsts = dict[str, Any]()
         with suppress(InputError, KeyError, AttributeError):  # Without it, the saved games tell what they can.
-            for deal, first in read_json(self._file, "attempts", _VERSION, {"firsts": dict})["firsts"].items():
+            for deal, first in read_json(self._file, "attempts", _VERSION, _AttemptsFile)["firsts"].items():
                 if all(isinstance(first[key], kind) for key, kind in _KINDS.items()):
                     self._firsts[deal] = first
 

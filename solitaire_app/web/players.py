@@ -7,9 +7,9 @@ from functools import lru_cache
 from typing import Any
 
 from solitaire_agents import Agent
+from solitaire_agents.description import describe
+from solitaire_agents.factory import build_agent, make_judge
 from solitaire_agents.kit import kit_of
-from solitaire_agents.loading.description import describe
-from solitaire_agents.loading.factory import build_agent, make_judge
 from solitaire_app.web.app_game import AppGame
 from solitaire_core import InputError
 from solitaire_core.deals import derive

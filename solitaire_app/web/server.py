@@ -29,7 +29,7 @@ from solitaire_core.types import Function
 from solitaire_experiments.reports.terminal import tell
 from solitaire_experiments.reviewing.board import STATIC as SHARED
 from solitaire_experiments.reviewing.board import style_sheet
-from solitaire_experiments.storage.files import sole_use_of
+from solitaire_experiments.storage.locks import sole_use_of
 from solitaire_experiments.storage.records import MAX_BYTES
 
 STATIC = Path(__file__).parent / "static"

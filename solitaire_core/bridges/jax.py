@@ -14,8 +14,8 @@ import numpy as np
 
 from solitaire_core.engine.arguments import make_settings
 from solitaire_core.engine.batch import Upcoming, batch_kernels_of
-from solitaire_core.engine.budget import Budget, uncounted_move
 from solitaire_core.engine.buffers import StepOutputs
+from solitaire_core.engine.restrictions import InForce, rules_withheld
 from solitaire_core.engine.rows import deal_games, kernels_of
 from solitaire_core.engine.steps import SAME_STEP
 from solitaire_core.errors import InputError, check_choice, import_extra
@@ -199,7 +199,7 @@ def make(
     env_id: str, *, reward: str = "win", on_illegal: str = "forfeit", observation: str | None = None, **options: Any
 ) -> tuple[JaxEnv, JaxParams]:
     """An env and its parameters, as `gymnax.make` gives. The arguments are those of the Gymnasium env."""
-    if Budget.is_enforced:
-        raise uncounted_move()
+    if InForce.is_model_free:
+        raise rules_withheld()
     env = JaxEnv(find_variant(env_id, options, observation), reward, on_illegal)
     return env, env.default_params

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from solitaire_core.deals import next_deal
+from solitaire_core.engine.restrictions import InForce, check_deals_are_given
 from solitaire_core.engine.steps import FORFEIT, steps_of
 from solitaire_core.errors import InputError
 from solitaire_core.game import Game, View
@@ -166,6 +167,8 @@ def kernels_of(game: Game) -> Kernels:
 
 def deal_games(game: Game, states: Array, deals: Array, setups: Mapping[int, Setup], reveal: bool = True) -> None:
     """Start the given deals in `states`. The rows in `setups` take a user's deck or position instead."""
+    if InForce.now.withheld_deals:
+        check_deals_are_given(deals, InForce.now)
     kernels = kernels_of(game)
     kernels.start_rows(states, deals)
     for row, (kind, given, is_seeded) in setups.items():

@@ -7,6 +7,7 @@ import numpy as np
 from gymnasium.spaces import Box, Discrete
 
 from solitaire_core.deals import check_deal
+from solitaire_core.engine.restrictions import check_rules_are_given
 from solitaire_core.engine.rows import Setup, is_close
 from solitaire_core.errors import InputError, first_row, quote
 from solitaire_core.game import View
@@ -113,4 +114,5 @@ class LoadedGame:
 
 def load_game(env_id: str, *, observation: str | None = None, **options: Any) -> LoadedGame:
     """The game of an id, under these rule options. `observation` is the env's argument of that name."""
+    check_rules_are_given()
     return LoadedGame(find_variant(env_id, options, observation))

@@ -9,7 +9,7 @@ import numpy as np
 
 from solitaire_core.deals import check_deal, derive, mix
 from solitaire_core.engine.arguments import MAX_BATCH, check_actions, out_of_range
-from solitaire_core.engine.budget import Budget, uncounted_move
+from solitaire_core.engine.restrictions import check_rules_are_given
 from solitaire_core.engine.rows import Setup, deal_games, kernels_of, observe_games
 from solitaire_core.engine.steps import REWARDS
 from solitaire_core.errors import InputError, check_whole, first_row, quote
@@ -27,6 +27,7 @@ class States:
     """
 
     def __init__(self, variant: Variant, array: Array) -> None:
+        check_rules_are_given()
         self._variant = variant
         self._game = variant.game
         self._array = array
@@ -109,8 +110,7 @@ class States:
         return self._move(actions, False)
 
     def _move(self, actions: Any, reveals: bool) -> Array:
-        if Budget.is_enforced:
-            raise uncounted_move()
+        check_rules_are_given()
         checked = check_actions(actions, len(self))
         illegal = np.empty(len(self), bool)
         if (row := kernels_of(self._game).move_rows(self._array, checked, reveals, illegal)) < 0:
@@ -200,6 +200,7 @@ def variant_of(states: States) -> Variant:
 
 def deal_states(variant: Variant, deals: Any, setups: Mapping[int, Setup] | None = None, reveal: bool = True) -> States:
     """The opening positions of checked deal numbers. In some rows a deck or a position may take their place."""
+    check_rules_are_given()
     numbers = np.array(deals, np.uint64)
     array = variant.blank_states(len(numbers))
     deal_games(variant.game, array, numbers, setups or {}, reveal)
@@ -242,6 +243,7 @@ def rebuild_states(variant: Variant, observations: Array, keys: Array, may_be_ov
 
     Only the rows that `may_be_over` are allowed not to be.
     """
+    check_rules_are_given()
     game = variant.game
     if not variant.shows_all:
         raise InputError(f"The observation {variant.observation!r} leaves out too much to rebuild a game from.")

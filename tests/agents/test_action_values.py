@@ -7,7 +7,7 @@ import pytest
 
 from helpers import SCOUNDREL, STORMY, well_played
 from solitaire_agents import list_choices, make_agent
-from solitaire_agents.loading.factory import make_judge
+from solitaire_agents.factory import make_judge
 from solitaire_agents.solver import solve
 from solitaire_core import InputError, States, load_game
 from solitaire_core.positions.sampling import ActionSampler

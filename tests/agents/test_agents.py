@@ -19,8 +19,8 @@ from helpers import (
     well_played,
 )
 from solitaire_agents import UntrainedRulesWarning, make_agent
+from solitaire_agents.model_files.npz import load_model
 from solitaire_agents.solver import solve_env
-from solitaire_agents.value.weights_file import load_model
 from solitaire_core import InputError, load_game, sample_states
 from solitaire_experiments import evaluate
 from solitaire_experiments.evaluation.games import PlaySettings, play_deals

@@ -3,14 +3,14 @@ import pytest
 
 from helpers import STORMY
 from solitaire_agents import list_choices
-from solitaire_agents.loading.description import describe
+from solitaire_agents.description import describe
+from solitaire_agents.model_files.npz import shipped_model
 from solitaire_agents.planning.symmetry import orbits
 from solitaire_agents.stormy.symmetry import SYMMETRY
 from solitaire_agents.value.agent import ValueAgent
 from solitaire_agents.value.network import add_gradient, chance_from_inputs, new_network, new_workspaces, random_network
 from solitaire_agents.value.self_play import Trajectories, gradient_kernel
 from solitaire_agents.value.soap import Soap
-from solitaire_agents.value.weights_file import shipped_model
 from solitaire_core import load_game
 from solitaire_core.jit import kernel
 from solitaire_core.positions.states import state_array

@@ -12,7 +12,7 @@ import pytest
 
 from helpers import ROOT, SCOUNDREL, STORMY, python
 from solitaire_agents import make_agent
-from solitaire_agents.loading.digests import digest_of
+from solitaire_agents.users_code.digests import digest_of
 from solitaire_core import InputError
 from solitaire_experiments import evaluate
 
@@ -80,7 +80,7 @@ def test_a_digest_is_the_same_in_another_process_and_follows_a_torch_models_weig
     pytest.importorskip("torch")
     code = """
 import threading, numpy, torch
-from solitaire_agents.loading.digests import digest_of
+from solitaire_agents.users_code.digests import digest_of
 torch.manual_seed(0)
 network, lock, noise, suits = torch.nn.Linear(3, 2), threading.Lock(), numpy.random.default_rng(), {"a", "b", "c"}
 

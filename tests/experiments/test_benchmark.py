@@ -12,8 +12,9 @@ from helpers import ROOT, SCOUNDREL, refusal, run, succeeds
 from solitaire_core import InputError, load_game
 from solitaire_experiments import benchmark, load_entry, solve_deals, verify
 from solitaire_experiments.benchmarking.entries import SHIPPED, write_seed_run
-from solitaire_experiments.benchmarking.tracks import Scorer, find_track
+from solitaire_experiments.benchmarking.scoring import Scorer
 from solitaire_experiments.reports.stats import difference_interval, win_rate_interval
+from solitaire_experiments.tracks import find_track
 
 pytestmark = pytest.mark.xdist_group("benchmark")
 ONLY = {"envs": ["Scoundrel-v0"], "seeds": 2}

@@ -6,8 +6,8 @@ import json
 import pytest
 
 from helpers import SCOUNDREL, STORMY, plain_task, refusal, succeeds
+from solitaire_agents.learning.envs import BudgetSpent
 from solitaire_agents.solver import solve
-from solitaire_agents.task import BudgetSpent
 from solitaire_core import ActionSampler, InputError
 from solitaire_experiments import evaluate, solve_deals, sweep, train
 

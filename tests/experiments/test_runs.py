@@ -20,7 +20,7 @@ from helpers import COMMAND, SCOUNDREL, STORMY, refusal, run, succeeds
 from solitaire_core import InputError, load_game
 from solitaire_experiments import benchmark, evaluate, load_entry, sweep, train, verify
 from solitaire_experiments.evaluation.deal_sets import find_deals
-from solitaire_experiments.training.learners import DEV
+from solitaire_experiments.tracks import DEV, TEST
 
 QUICK = {"evaluations": 4, "eval_deals": 20}
 ONE = {"envs": ["Stormy-v0"], "seeds": 1}
@@ -105,7 +105,7 @@ def edit_helper():
 
 
 def test_curves_are_on_dev():
-    assert find_deals(DEV).numbers == find_deals("dev").numbers == range(1_100_000, 1_110_000)
+    assert (find_deals("dev").numbers, find_deals("test").numbers) == (DEV, TEST)
 
 
 @pytest.mark.slow

@@ -7,9 +7,9 @@ import pytest
 
 from helpers import SCOUNDREL, STORMY, python, refusal, run, succeeds, well_played
 from solitaire_agents import make_agent
+from solitaire_agents.model_files.npz import load_model
 from solitaire_agents.stormy.symmetry import SYMMETRY
 from solitaire_agents.value.td_trainer import Trainer
-from solitaire_agents.value.weights_file import load_model
 from solitaire_core import States, load_game
 from solitaire_core.positions.states import state_array
 from solitaire_core.registry import find_variant

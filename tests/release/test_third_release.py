@@ -13,7 +13,7 @@ import pytest
 import bust_kit
 from helpers import refusal, run, succeeds
 from solitaire_agents.kit import register_kit
-from solitaire_agents.value.weights_file import load_model
+from solitaire_agents.model_files.npz import load_model
 from solitaire_app.web.api import Api
 from solitaire_experiments import benchmark, evaluate, load_entry, train, verify
 

@@ -1,1 +1,1 @@
-"""Learners in PyTorch. Each is one file that uses public names alone, so they repeat one another on purpose."""
+"""Learners in PyTorch. Each is one file to fork, which uses public names alone."""

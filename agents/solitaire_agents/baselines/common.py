@@ -1,6 +1,7 @@
 """What the PyTorch baselines share, and what is no part of their algorithms. A fork can import it as they do."""
 
-from typing import Any, NamedTuple
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 import torch
@@ -15,10 +16,31 @@ ILLEGAL = -1e9
 """The score of an illegal action."""
 _WARM_UP_UPDATES = 50
 
+Fields = TypeVar("Fields", bound=NamedTuple)
+
 
 class Step(NamedTuple):
+    """What one step of `TensorEnvs` gives, with an entry for each env."""
+
     rewards: Tensor
     not_done: Tensor
+
+
+def stack(steps: Sequence[Fields]) -> Fields:
+    """Named tuples of tensors, one for each step, as one whose first axis is the step."""
+    return steps[0]._make(torch.stack(field) for field in zip(*steps, strict=True))
+
+
+def flatten_steps(rollout: Fields) -> Fields:
+    """From tensors by step and then by env, to a row for each move."""
+    return rollout._make(field.flatten(0, 1) for field in rollout)
+
+
+def minibatches(rollout: Fields, size: int) -> Iterator[Fields]:
+    """One pass over the rows of a named tuple of tensors, in a random order."""
+    order = torch.randperm(len(rollout[0]), device=rollout[0].device)
+    for rows in torch.split(order, size):
+        yield rollout._make(field.index_select(0, rows) for field in rollout)
 
 
 class TensorEnvs:
@@ -41,12 +63,16 @@ class TensorEnvs:
         self.masks = torch.as_tensor(infos["action_mask"].view(np.bool_), device=self._task.device)
 
     def step(self, actions: Tensor) -> Step:
+        """Play a move in each env. `observations` and `masks` then hold the next positions."""
         observations, shaped, terminated, truncated, infos = self._envs.step(actions.cpu().numpy())
         self._observe(observations, infos)
         shaping = self._final_shaping + (1 - self._final_shaping) * 0.5 ** (self._task.steps / self._half_life)
         won = infos["final_info"]["is_success"] if "final_info" in infos else 0
-        arrays = shaping * shaped + (1 - shaping) * won, ~(terminated | truncated)
-        return Step(*(torch.as_tensor(each, dtype=torch.float32, device=self._task.device) for each in arrays))
+        rewards = shaping * shaped + (1 - shaping) * won
+        return Step(rewards=self._floats(rewards), not_done=self._floats(~(terminated | truncated)))
+
+    def _floats(self, values: Any) -> Tensor:
+        return torch.as_tensor(values, dtype=torch.float32, device=self._task.device)
 
 
 class Centre(nn.Module):
@@ -77,6 +103,42 @@ class EquivariantLinear(nn.Module):
         return nn.functional.linear(inputs, weight, self.share.bias.repeat(len(self.rotations)))
 
 
+class EquivariantMlp(nn.Module):
+    """SiLU layers whose weights are shared across a game's symmetry. Without one, it is a plain MLP.
+
+    Its outputs are a value, and then `heads` numbers for each action, head by head.
+    """
+
+    def __init__(
+        self,
+        first_observations: Tensor,
+        num_actions: int,
+        widths: tuple[int, ...],
+        symmetry: Symmetry | None,
+        heads: int = 1,
+    ) -> None:
+        super().__init__()
+        rotations, actions = rotations_of(symmetry, first_observations.shape[1], num_actions)
+        self.order = len(rotations)
+        self.trunk = nn.Sequential(Centre(first_observations[:, rotations].flatten(0, 1)))
+        for width in widths:
+            self.trunk.extend([EquivariantLinear(rotations, width), nn.SiLU()])
+            rotations = hidden_rotations(width, self.order)
+        # Each rotation has a share of the head: the value, and then the actions under that rotation's names.
+        action_columns = torch.cat([1 + head * num_actions + actions for head in range(heads)], 1)
+        columns = nn.functional.pad(action_columns, (1, 0))
+        self.head = EquivariantLinear(rotations, columns.numel())
+        shares = torch.arange(columns.numel()).view_as(columns)
+        self.unrotate = nn.Buffer(shares.gather(1, columns).flatten())
+
+    def outputs(self, observations: Tensor) -> Tensor:
+        """Of shape (rows, 1 + heads * actions): the mean of the rotations' shares."""
+        shares: Tensor = self.head(self.trunk(observations))
+        if self.order == 1:
+            return shares
+        return torch.unflatten(shares.index_select(1, self.unrotate), 1, (self.order, -1)).mean(1)
+
+
 class Trainer:
     """A network's optimizer, with a linear warm-up and decay, and its checkpoints.
 
@@ -104,6 +166,7 @@ class Trainer:
             self.updates = task.restored["updates"]
 
     def update(self, loss: Tensor) -> None:
+        """One step of the optimizer on this loss."""
         self.updates += 1
         schedule = min(self.updates / _WARM_UP_UPDATES, 1 - self._task.steps / self._task.budget)
         for group in self.optimizer.param_groups:
@@ -113,6 +176,7 @@ class Trainer:
         self.optimizer.step()
 
     def state(self) -> dict[str, Any]:
+        """For `task.checkpoint`. A new trainer takes it back from `task.restored`."""
         return {
             "network": self._network.state_dict(),
             "optimizer": self.optimizer.state_dict(),

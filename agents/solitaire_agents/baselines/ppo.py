@@ -5,15 +5,22 @@ One file to fork. The callback reports, logs, checkpoints and stops at the budge
     solitaire-gym benchmark ./ppo.py:learn --track model-free-1M --out runs/my-entry
 """
 
-from typing import Annotated
+from typing import Annotated, Any, Literal
 
 import torch
+from pytorch_optimizer import SOAP
 from sb3_contrib import MaskablePPO
 
 from solitaire_agents import Range, Task
 from solitaire_core import InputError
 
+DEFAULTS = {"Stormy": {"gae_lambda": 0.8, "net_arch": (192, 96)}}
 MAX_ROLLOUT = 2**22
+ACTIVATIONS = {"silu": torch.nn.SiLU, "relu": torch.nn.ReLU}
+OPTIMIZERS: dict[str, dict[str, Any]] = {
+    "soap": {"optimizer_class": SOAP, "optimizer_kwargs": {"betas": (0.9, 0.99), "precondition_frequency": 50}},
+    "adam": {},  # the library's own
+}
 
 
 def learn(
@@ -27,7 +34,11 @@ def learn(
     gae_lambda: Annotated[float, Range(0, 1)] = 0.7,
     clip_range: Annotated[float, Range(0, 1)] = 0.2,
     ent_coef: Annotated[float, Range(0, 1)] = 0.01,
+    vf_coef: Annotated[float, Range(0, 1000)] = 2.0,
+    max_grad_norm: Annotated[float, Range(0, 1000)] = 10.0,
     net_arch: Annotated[tuple[int, ...], Range(1, 4096)] = (128, 64),
+    activation: Literal["silu", "relu"] = "silu",
+    optimizer: Literal["soap", "adam"] = "soap",
     reward: str = "shaped",
 ) -> MaskablePPO:
     """Masked PPO from Stable-Baselines3.
@@ -40,10 +51,14 @@ def learn(
         n_epochs: Passes over each rollout.
         learning_rate: It falls linearly to zero.
         gamma: The discount.
-        gae_lambda: GAE's lambda. In Stormy it is 0.8.
+        gae_lambda: GAE's lambda.
         clip_range: How far a probability ratio may move from 1.
         ent_coef: The weight of the entropy bonus.
-        net_arch: The widths of the ReLU layers. In Stormy they are 192 and 96.
+        vf_coef: The weight of the value loss.
+        max_grad_norm: A longer gradient is scaled down to this.
+        net_arch: The widths of the hidden layers.
+        activation: Their units.
+        optimizer: SOAP (Vyas and others, arXiv 2409.11321), or Adam as the library sets it up.
         reward: The env's reward.
     """
     if not batch_size <= num_envs * n_steps <= MAX_ROLLOUT:
@@ -60,7 +75,9 @@ def learn(
         gae_lambda=gae_lambda,
         clip_range=clip_range,
         ent_coef=ent_coef,
-        policy_kwargs={"net_arch": list(net_arch), "activation_fn": torch.nn.ReLU},
+        vf_coef=vf_coef,
+        max_grad_norm=max_grad_norm,
+        policy_kwargs={"net_arch": list(net_arch), "activation_fn": ACTIVATIONS[activation], **OPTIMIZERS[optimizer]},
         seed=task.seed % 2**32,
         device=task.device,
     )

@@ -28,8 +28,11 @@ from solitaire_agents.baselines.common import (
     EquivariantLinear,
     TensorEnvs,
     Trainer,
+    flatten_steps,
     hidden_rotations,
+    minibatches,
     rotations_of,
+    stack,
 )
 from solitaire_agents.kit import Symmetry
 
@@ -55,10 +58,8 @@ class QNetwork(nn.Module):
 
     def q_values(self, encoded: Tensor, actions: Tensor) -> Tensor:
         """One action a row."""
-        scale, shift = (
-            each[self.action_rotations].flatten(1).index_select(0, actions)
-            for each in (self.action_scale, self.action_shift)
-        )
+        scale = self.action_scale[self.action_rotations].flatten(1).index_select(0, actions)
+        shift = self.action_shift[self.action_rotations].flatten(1).index_select(0, actions)
         values: Tensor = self.head(torch.addcmul(shift, encoded, 1 + scale))
         return values.mean(1)
 
@@ -69,12 +70,32 @@ class QNetwork(nn.Module):
         return torch.full_like(masks, ILLEGAL, dtype=legal.dtype).index_put((rows, actions), legal)
 
 
+class Transition(NamedTuple):
+    """One step of every env."""
+
+    observations: Tensor
+    actions: Tensor
+    best_values: Tensor
+    taken_values: Tensor
+    rewards: Tensor
+    not_done: Tensor
+
+
 class Rollout(NamedTuple):
     """Each has a row for every move played."""
 
     observations: Tensor
     actions: Tensor
     returns: Tensor
+
+
+def lambda_returns(played: Transition, next_values: Tensor, q_lambda: float) -> Tensor:
+    """By step and then by env. `next_values` are the best Q-values after the last step."""
+    returns = torch.empty_like(played.rewards)
+    for step in reversed(range(len(returns))):
+        returns[step] = played.rewards[step] + played.not_done[step] * next_values
+        next_values = played.best_values[step] + q_lambda * (returns[step] - played.taken_values[step])
+    return returns
 
 
 @torch.no_grad()
@@ -84,15 +105,19 @@ def collect(envs: TensorEnvs, network: QNetwork, rollout_steps: int, noise: floa
         observations = envs.observations
         q_values = network(observations, envs.masks)
         actions = (q_values + noise * torch.rand_like(q_values)).argmax(1)
-        taken = q_values.gather(1, actions[:, None])[:, 0]
-        steps.append((observations, actions, q_values.amax(1), taken, *envs.step(actions)))
-    observations, actions, best, taken, rewards, not_done = map(torch.stack, zip(*steps, strict=True))
-    returns = torch.empty_like(rewards)
-    next_value = network(envs.observations, envs.masks).amax(1)
-    for step in reversed(range(rollout_steps)):
-        returns[step] = rewards[step] + not_done[step] * next_value
-        next_value = best[step] + q_lambda * (returns[step] - taken[step])
-    return Rollout._make(each.flatten(0, 1) for each in (observations, actions, returns))
+        rewards, not_done = envs.step(actions)
+        transition = Transition(
+            observations=observations,
+            actions=actions,
+            best_values=q_values.amax(1),
+            taken_values=q_values.gather(1, actions[:, None])[:, 0],
+            rewards=rewards,
+            not_done=not_done,
+        )
+        steps.append(transition)
+    played = stack(steps)
+    returns = lambda_returns(played, network(envs.observations, envs.masks).amax(1), q_lambda)
+    return flatten_steps(Rollout(observations=played.observations, actions=played.actions, returns=returns))
 
 
 def learn(
@@ -141,9 +166,9 @@ def learn(
         rollout = collect(envs, network, rollout_steps, noise * returns_std, q_lambda)
         returns_std = rollout.returns.std()
         for _ in range(epochs):
-            for rows in torch.split(torch.randperm(len(rollout.returns), device=task.device), batch_size):
-                observations, actions, returns = (each.index_select(0, rows) for each in rollout)
-                loss = nn.functional.mse_loss(network.q_values(network.encoder(observations), actions), returns)
+            for batch in minibatches(rollout, batch_size):
+                q_values = network.q_values(network.encoder(batch.observations), batch.actions)
+                loss = nn.functional.mse_loss(q_values, batch.returns)
                 trainer.update(loss)
         task.log({"td_loss": loss, "mean_return": rollout.returns.mean()})
         task.report(network)

@@ -5,8 +5,8 @@ from functools import cache
 
 import numpy as np
 
+from solitaire_agents.description import Description
 from solitaire_agents.kit import kit_of
-from solitaire_agents.loading.description import Description
 from solitaire_agents.planning.choices import Choices, ListChoices, at_depth, first_action, new_choices
 from solitaire_agents.planning.planner import Planner
 from solitaire_core.errors import InputError, check_choice, quote

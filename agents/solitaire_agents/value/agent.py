@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from solitaire_agents.agent import Agent
+from solitaire_agents.description import Description
 from solitaire_agents.kit import Kit
-from solitaire_agents.loading.description import Description
 from solitaire_agents.planning.choices import MAX_CHOICES, new_choices
 from solitaire_agents.planning.planner import Planner
 from solitaire_agents.value.action_values import (

@@ -7,9 +7,9 @@ from typing import Annotated, Any
 import numpy as np
 
 from solitaire_agents.agent import Agent
+from solitaire_agents.description import Description
+from solitaire_agents.factory import make_judge
 from solitaire_agents.kit import kit_of
-from solitaire_agents.loading.description import Description
-from solitaire_agents.loading.factory import make_judge
 from solitaire_agents.task import Range, Task
 from solitaire_agents.value.agent import ValueAgent
 from solitaire_agents.value.network import WIDTHS, Network, ValueModel, copy_of_network, grow, random_network
@@ -17,6 +17,21 @@ from solitaire_agents.value.td_trainer import Trainer
 from solitaire_core.engine.threads import Threads
 from solitaire_core.errors import InputError
 from solitaire_core.registry import Variant
+
+DEFAULTS = {
+    "Stormy": {
+        "learning_rate": 5e-3,
+        "exploration": 0.0,
+        "td_lambda": 0.7,
+        "positions_per_round": 4096,
+        "guided_steps": 600_000,
+        "least_guidance": 0.005,
+        "score_scale": 10,
+        # Each step costs three times as much with these two, but a minute teaches far more.
+        "draws": 4,
+        "rival_weight": 6,
+    },
+}
 
 
 def learn(
@@ -43,21 +58,18 @@ def learn(
 
     Args:
         task: The run's task.
-        positions_per_round: Afterstates played between two updates, and at least `batch_size`. In Stormy it is 4,096.
+        positions_per_round: Afterstates played between two updates, and at least `batch_size`.
         batch_size: Afterstates in a minibatch.
         n_epochs: Passes over each round.
-        learning_rate: It falls linearly to zero. In Stormy it is 0.005.
+        learning_rate: It falls linearly to zero.
         weight_decay: Decoupled, as in AdamW.
-        td_lambda: The lambda of the returns. In Stormy it is 0.7.
-        exploration: The most noise added to a choice's value. Targets are corrected for it. In Stormy it is 0.
-        guided_steps: A new player never wins, so for this long it also follows the shaped reward. In Stormy it is
-            600,000.
-        least_guidance: The share of that guidance which stays, so that not every move looks lost. In Stormy it is
-            0.005.
-        score_scale: Early on, a result is smoothed by its score over about this many points. In Stormy it is 10.
-        draws: Above 1, each target is a mean over this many next cards. In Stormy it is 4.
-        rival_weight: With `draws` above 1, the weight of an error in the action gap between two close choices. In
-            Stormy it is 6.
+        td_lambda: The lambda of the returns.
+        exploration: The most noise added to a choice's value. Targets are corrected for it.
+        guided_steps: A new player never wins, so for this long it also follows the shaped reward.
+        least_guidance: The share of that guidance which stays, so that not every move looks lost.
+        score_scale: Early on, a result is smoothed by its score over about this many points.
+        draws: Above 1, each target is a mean over this many next cards.
+        rival_weight: With `draws` above 1, the weight of an error in the action gap between two close choices.
         exact_endgame: Solve a game once every card left is known. Solved moves are not counted.
         search_targets: In Scoundrel's last rooms, take the targets from the expectimax that `value` runs there.
         width: The first layer's units, a multiple of 64.
@@ -96,7 +108,10 @@ def _check(settings: Any, variant: Variant) -> None:
         raise InputError(f"search_targets needs a search of the last rooms, and {variant.game.name} has none.")
     if settings.search_targets and settings.draws > 1:
         raise InputError("search_targets needs draws=1.")
-    if settings.draws == 1 and settings.rival_weight not in (0, kit.training.get("td", {}).get("rival_weight")):
+    if settings.draws == 1 and settings.rival_weight not in (
+        0,
+        DEFAULTS.get(variant.game.name, {}).get("rival_weight"),
+    ):
         raise InputError("rival_weight needs draws above 1, since a runner-up's target is a mean over next cards.")
 
 

@@ -6,9 +6,9 @@ from pathlib import Path
 from solitaire_core.types import Json
 from solitaire_experiments.benchmarking.entries import Entry, shipped_entries, table_of
 from solitaire_experiments.benchmarking.players import is_headline
-from solitaire_experiments.benchmarking.tracks import Track, all_tracks
 from solitaire_experiments.reports.tables import markdown_table
 from solitaire_experiments.storage.files import write_atomically
+from solitaire_experiments.tracks import Track, all_tracks
 
 _LEARNERS = """\
 # Leaderboard
@@ -36,7 +36,7 @@ def build_leaderboard(out: Path, players: Json) -> None:
     page = [_LEARNERS]
     for track in all_tracks().values():
         if entries := shipped_entries(track.name):
-            entries[0].plot(out / f"{track.name}.png")
+            entries[0].plot(out / f"{track.name}.png", x="steps" if track.budget else "cpu_seconds")
             page += _track_section(track, entries, players)
     page.append(_PLAYERS)
     for rules, board in players["boards"].items():

@@ -2,45 +2,53 @@
 
 from collections import defaultdict
 from pathlib import Path
+from typing import TypedDict
 
 import numpy as np
 
 from solitaire_core.errors import InputError
 from solitaire_core.types import Array, Json
-from solitaire_experiments.benchmarking.tracks import Scorer, all_tracks
+from solitaire_experiments.benchmarking.scoring import Scorer
+from solitaire_experiments.parallel.execution import Execution
 from solitaire_experiments.reports.stats import paired_difference, wilson_percent
 from solitaire_experiments.storage.files import read_json, write_json
 from solitaire_experiments.sweeping.cell import GAMES
 from solitaire_experiments.sweeping.plan import read_plan
 from solitaire_experiments.sweeping.runner import sweep
+from solitaire_experiments.tracks import all_tracks
 
 PLAYERS = Path(__file__).with_suffix(".json")
 PLAYERS_VERSION = 1
 
 
+class _PlayersFile(TypedDict):
+    boards: Json
+    references: Json
+
+
 def read_players() -> Json:
     """`boards` has their rows and notes by rules. `references` has each track's reference player's wins, by id."""
-    return read_json(PLAYERS, "players", PLAYERS_VERSION, {"boards": dict, "references": dict})
+    return read_json(PLAYERS, "players", PLAYERS_VERSION, _PlayersFile)
 
 
 def is_headline(row: Json) -> bool:
     return bool(row["deals"] == "test" and row["agent"].startswith(("heuristic", "value")))
 
 
-def baseline_win_rates(env_id: str) -> dict[str, float]:
+def baseline_levels(env_id: str, metric: str) -> dict[str, float]:
     """Of `heuristic` and `value`, for the level lines of a chart."""
-    rows = read_players()["boards"][env_id]["rows"]
-    return {f"{row['agent']}, on test": row["win_rate"] for row in filter(is_headline, rows)}
+    rows = filter(is_headline, read_players()["boards"][env_id]["rows"])
+    return {f"{row['agent']}, on test": row[metric] for row in rows if metric in row}
 
 
-def measure_players(sweeps: Path, runs: Path, workers: int | None, ray: str | None) -> Json:
+def measure_players(sweeps: Path, runs: Path, execution: Execution) -> Json:
     """Run whatever `runs` lacks of the sweep files, and leave a new players.json there."""
     boards: Json = {}
     wins = {}
     plans = {name: read_plan(sweeps / f"{name}.toml") for name in ("baselines", "search")}
     for name, plan in plans.items():
         file = sweeps / f"{name}.toml"
-        results = sweep(file, runs / name, workers=workers, ray=ray)
+        results = sweep(file, runs / name, workers=execution.workers, ray=execution.ray)
         for cell, result in zip(plan.cells, results, strict=True):
             if result["error"]:
                 raise InputError(f"Some cells of {file.name} failed, so the leaderboard is left as it was.")

@@ -11,18 +11,20 @@ from pathlib import Path
 
 import numpy as np
 
-from solitaire_agents.loading.description import describe
-from solitaire_agents.loading.factory import build_agent
-from solitaire_agents.loading.model_files import file_digest
-from solitaire_agents.loading.trust import trusting
+from solitaire_agents.description import describe
+from solitaire_agents.factory import build_agent
+from solitaire_agents.model_files.files import file_digest
+from solitaire_agents.model_files.trust import trusting
 from solitaire_core.errors import InputError
 from solitaire_core.registry import find_variant
 from solitaire_core.types import Array, StrPath
 from solitaire_experiments.benchmarking.entries import Entry, SeedRun, load_entry
-from solitaire_experiments.benchmarking.tracks import CHUNK, Scorer, Track
+from solitaire_experiments.benchmarking.scoring import CHUNK, Scorer
 from solitaire_experiments.evaluation.deal_sets import DealSet
+from solitaire_experiments.provenance.spec import disagreements
 from solitaire_experiments.reports.progress import progress
 from solitaire_experiments.reports.stats import wilson_percent
+from solitaire_experiments.tracks import Track
 
 _SECONDS_A_RUN = 5.0  # for the replay. It takes one chunk at least, and a quick policy replays them all.
 _LEAST_FRESH_DEALS = 4000
@@ -67,7 +69,7 @@ def _check_against_track(entry: Entry, track: Track) -> None:
         raise InputError(f"{entry.folder} holds no finished run.")
     if track.budget not in (None, entry.budget):
         raise InputError(f"Its budget is {entry.budget:,} moves, and that of {track.name} is {track.budget:,}.")
-    _check_file(entry.folder, "source.txt", entry.about["source"].get("sha256"))
+    check_sources(entry)
     for run in entry.runs:
         if max(run.steps, *(point["steps"] for point in run.curve)) > entry.budget:
             raise InputError(f"Seed {run.seed} on {run.env} played more than the budget of {entry.budget:,} moves.")
@@ -76,6 +78,14 @@ def _check_against_track(entry: Entry, track: Track) -> None:
         if run.policy.endswith(".npz") and not track.gives_game:
             raise InputError(f"{run.policy} plans with the rules, which {track.name} does not allow.")
         _check_file(entry.folder, f"policies/{run.policy}", run.policy_digest)
+
+
+def check_sources(entry: Entry) -> None:
+    """Its runs were made by one code, of which it holds the files."""
+    if changed := disagreements(run.files for run in entry.runs):
+        raise InputError(f"Its runs were made by different code: {changed[0]} between them.")
+    _check_file(entry.folder, "source.txt", entry.about["source"].get("sha256"))
+    for run in entry.runs:
         for name, digest in run.sources.items():
             _check_file(entry.folder, f"sources/{name}", digest)
 

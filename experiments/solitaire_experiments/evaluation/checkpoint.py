@@ -2,22 +2,24 @@
 
 import hashlib
 import itertools
+import json
 import os
 import time
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from solitaire_agents.agent import Agent
-from solitaire_agents.loading.archives import open_archive
-from solitaire_agents.loading.sources import check_sources, digests_of
-from solitaire_core.errors import InputError
+from solitaire_agents.model_files.archives import open_archive
 from solitaire_core.types import Array, Json
-from solitaire_experiments.evaluation.deal_sets import DealSet
+from solitaire_experiments.evaluation.deal_sets import DealSet, find_deals
 from solitaire_experiments.evaluation.games import Played, PlaySettings, play_deals
 from solitaire_experiments.parallel.packing import Packed
+from solitaire_experiments.provenance.files import digests_of
+from solitaire_experiments.provenance.spec import Spec, changed_files, differences, refuse
 from solitaire_experiments.storage.files import safe_name, write_atomically
 from solitaire_experiments.storage.migrations import deals_as_stored, upgrade_evaluation
 from solitaire_experiments.storage.outcomes import OUTCOME, pack_outcomes, unpack_outcomes
@@ -38,12 +40,33 @@ def deals_in(files: Iterable[Path], asked: DealSet) -> DealSet:
     for file in filter(os.path.exists, files):
         with open_archive(file, "evaluation", VERSION) as (about, _):
             digests.append(about["settings"]["deals"])
-    return deals_as_stored(asked, digests)
+    name = deals_as_stored(asked.name, digests)
+    return asked if name == asked.name else find_deals(name)
 
 
 def _identity(agent: Agent) -> Json:
     about = agent.describe()
     return {"name": agent.name, "kind": about.kind, "budget": about.budget, "digest": about.digest}
+
+
+def _spec(settings: Json, identities: Json, files: dict[str, str]) -> Spec:
+    own = {name: value for name, value in settings.items() if name not in ("env", "options", "seed")}
+    return Spec(
+        algo="an evaluation",
+        env=settings["env"],
+        options=settings["options"],
+        seed=settings["seed"],
+        settings={"observation": "full"} | own,
+        captured={role: json.dumps(identity, sort_keys=True) for role, identity in identities.items()},
+        files=files,
+    )
+
+
+def _as_known(now: Json | None, known: list[Any], is_file: bool) -> Json | None:
+    """A policy may be known in several states. A model file is known by its content, wherever it now lies."""
+    if is_file and now:
+        known = [each | {"name": now["name"]} for each in known]
+    return now if now in known else next(iter(known), {})
 
 
 @dataclass
@@ -88,26 +111,24 @@ class Checkpoint:
             known_as = about["known_as"]
         if not len(played.outcomes) and not (self.answers and any(self.answers.glob("*"))):
             return  # It was stopped before it had anything to keep.
-        names = [name for name in settings | self._settings if settings.get(name) != self._settings.get(name)]
-        names += [role for role in now if now[role] not in known_as[role]]
-        advice = ""
         is_users = now["agent"]["kind"] in ("policy", "text") and not agent.description.file
         is_vouched_for = isinstance(getattr(getattr(agent, "policy", None), "digest", None), str)
-        if is_users and known_as["agent"] and names in ([], ["agent"]):
-            advice = (
-                f" If the policy does play as it did, set its attribute digest to {known_as['agent'][0]['digest']!r}."
-            )
-            if not is_vouched_for:
-                check_sources(self.player.sources, about["sources"], file, advice)
-                if (
-                    not names
-                    and not self.answers
-                    and not _plays_as_stored(agent, self.deals, self.how, played.outcomes)
-                ):
-                    names = ["how the policy plays, though its code is the same"]
-        if names:
-            differences = f"it differs in {', '.join(names)}"
-            raise InputError(f"{file} holds another evaluation: {differences}. Choose another folder.{advice}")
+        played.files = {} if is_vouched_for else about["sources"]
+        identities = {
+            "agent": _as_known(now["agent"], known_as["agent"], bool(agent.description.file)),
+            "luck": _as_known(now["luck"], known_as["luck"], is_file=False),
+        }
+        stored = _spec(settings, identities, played.files)
+        found = differences(stored, _spec(self._settings, now, {}), self.player.code)
+        may_replay = is_users and not is_vouched_for and not self.answers
+        is_same_otherwise = found == changed_files(stored, self.player.code)
+        if may_replay and is_same_otherwise and not _plays_as_stored(agent, self.deals, self.how, played.outcomes):
+            found.append("it differs in how the policy plays")
+        advice = ""
+        if is_users and known_as["agent"] and settings == self._settings:
+            digest = known_as["agent"][0]["digest"]
+            advice = f" If the policy does play as it did, set its attribute digest to {digest!r}."
+        refuse(found, file, "evaluation", advice)
         self._known_as = {role: known if now[role] else [None] for role, known in known_as.items()}
         self._records = about["records_in"]
         self.add(np.arange(len(played.outcomes)), played, saves=False)
@@ -141,6 +162,7 @@ class Checkpoint:
         played.seconds += more.seconds
         played.cpu_seconds += more.cpu_seconds
         played.first_error = played.first_error or more.first_error
+        played.files = more.files | played.files
         played.statistics.update(more.statistics)  # Unlike +=, this keeps the zeros.
         if not self.file:
             played.actions += more.actions
@@ -156,7 +178,7 @@ class Checkpoint:
         about = {name: getattr(self.played, name) for name in _TOTALS} | {
             "settings": self._settings,
             "known_as": known_as,
-            "sources": digests_of(self.player.sources),
+            "sources": self.played.files | digests_of(self.player.code.files),
             "records_in": self._records,
             "transcripts": self.played.transcripts[: self.done],
         }

@@ -11,10 +11,11 @@ import numpy as np
 
 from solitaire_agents import Agent
 from solitaire_agents.kit import kit_of
-from solitaire_agents.loading.networks import map_memory
-from solitaire_agents.loading.policies import PolicyError, take_rows
-from solitaire_agents.loading.text import DEFAULT_CALLS, UNREADABLE, TextAgent
+from solitaire_agents.policies.agent import PolicyError, take_rows
+from solitaire_agents.policies.networks import map_memory
+from solitaire_agents.policies.text import DEFAULT_CALLS, UNREADABLE, TextAgent
 from solitaire_core.deals import derive
+from solitaire_core.engine.restrictions import NO_RESTRICTIONS, Restrictions, restricted
 from solitaire_core.positions.states import deal_states, forfeit
 from solitaire_core.types import Array
 from solitaire_experiments.evaluation.luck import reveal_with_luck
@@ -36,6 +37,8 @@ class PlaySettings:
     retries: int = 0
     answers: Path | None = None
     """A folder in which a text agent's answers are kept as they come."""
+    restrictions: Restrictions = NO_RESTRICTIONS
+    """A track's, on the policy."""
 
 
 @dataclass
@@ -48,6 +51,8 @@ class Played:
     actions: list[list[int]] = field(default_factory=list)
     transcripts: list[list[dict[str, str]]] = field(default_factory=list)
     cpu_seconds: float = 0.0
+    files: dict[str, str] = field(default_factory=dict)
+    """The digests of the user's files that the policy imported or read as it played."""
 
 
 def play_deals(
@@ -57,7 +62,9 @@ def play_deals(
 
     The agent's keys come from the seed, the game's place in the whole set and the step, never from the deal.
     """
-    agent = agent.reload() if agent.reload else agent
+    with restricted(how.restrictions):
+        agent = agent.reload() if agent.reload else agent
+        memory = agent.new_memory(len(deals))
     began = time.perf_counter()
     cpu_began = time.process_time()
     variant = agent.variant
@@ -68,7 +75,6 @@ def play_deals(
     kit = kit_of(variant.game)
     statistics = kit.need(kit.statistics, "play statistics")(len(deals)) if how.counts_statistics else None
     states = deal_states(variant, deals, reveal=False)
-    memory = agent.new_memory(len(deals))
     if isinstance(agent, TextAgent):
         talks = list(memory)
         agent.calls = how.calls
@@ -95,9 +101,11 @@ def play_deals(
         if not len(going) or step == variant.max_steps:
             break
         given = *states.observe(), derive(how.seed, places[going], step)
-        actions, memory = (
-            _play_apart(agent, given, memory, played) if how.survives_errors else agent.step(*given, memory)
-        )
+        with restricted(how.restrictions):
+            if how.survives_errors:
+                actions, memory = _play_apart(agent, given, memory, played)
+            else:
+                actions, memory = agent.step(*given, memory)
         if statistics:
             statistics.watch(going, *states.observe(), actions)
         if how.keeps_actions:

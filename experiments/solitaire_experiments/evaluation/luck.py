@@ -11,9 +11,9 @@ from typing import Any
 import numpy as np
 
 from solitaire_agents.agent import Agent
-from solitaire_agents.loading.description import Description
-from solitaire_agents.loading.digests import digest_of
-from solitaire_agents.loading.factory import make_judge
+from solitaire_agents.description import Description
+from solitaire_agents.factory import make_judge
+from solitaire_agents.users_code.digests import digest_of
 from solitaire_core import InputError, States
 from solitaire_core.deals import derive, next_deal
 from solitaire_core.errors import quote

@@ -13,6 +13,7 @@ from solitaire_core.types import Array, Interval, Json, StrPath
 from solitaire_experiments.evaluation.deal_sets import DealSet, count_winnable
 from solitaire_experiments.evaluation.games import Played
 from solitaire_experiments.reports import results as tables
+from solitaire_experiments.reports.results import ResultRow
 from solitaire_experiments.reports.stats import adjusted_interval, bounded_interval, paired_difference, wilson
 from solitaire_experiments.reports.tables import write_csv
 
@@ -176,7 +177,10 @@ class Results(Mapping[str, AgentResult]):
         result = self[name]
         outcomes = result.played.outcomes[places]
         fields = ["won", "scores", "steps", "illegal", "truncated", "errors", "unreadable"]
-        fields += ["retries"] * self._has_retries + ["luck"] * bool(result.judge)
+        if self._has_retries:
+            fields.append("retries")
+        if result.judge:
+            fields.append("luck")
         singular = {"scores": "score", "errors": "error"}
         wide = {"b": bool, "i": np.int64, "f": float}
         return {
@@ -198,18 +202,18 @@ class Results(Mapping[str, AgentResult]):
 
         write_csv(Path(path), [*self._columns(next(iter(self)), np.arange(0)), "version"], rows())
 
-    def summary(self) -> list[Json]:
+    def summary(self) -> list[ResultRow]:
         """Each agent's figures as plain values, as `bench --json` prints them."""
         winnable = count_winnable(self._variant, self._deals)
         games = len(self._deals)
         best = max(self, key=lambda name: (self[name].adjusted_win_rate or self[name].win_rate, self[name].mean_score))
-        rows = []
+        rows: list[ResultRow] = []
         for name, result in self.items():
             wins = int(result.won.sum())
             to_best = self.compare(name, best)
             if name == best:
                 to_best = Comparison(0.0, (0.0, 0.0), 0.0, (0.0, 0.0), 0.0, (0.0, 0.0))
-            row = {
+            row: ResultRow = {
                 "agent": result.agent,
                 "agent_id": result.agent_id,
                 "games": games,
@@ -237,10 +241,14 @@ class Results(Mapping[str, AgentResult]):
                 "env": self._variant.env_id,
                 "options": self._variant.stated_options,
                 "deals": self._deals.name,
-                **result.setup,
+                "observation": result.setup["observation"],
+                "seed": result.setup["seed"],
+                "budget": result.setup["budget"],
                 "version": RESULTS_VERSION,
             }
-            if result.adjusted_ci95:
+            if "prompt_version" in result.setup:
+                row["prompt_version"] = result.setup["prompt_version"]
+            if result.judge and result.adjusted_ci95 and result.adjusted_win_rate is not None:
                 row["adjusted_win_rate"] = result.adjusted_win_rate
                 row["adjusted_ci95"] = list(result.adjusted_ci95)
                 row["plain_difference_to_best"] = to_best.plain_difference

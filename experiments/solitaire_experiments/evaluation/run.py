@@ -6,30 +6,33 @@ import warnings
 from collections.abc import Iterable, Mapping, Set
 from contextlib import redirect_stdout
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from solitaire_agents import UntrainedRulesWarning
-from solitaire_agents.loading.description import describe
-from solitaire_agents.loading.networks import has_act
-from solitaire_agents.loading.text import DEFAULT_CALLS
-from solitaire_agents.loading.trust import trusting
+from solitaire_agents.description import describe
+from solitaire_agents.model_files.trust import trusting
+from solitaire_agents.policies.text import DEFAULT_CALLS
+from solitaire_agents.users_code.signatures import has_act
+from solitaire_agents.users_code.watching import Watch
 from solitaire_core.deals import check_deal
 from solitaire_core.errors import InputError, check_choice, check_whole, quote
 from solitaire_core.registry import Variant, find_variant
 from solitaire_core.text.prompts import MAX_RETRIES, PROMPT_VERSION
 from solitaire_core.types import Array, Json, Options, StrPath
 from solitaire_experiments.evaluation.checkpoint import Checkpoint, checkpoint_file, deals_in
-from solitaire_experiments.evaluation.deal_sets import DealSet, as_deal_set
+from solitaire_experiments.evaluation.deal_sets import SEEDS, DealSet, as_deal_set
 from solitaire_experiments.evaluation.games import Played, PlaySettings, play_deals
 from solitaire_experiments.evaluation.luck import find_judge
 from solitaire_experiments.evaluation.recordings import Recording, plan_recordings
 from solitaire_experiments.evaluation.results import AgentResult, Results
-from solitaire_experiments.parallel import DEFAULT_WORKERS, open_pool
+from solitaire_experiments.parallel.execution import Execution, Workers
 from solitaire_experiments.parallel.packing import Packed, pack_agent
 from solitaire_experiments.parallel.pools import LocalPool, Pool
+from solitaire_experiments.provenance.files import digests_of, watched_files
 from solitaire_experiments.reports.progress import progress
 
 CHUNK = 4096
@@ -53,7 +56,7 @@ def evaluate(
     only_losses: bool = False,
     calls: int = DEFAULT_CALLS,
     retries: int = 0,
-    workers: int | None = DEFAULT_WORKERS,
+    workers: Workers = "default",
     ray: str | None = None,
     chunk: int | None = None,
     trust_code: bool = False,
@@ -93,13 +96,13 @@ def evaluate(
         calls=check_whole("calls", calls, 1, 1024),
         retries=check_whole("retries", retries, 0, MAX_RETRIES),
     )
-    pool_context = open_pool(workers, ray)
+    execution = Execution(workers, ray, trust_code=trust_code)
     with trusting(trust_code), redirect_stdout(sys.stderr):  # A policy's module may print as it loads.
         packed = {
             name: pack_agent(each, name, variant, seed, bool(ray)) for name, each in _by_name(agents, budget).items()
         }
     judge = None if luck is False or luck is None else Packed(find_judge(luck, variant))
-    if workers != 1 or ray:
+    if not execution.is_in_this_process:
         for each in filter(None, [*packed.values(), judge]):
             assert each.pickled  # One that cannot travel is refused before any game is played.
     files = {name: checkpoint_file(Path(checkpoint), name) for name in packed} if checkpoint else {}
@@ -109,7 +112,7 @@ def evaluate(
     recordings = plan_recordings(None if records is None else Path(records), only_losses, saved, deal_set)
     for caveat in filter(None, (each.agent.caveat for each in packed.values())):
         warnings.warn(caveat, UntrainedRulesWarning, stacklevel=2)
-    with pool_context as pool:
+    with execution.pool() as pool:
         results = [play_all(name, each, variant, pool, chunk, recordings.get(name)) for name, each in saved.items()]
     return Results(variant, deal_set, results)
 
@@ -147,10 +150,24 @@ def _name_of(agent: Any) -> str:
     return str(getattr(agent, "name", None) or getattr(agent, "__name__", type(agent).__name__))
 
 
-def _play_chunk(shared: tuple[Packed, Packed | None, PlaySettings], task: tuple[Array, Array]) -> tuple[Array, Played]:
-    player, judge, how = shared
+class _Shared(NamedTuple):
+    player: Packed
+    judge: Packed | None
+    how: PlaySettings
+    watches_files: bool
+    """Games that are kept must be kept with the files that the policy read."""
+
+
+def _play_chunk(shared: _Shared, task: tuple[Array, Array]) -> tuple[Array, Played]:
     places, deals = task
-    return places, play_deals(player.agent, deals, how, places, judge.agent if judge else None)
+    judge = shared.judge.agent if shared.judge else None
+    play = partial(play_deals, shared.player.agent, deals, shared.how, places, judge)
+    if not shared.watches_files:
+        return places, play()
+    with Watch([shared.player.code.root], ignored=filter(None, [SEEDS, shared.how.answers])) as watch:
+        played = play()
+    played.files = digests_of(watched_files(watch, {}))
+    return places, played
 
 
 def play_all(
@@ -168,7 +185,9 @@ def play_all(
     how = replace(checkpoint.how, answers=None if pool.is_remote else checkpoint.answers)
     kind = agent.description.kind
     usual_chunk = CHUNK // 8 if judge else CHUNK
-    if kind in ("search", "text") or (kind == "policy" and checkpoint.file and not agent.description.file):
+    is_users = kind in ("policy", "text") and not agent.description.file
+    shared = _Shared(checkpoint.player, judge, how, watches_files=is_users and checkpoint.file is not None)
+    if kind in ("search", "text") or (is_users and checkpoint.file):
         usual_chunk = max(SLOW_CHUNK, how.calls)
     size = check_whole("chunk", chunk or usual_chunk, 1, MAX_CHUNK)
     total = checkpoint.played
@@ -176,7 +195,7 @@ def play_all(
     tasks = ((places, deals.at(places)) for places in chunks)
     # A policy that prints must not spoil the results.
     with checkpoint, progress(name, len(deals), checkpoint.done) as advance, redirect_stdout(sys.stderr):
-        for places, played in pool.run(_play_chunk, (checkpoint.player, judge, how), tasks, count):
+        for places, played in pool.run(_play_chunk, shared, tasks, count):
             if recording:
                 recording.write(variant, name, deals.at(places), played)
             checkpoint.add(places, played)

@@ -13,7 +13,7 @@ from solitaire_core.positions.states import deal_states, state_array
 from solitaire_core.registry import Variant, find_variant, installed_ids
 from solitaire_core.types import Json, Options, StrPath
 from solitaire_experiments.evaluation.deal_sets import DealSet, as_deal_set, unwinnable_file
-from solitaire_experiments.parallel import DEFAULT_WORKERS, open_pool
+from solitaire_experiments.parallel.execution import Execution, Workers
 from solitaire_experiments.parallel.pools import Pool
 from solitaire_experiments.reports.progress import progress
 from solitaire_experiments.reports.stats import wilson
@@ -41,14 +41,14 @@ def solve_deals(
     options: Options | None = None,
     *,
     max_nodes: int = DEFAULT_MAX_NODES,
-    workers: int | None = DEFAULT_WORKERS,
+    workers: Workers = "default",
     ray: str | None = None,
 ) -> dict[int, Solution]:
     """By deal, what the solver, which sees every card, finds. The other arguments are as for `evaluate`."""
     variant = find_variant(env_id, options)
     deal_set = as_deal_set(deals)
     check_solvable(variant.game, variant.env_id)
-    with open_pool(workers, ray) as pool:
+    with Execution(workers, ray).pool() as pool:
         return dict(solve_each(variant, deal_set, pool, max_nodes))
 
 

@@ -1,25 +1,23 @@
-"""Agents and users' code, packed so that a worker plays what the caller would, with no disk shared."""
+"""Agents, packed so that a worker plays what the caller would, with no disk shared."""
 
 import pickle
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass
 from functools import cached_property, lru_cache, partial
 from typing import Any
 
 import cloudpickle
 
 from solitaire_agents.agent import Agent
-from solitaire_agents.loading.description import Description
-from solitaire_agents.loading.factory import build_agent, policy_agent
-from solitaire_agents.loading.pickles import pickle_by_value
-from solitaire_agents.loading.sources import Sources, defining, sources_of
-from solitaire_agents.loading.users_code import import_target
+from solitaire_agents.description import Description
+from solitaire_agents.factory import build_agent, policy_agent
+from solitaire_agents.model_files.pickles import pickle_by_value
 from solitaire_agents.planning.planner import Planner
+from solitaire_agents.users_code.importing import import_target
 from solitaire_core.errors import InputError
 from solitaire_core.positions.states import deal_states
 from solitaire_core.registry import Variant
-from solitaire_core.types import Function
+from solitaire_experiments.provenance.code import Code, code_of
 
 
 class Packed:
@@ -31,45 +29,19 @@ class Packed:
         self._recipes = recipes
 
     @cached_property
-    def sources(self) -> Sources:
-        """A script may change around its policy, whose own code there is covered by its digest."""
+    def code(self) -> Code:
+        """The user's own, if the agent has any."""
         policy = getattr(self.agent, "policy", None)
         if policy is None or self.agent.description.file:
-            return {}
-        found = sources_of(policy, self.agent.description.target)
-        is_in_script = defining(policy).__module__ == "__main__"
-        return dict(list(found.items())[is_in_script:])
+            return Code()
+        return code_of(policy, self.agent.description.target, is_learner=False)
 
     @cached_property
     def pickled(self) -> bytes:
         return _pickled(self.agent.name, *self._recipes or [self.agent])
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _unpack, (self.pickled,), {"sources": self.sources}
-
-
-@dataclass(eq=False)
-class PackedLearner:
-    """A learner's function, which travels in the same way."""
-
-    __wrapped__: Function
-    name: str
-    target: str | None
-
-    def __call__(self, *arguments: Any, **settings: Any) -> Any:
-        return self.__wrapped__(*arguments, **settings)
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        imported = _Imported(self.target) if self.target else self.__wrapped__
-        return pickle.loads, (_pickled(self.name, self.__wrapped__, imported),)
-
-
-@dataclass
-class _Imported:
-    target: str
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return import_target, (self.target,)
+        return _unpack, (self.pickled,), {"code": self.code}
 
 
 def _pickled(name: str, by_value: Any, *otherwise: Any) -> bytes:

@@ -1,12 +1,9 @@
 """Runs the same tasks in this process, on the local cores, or on a Ray cluster."""
 
 import itertools
-import multiprocessing
 import os
 import secrets
-import signal
 import sys
-import threading
 import time
 import warnings
 from collections.abc import Callable, Iterable, Iterator
@@ -17,7 +14,7 @@ from typing import Any, Protocol, TypeVar
 
 import joblib
 
-from solitaire_core.errors import InputError
+from solitaire_experiments.parallel.processes import WorkerDied, follow, run_in_new_processes
 
 # joblib warns of the tasks that Ctrl-C cancels.
 warnings.filterwarnings("ignore", r"[0-9]+ tasks (which were still|have been successfully)", UserWarning)
@@ -33,7 +30,9 @@ class Pool(Protocol):
     def run(self, function: Callable[..., Result], shared: Any, tasks: Iterable[Any], count: int) -> Iterator[Result]:
         """Yield `function(shared, task)` for each of the `count` tasks, in order."""
 
-    def run_each(self, function: Callable[..., Result], tasks: list[Any]) -> Iterator[tuple[int, Result | Exception]]:
+    def run_each(
+        self, function: Callable[..., Result], tasks: list[Any], in_new_processes: bool = False
+    ) -> Iterator[tuple[int, Result | Exception]]:
         """Yield the place of each task and `function(task)`, as they finish. One that fails stops no other."""
 
 
@@ -66,7 +65,12 @@ class LocalPool:
             calls = (joblib.delayed(_run_in_worker)(function, shared, task) for task in tasks)
             yield from self._parallel(calls, "generator")
 
-    def run_each(self, function: Callable[..., Result], tasks: list[Any]) -> Iterator[tuple[int, Result | Exception]]:
+    def run_each(
+        self, function: Callable[..., Result], tasks: list[Any], in_new_processes: bool = False
+    ) -> Iterator[tuple[int, Result | Exception]]:
+        if in_new_processes:
+            yield from run_in_new_processes(function, tasks, self._size)
+            return
         waiting = dict(enumerate(tasks))
         if self._size == 1 or (len(tasks) == 1 and self.workers is None):
             yield from (_attempt(function, place, task) for place, task in waiting.items())
@@ -89,19 +93,15 @@ class LocalPool:
         from joblib.externals.loky.process_executor import BrokenProcessPool
 
         with joblib.parallel_config(
-            "loky", inner_max_num_threads=1, initializer=_follow, initargs=(os.getpid(), Path.cwd(), self._token)
+            "loky", inner_max_num_threads=1, initializer=_start_worker, initargs=(os.getpid(), Path.cwd(), self._token)
         ):
             results = joblib.Parallel(self._size, return_as=order, batch_size=1, max_nbytes=None)(calls)
         try:
             yield from results
         except BrokenProcessPool as error:
-            raise WorkerDied("A worker process died. It may have run out of memory, or been killed.") from error
+            raise WorkerDied from error
         finally:
             results.close()
-
-
-class WorkerDied(InputError):
-    pass
 
 
 def _run_in_worker(function: Callable[..., Result], shared: Any, task: Any) -> Result:
@@ -116,17 +116,6 @@ def _attempt(function: Callable[..., Result], place: int, task: Any) -> tuple[in
         return place, error
 
 
-def _follow(parent: int, folder: Path, _token: str) -> None:
-    """In a worker: share the parent's folder, leave Ctrl-C to the parent, and end if the parent is killed."""
-
-    def watch() -> None:
-        if sys.platform == "win32":  # An orphan there keeps its parent's id.
-            multiprocessing.parent_process().join()
-        else:
-            while os.getppid() == parent:
-                time.sleep(0.5)
-        os._exit(1)
-
+def _start_worker(parent: int, folder: Path, _token: str) -> None:
     os.chdir(folder)
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    threading.Thread(target=watch, daemon=True).start()
+    follow(parent)

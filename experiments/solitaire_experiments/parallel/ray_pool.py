@@ -11,7 +11,8 @@ from unittest import mock
 
 from solitaire_core.errors import InputError, quote, require_extra
 from solitaire_core.types import Function
-from solitaire_experiments.parallel.pools import Pool, Result, WorkerDied
+from solitaire_experiments.parallel.pools import Pool, Result
+from solitaire_experiments.parallel.processes import WorkerDied
 
 _RETRIES = 5
 _TASKS_PER_CORE = 4  # How far submission runs ahead of the results, which bounds the driver's memory.
@@ -25,6 +26,11 @@ def _call(function: Function, *arguments: Any) -> Any:
         return error
 
 
+def _call_once(function: Function, *arguments: Any) -> Any:
+    """Ray counts a worker's calls by function."""
+    return _call(function, *arguments)
+
+
 class RayPool:
     """Tasks are retried here: Ray itself would retry one that is killed for its memory without end."""
 
@@ -34,12 +40,13 @@ class RayPool:
         self._ray = ray
         self._workers = workers
         self._remote = ray.remote(num_cpus=1, max_retries=0)(_call).remote
+        self._in_new_process = ray.remote(num_cpus=1, max_retries=0, max_calls=1)(_call_once).remote
 
     def run(self, function: Callable[..., Result], shared: Any, tasks: Iterable[Any], count: int) -> Iterator[Result]:
         stored = self._ray.put(shared)
         waiting = {}
         following = 0
-        for place, outcome in self._run((function, stored, task) for task in tasks):
+        for place, outcome in self._run(self._remote, ((function, stored, task) for task in tasks)):
             if isinstance(outcome, Exception):
                 raise outcome
             waiting[place] = outcome
@@ -47,16 +54,19 @@ class RayPool:
                 yield waiting.pop(following)
                 following += 1
 
-    def run_each(self, function: Callable[..., Result], tasks: list[Any]) -> Iterator[tuple[int, Result | Exception]]:
-        return self._run((function, task) for task in tasks)
+    def run_each(
+        self, function: Callable[..., Result], tasks: list[Any], in_new_processes: bool = False
+    ) -> Iterator[tuple[int, Result | Exception]]:
+        submit = self._in_new_process if in_new_processes else self._remote
+        return self._run(submit, ((function, task) for task in tasks))
 
-    def _run(self, calls: Iterable[tuple[Any, ...]]) -> Iterator[tuple[int, Any]]:
+    def _run(self, submit: Function, calls: Iterable[tuple[Any, ...]]) -> Iterator[tuple[int, Any]]:
         numbered = enumerate(calls)
         running = dict[Any, tuple[int, Any, int]]()
         while True:
             limit = self._workers or _TASKS_PER_CORE * max(2, int(self._ray.cluster_resources().get("CPU", 0)))
             for place, call in itertools.islice(numbered, max(0, limit - len(running))):
-                running[self._remote(*call)] = place, call, 0
+                running[submit(*call)] = place, call, 0
             if not running:
                 return
             (ready,), _ = self._ray.wait(list(running))
@@ -65,7 +75,7 @@ class RayPool:
                 yield place, self._ray.get(ready)
             except self._ray.exceptions.RayError as error:
                 if retries < _RETRIES:
-                    running[self._remote(*call)] = place, call, retries + 1
+                    running[submit(*call)] = place, call, retries + 1
                 else:
                     cause = str(error).strip().splitlines()[0]
                     yield place, WorkerDied(f"A task failed {1 + _RETRIES} times on Ray: {cause}")

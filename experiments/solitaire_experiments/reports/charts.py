@@ -9,10 +9,14 @@ from typing import Any
 import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter, PercentFormatter
+from matplotlib.transforms import offset_copy
 
 from solitaire_core.types import Array, StrPath
 from solitaire_experiments.reports.terminal import plain
 from solitaire_experiments.storage.files import picture_suffix, write_atomically
+
+X_AXES = {"steps": "Moves", "cpu_seconds": "CPU seconds"}
+METRICS = {"win_rate": "Win rate on dev", "mean_score": "Mean score on dev", "regret": "Regret, in points a game"}
 
 
 def label(text: object) -> str:
@@ -44,28 +48,60 @@ def _at_equal_steps(curves: Sequence[Any], key: str) -> Array:
 
 
 def draw_curves(
-    axes: Any, title: str, learners: Mapping[str, Sequence[Any]], baselines: Mapping[str, float], axis: str = "steps"
+    axes: Any,
+    title: str,
+    learners: Mapping[str, Sequence[Any]],
+    baselines: Mapping[str, float],
+    x: str = "steps",
+    metric: str = "win_rate",
 ) -> None:
     """Each learner has a curve for each of its seeds. The baselines are level lines."""
-    for place, (name, curves) in enumerate(learners.items()):
-        if not curves:
+    bands = set()
+    for place, (name, all_curves) in enumerate(learners.items()):
+        curves = [[each for each in curve if None not in (each.get(metric), each.get(x))] for curve in all_curves]
+        if not curves or not all(curves):  # An earlier release did not measure the regret.
             continue
-        marks = _at_equal_steps(curves, axis).mean(axis=0)
-        rates = _at_equal_steps(curves, "win_rate")
-        band = np.transpose([point["ci95"] for point in curves[0]])
-        about = "95% interval"
+        marks = _at_equal_steps(curves, x).mean(axis=0)
+        values = _at_equal_steps(curves, metric)
+        axes.plot(marks, values.mean(axis=0), f"C{place}o-", markersize=3, label=label(name[:80]))
         if len(curves) > 1:
-            band = np.array([rates.min(axis=0), rates.max(axis=0)])
-            about = f"worst to best of {len(curves)} seeds"
-        axes.plot(marks, rates.mean(axis=0), f"C{place}o-", markersize=3, label=label(f"{name[:80]} (band: {about})"))
+            band = np.array([values.min(axis=0), values.max(axis=0)])
+            bands.add("the worst seed to the best")
+        elif metric == "win_rate":
+            band = np.transpose([point["ci95"] for point in curves[0]])
+            bands.add("one seed's 95% interval")
+        else:
+            continue
         axes.fill_between(marks, *band, color=f"C{place}", alpha=0.2, linewidth=0)
-    for (name, win_rate), style in zip(baselines.items(), ("--", ":", "-."), strict=False):
-        axes.axhline(win_rate, color="black", linestyle=style, linewidth=1, label=f"{name}: {win_rate:.1%}")
-    axes.set(title=label(title), xlabel="Moves" if axis == "steps" else "CPU seconds", ylabel="Win rate on dev")
+    for (name, level), style in zip(baselines.items(), ("--", ":", "-.", (0, (6, 1, 1, 1, 1, 1))), strict=False):
+        figure = f"{level:.1%}" if metric == "win_rate" else f"{level:.1f}"
+        axes.axhline(level, color="black", linestyle=style, linewidth=1, label=f"{name}: {figure}")
+    axes.set(title=label(title), xlabel=X_AXES[x], ylabel=METRICS[metric])
     axes.set_xlim(left=0)
     axes.xaxis.set_major_formatter(EngFormatter(sep=""))
-    axes.yaxis.set_major_formatter(PercentFormatter(1))
-    axes.legend(fontsize="small", loc="lower right")
+    if metric == "win_rate":
+        axes.yaxis.set_major_formatter(PercentFormatter(1))
+    elif metric == "regret":
+        axes.yaxis.set_major_formatter(PercentFormatter(1, symbol=""))
+    legend_below(axes, f"Bands: {' or '.join(sorted(bands))}" if bands else None)
+
+
+def legend_below(axes: Any, title: str | None = None) -> None:
+    """Inside the axes it would sooner or later cover a line."""
+    labels = axes.get_legend_handles_labels()[1]
+    if not labels:
+        return
+    under_the_label = offset_copy(axes.transAxes, axes.figure, y=-32, units="points")
+    axes.legend(
+        title=title,
+        loc="upper center",
+        bbox_to_anchor=(0.5, 0),
+        bbox_transform=under_the_label,
+        ncols=2 if max(map(len, labels)) < 30 else 1,
+        fontsize="small",
+        title_fontsize="small",
+        frameon=False,
+    )
 
 
 def draw_scores(title: str, scores: Mapping[str, Any]) -> Figure:

@@ -1,29 +1,76 @@
 """Agents' results as a table, for a terminal or a notebook."""
 
 from html import escape
+from typing import NotRequired, TypedDict
 
-from solitaire_agents.loading.description import BUILT_IN
-from solitaire_core.types import Json
+from solitaire_agents.description import BUILT_IN
 from solitaire_experiments.reports.stats import percent, wilson_percent, with_margin
 from solitaire_experiments.reports.tables import html_table
 from solitaire_experiments.reports.terminal import text_table
 
 
-def _to_best(row: Json) -> str:
+class ResultRow(TypedDict):
+    """One agent's figures, as plain values. docs/reference/results.md explains each."""
+
+    agent: str
+    agent_id: str
+    games: int
+    wins: int
+    win_rate: float
+    ci95: list[float]
+    mean_score: float
+    score_ci95: list[float]
+    score_quantiles: dict[str, float]
+    mean_steps: float
+    illegal_moves: int
+    truncated: int
+    errors: int
+    unreadable: int
+    retries: int
+    games_per_second: float
+    best_agent: str
+    difference_to_best: float
+    difference_ci95: list[float]
+    score_difference_to_best: float
+    score_difference_ci95: list[float]
+    ceiling: float | None
+    share_of_winnable: float | None
+    caveat: str | None
+    env: str
+    options: dict[str, object]
+    deals: str
+    observation: str
+    seed: int
+    budget: int | None
+    version: int
+    prompt_version: NotRequired[int]
+    adjusted_win_rate: NotRequired[float]
+    adjusted_ci95: NotRequired[list[float]]
+    plain_difference_to_best: NotRequired[float]
+    plain_difference_ci95: NotRequired[list[float]]
+    judge: NotRequired[str]
+
+
+def _to_best(row: ResultRow) -> str:
     if row["agent"] == row["best_agent"] and row["difference_ci95"] == [0, 0]:
         return "best"
     gap, low, high = (f"{100 * each:+.1f}" for each in (row["difference_to_best"], *row["difference_ci95"]))
     return f"{gap} ({low} to {high})"
 
 
-def _name(row: Json) -> str:
+def _name(row: ResultRow) -> str:
     is_shipped = row["agent"] in BUILT_IN and row["agent_id"].startswith(row["agent"])
-    return str(row["agent_id" if is_shipped else "agent"])
+    return row["agent_id"] if is_shipped else row["agent"]
 
 
-def _cells(row: Json) -> dict[str, str | None]:
+def _cells(row: ResultRow) -> dict[str, str | None]:
     """By header. A column of None alone is left out."""
-    counts = {"Illegal": "illegal_moves", "Errors": "errors", "Unreadable": "unreadable", "Asked again": "retries"}
+    counts = {
+        "Illegal": row["illegal_moves"],
+        "Errors": row["errors"],
+        "Unreadable": row["unreadable"],
+        "Asked again": row["retries"],
+    }
     speed = row["games_per_second"]
     return {
         "Agent": _name(row),
@@ -32,18 +79,18 @@ def _cells(row: Json) -> dict[str, str | None]:
         "To best": _to_best(row),
         "Of winnable": None if row["share_of_winnable"] is None else f"{row['share_of_winnable']:.1%}",
         "Score": with_margin(row["mean_score"], row["score_ci95"]),
-        **{header: f"{row[key]:,}" if row[key] else None for header, key in counts.items()},
+        **{header: f"{count:,}" if count else None for header, count in counts.items()},
         "Games/s": f"{speed:,.0f}" if speed >= 10 else f"{speed:.2f}",
     }
 
 
-def table_of(summary: list[Json]) -> tuple[list[str], list[list[str]]]:
+def table_of(summary: list[ResultRow]) -> tuple[list[str], list[list[str]]]:
     rows = list(map(_cells, summary))
     headers = [header for header in rows[0] if any(row[header] is not None for row in rows)]
     return headers, [["0" if (cell := row[header]) is None else cell for header in headers] for row in rows]
 
 
-def _notes(summary: list[Json], with_caveats: bool) -> list[str]:
+def _notes(summary: list[ResultRow], with_caveats: bool) -> list[str]:
     first = summary[0]
     notes = []
     if "judge" in first:
@@ -56,11 +103,11 @@ def _notes(summary: list[Json], with_caveats: bool) -> list[str]:
     return notes + [f"Note: {row['caveat']}" for row in summary if row["caveat"] and with_caveats]
 
 
-def as_text(title: str, summary: list[Json], with_caveats: bool = True) -> str:
+def as_text(title: str, summary: list[ResultRow], with_caveats: bool = True) -> str:
     return text_table(title, *table_of(summary), notes=_notes(summary, with_caveats))
 
 
-def as_html(title: str, summary: list[Json]) -> str:
+def as_html(title: str, summary: list[ResultRow]) -> str:
     headers, rows = table_of(summary)
     table = html_table(headers, (map(escape, row) for row in rows), _notes(summary, True))
     return f'<div class="tex2jax_ignore mathjax_ignore"><p>{escape(title)}</p>{table}</div>'  # A $ is not maths.

@@ -1,7 +1,7 @@
 """The 95% intervals that results carry. They are short formulas, so the base install needs no SciPy."""
 
-from collections.abc import Sequence
-from functools import cache
+from collections.abc import Callable, Sequence
+from functools import cache, lru_cache
 from math import pi, sqrt, tan
 from statistics import NormalDist, fmean, stdev
 from typing import Any
@@ -10,6 +10,8 @@ import numpy as np
 
 from solitaire_core.types import Array, Interval
 
+ALPHA = 0.05
+_LEAST_P_VALUE = 1e-12
 Z95 = NormalDist().inv_cdf(0.975)
 
 
@@ -38,17 +40,27 @@ def t95(degrees: int) -> float:
     """The 97.5% quantile of Student's t."""
     if degrees > 1000:
         return Z95 + (Z95**3 + Z95) / (4 * degrees)
-    # With t = sqrt(degrees) * tan(angle), the angle's density is a power of its cosine.
-    angles, step = np.linspace(0, pi / 2, 2**17, retstep=True)
-    within = np.cumsum(np.cos(angles[1:] - step / 2) ** (degrees - 1))
-    return sqrt(degrees) * tan(np.interp(0.95 * within[-1], within, angles[1:]))
+    return t_critical(degrees, ALPHA)
+
+
+def t_critical(degrees: int, alpha: float) -> float:
+    """The value that Student's t passes, on either side, with the probability `alpha`."""
+    tails, angles = _t_tails(degrees)
+    return sqrt(degrees) * tan(np.interp(alpha, tails, angles))
+
+
+@lru_cache(4)
+def _t_tails(degrees: int) -> tuple[Array, Array]:
+    """With t = sqrt(degrees) * tan(angle), the angle's density is a power of its cosine."""
+    angles, step = np.linspace(pi / 2, 0, 2**17, retstep=True)
+    beyond = np.cumsum(np.cos(angles[1:] - step / 2) ** (degrees - 1))
+    return beyond / beyond[-1], angles[1:]
 
 
 def mean_interval(values: list[float]) -> Interval:
-    """Student's 95% interval of the mean of some rates. One value gives no width."""
-    mean = fmean(values)
-    margin = t95(len(values) - 1) * stdev(values) / sqrt(len(values)) if len(values) > 1 else 0
-    return max(0, mean - margin), min(1, mean + margin)
+    """Student's 95% interval of a mean of two values or more."""
+    margin = t95(len(values) - 1) * stdev(values) / sqrt(len(values))
+    return fmean(values) - margin, fmean(values) + margin
 
 
 def percent(rate: float, interval: Sequence[float], digits: int = 1) -> str:
@@ -103,31 +115,66 @@ def win_rate_interval(won: Array) -> Interval:
     if len(won) < 2:
         return 0.0, 1.0
     mean = float(won.mean())
-    margin = _margin(won.mean(axis=0), won)
-    return (max(0.0, mean - margin), min(1.0, mean + margin)) if margin else wilson(int(won[0].sum()), won.shape[1])
+    by_deal = won.mean(axis=0)
+    margin = _margin(by_deal, [won], ALPHA)
+    # Seeds may agree by chance, above all where wins are rare. The deals alone then leave more doubt.
+    low, high = bounded_interval(by_deal, 0, 1)
+    return max(0.0, min(low, mean - margin)), min(1.0, max(high, mean + margin))
 
 
 def difference_interval(one: Array, other: Array) -> Interval:
     """Paired by deal. The two learners' seeds are unrelated, as in Welch's test."""
     if min(len(one), len(other)) < 2:
         return -1.0, 1.0
-    differences = one.mean(axis=0) - other.mean(axis=0)
-    mean = float(differences.mean())
-    margin = _margin(differences, one, other) or wilson(0, len(differences))[1]
+    mean = float(one.mean() - other.mean())
+    margin = _difference_margin(one, other)(ALPHA)
     return max(-1.0, mean - margin), min(1.0, mean + margin)
 
 
-def _margin(by_deal: Array, *learners: Array) -> float:
+def difference_p_value(one: Array, other: Array) -> float:
+    """Two-sided: the level at which that interval just reaches zero."""
+    gap = abs(float(one.mean() - other.mean()))
+    if min(len(one), len(other)) < 2 or gap == 0:
+        return 1.0
+    margin = _difference_margin(one, other)
+    low, high = _LEAST_P_VALUE, 1.0
+    for _ in range(40):
+        middle = sqrt(low * high)
+        if margin(middle) > gap:
+            low = middle
+        else:
+            high = middle
+    return high
+
+
+def _difference_margin(one: Array, other: Array) -> Callable[[float], float]:
+    differences = one.mean(axis=0) - other.mean(axis=0)
+    deals = len(differences)
+
+    def margin(alpha: float) -> float:
+        z = -NormalDist().inv_cdf(alpha / 2)
+        by_deals_alone = z * sqrt(differences.var(ddof=1) / deals)
+        if_no_deal_differs = z**2 / (deals + z**2)  # Wilson's
+        return max(_margin(differences, [one, other], alpha), by_deals_alone, if_no_deal_differs)
+
+    return margin
+
+
+def _margin(by_deal: Array, learners: list[Array], alpha: float) -> float:
     """A learner's seeds are crossed with the deals, which they all share.
 
     The spread of the seeds' win rates, with its few degrees of freedom, leaves out only the luck that is common to them
     all. That is added in quadrature.
     """
+    if len(by_deal) < 2:
+        return 1.0
     over_seeds = np.array([won.mean(axis=1).var(ddof=1) / len(won) for won in learners])
     degrees = np.array([len(won) - 1 for won in learners])
     welch = over_seeds.sum() ** 2 / (over_seeds**2 / degrees).sum() if over_seeds.any() else 1
     shared = by_deal.var(ddof=1) - sum(_own_noise(won) / len(won) for won in learners)
-    return sqrt(t95(int(welch + 1e-9)) ** 2 * over_seeds.sum() + Z95**2 * max(0.0, shared) / len(by_deal))
+    t = t_critical(int(welch + 1e-9), alpha)
+    z = -NormalDist().inv_cdf(alpha / 2)
+    return sqrt(t**2 * over_seeds.sum() + z**2 * max(0.0, shared) / len(by_deal))
 
 
 def _own_noise(won: Array) -> float:

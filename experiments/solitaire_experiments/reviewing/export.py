@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 
 from solitaire_agents.agent import Agent
-from solitaire_agents.loading.archives import open_archive, pack_archive
-from solitaire_agents.loading.factory import make_judge
-from solitaire_agents.loading.trust import trusting
+from solitaire_agents.factory import make_judge
+from solitaire_agents.model_files.archives import open_archive, pack_archive
+from solitaire_agents.model_files.trust import trusting
 from solitaire_core.engine.steps import REWARDS
 from solitaire_core.errors import InputError, check_choice
 from solitaire_core.positions.states import potentials

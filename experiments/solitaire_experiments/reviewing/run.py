@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
+from solitaire_agents.factory import make_judge
 from solitaire_agents.kit import kit_of
-from solitaire_agents.loading.factory import make_judge
-from solitaire_agents.loading.trust import trusting
+from solitaire_agents.model_files.trust import trusting
 from solitaire_agents.value.agent import ValueAgent
 from solitaire_core.deals import derive
 from solitaire_core.types import Array, Options, StrPath

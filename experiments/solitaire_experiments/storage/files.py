@@ -7,18 +7,24 @@ import re
 import time
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import charset_normalizer
-from filelock import FileLock, Timeout
+import msgspec
 
 from solitaire_core.errors import InputError, check_choice, quote
 from solitaire_core.types import Json
 
+Schema = TypeVar("Schema")
+
 PICTURES = (".png", ".svg", ".pdf")
 _WIDE = ["utf_16", "utf_16_le", "utf_16_be", "utf_32", "utf_32_le", "utf_32_be"]
+
+
+class WriteError(InputError):
+    """A file could not be written, as on a full disk."""
 
 
 def read_text(path: Path, max_bytes: int) -> str:
@@ -41,13 +47,18 @@ def decode(data: bytes, path: Path) -> str:
     return str(text).replace("\r\n", "\n").replace("\r", "\n")
 
 
-def read_json(path: Path, kind: str, version: int, required: Mapping[str, type], max_bytes: int = 2**24) -> Json:
-    """One of our JSON files, whose `format` is `solitaire-gym-KIND`. `required` gives the types of its keys."""
+def read_json(path: Path, kind: str, version: int, schema: Any, max_bytes: int = 2**24) -> Json:
+    """One of our JSON files, whose `format` is `solitaire-gym-KIND`. It must fit `schema`, and may have more keys."""
     content = parse_json(read_text(path, max_bytes), path, kind, version)
-    for key, key_type in required.items():
-        if not isinstance(content.get(key), key_type):
-            raise InputError(f'{path} is damaged: its "{key}" is missing or of the wrong type.')
+    converted(content, schema, path)
     return content
+
+
+def converted(content: Json, schema: type[Schema], path: Path) -> Schema:
+    try:
+        return msgspec.convert(content, schema)
+    except msgspec.ValidationError as error:
+        raise InputError(f"{path} is damaged: {error}.") from error
 
 
 def parse_json(text: str, path: Path, kind: str, version: int) -> Json:
@@ -101,11 +112,19 @@ def write_atomically(path: Path, content: bytes | str | Iterator[str], durable: 
         finally:
             draft.unlink(missing_ok=True)
     except (OSError, ValueError) as error:
-        raise InputError(f"Cannot write {path}: {getattr(error, 'strerror', error)}.") from error
+        raise WriteError(f"Cannot write {path}: {getattr(error, 'strerror', error)}.") from error
 
 
 def remove(path: Path) -> None:
     _retry(lambda: path.unlink(missing_ok=True))
+
+
+def move(path: Path, target: Path) -> None:
+    try:
+        target.parent.mkdir(exist_ok=True)
+        _retry(lambda: path.replace(target))
+    except OSError as error:
+        raise WriteError(f"Cannot move {path} to {target}: {error.strerror}.") from error
 
 
 def _retry(change: Callable[[], object]) -> object:
@@ -158,18 +177,3 @@ def check_folder(folder: Path, kind: str) -> bool:
     if not exists(folder / f"{kind}.json"):
         raise InputError(f"{folder} is in use, and holds no {kind}. Choose a new or empty folder.")
     return True
-
-
-@contextmanager
-def sole_use_of(folder: Path, seconds: float = 5) -> Iterator[None]:
-    """Wait this long for any other process that writes the files in `folder`. A lock ends with its process."""
-    try:
-        lock = FileLock(folder / ".lock", timeout=seconds).acquire()
-    except Timeout as error:
-        raise InputError(f"Another process is writing into {folder}.") from error
-    except OSError as error:
-        raise InputError(f"Cannot write in {folder}: {error.strerror}.") from error
-    with lock:
-        for draft in folder.glob(f".{'[0-9a-f]' * 16}.part"):
-            draft.unlink()
-        yield

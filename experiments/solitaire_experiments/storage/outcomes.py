@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from solitaire_agents.loading.archives import pack_archive
+from solitaire_agents.model_files.archives import pack_archive
 from solitaire_core.types import Array
 
 OUTCOME = np.dtype(

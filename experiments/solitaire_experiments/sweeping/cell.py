@@ -4,12 +4,12 @@ import hashlib
 import json
 import time
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
-from solitaire_agents.loading.description import Description, describe
-from solitaire_agents.loading.trust import trusting
+from solitaire_agents.description import Description, describe
+from solitaire_agents.model_files.trust import trusting
 from solitaire_core.registry import Variant
 from solitaire_core.types import Json
 from solitaire_experiments.evaluation import solving
@@ -21,9 +21,10 @@ from solitaire_experiments.evaluation.results import Results
 from solitaire_experiments.evaluation.run import CHUNK, play_all
 from solitaire_experiments.parallel.packing import Packed, pack_agent
 from solitaire_experiments.parallel.pools import LocalPool
-from solitaire_experiments.storage.files import sole_use_of, write_atomically, write_json
-from solitaire_experiments.training.folder import versions
-from solitaire_experiments.training.learners import Recipe
+from solitaire_experiments.storage.files import write_atomically, write_json
+from solitaire_experiments.storage.locks import sole_use_of
+from solitaire_experiments.training.folder import read_spec, used_game, versions
+from solitaire_experiments.training.recipe import Recipe
 from solitaire_experiments.training.run import run_recipe
 
 SWEEP_VERSION = 1
@@ -69,21 +70,27 @@ class Cell:
         judge = Packed(find_judge(True, self.variant)) if "luck" in self.settings else None
         return Checkpoint(sweep / self.folder / GAMES, player, judge, self.deals, how)
 
-    def run(self, player: Packed | None, sweep: Path) -> None:
-        training = {}
-        if recipe := self.recipe:
-            run = run_recipe(recipe, sweep / self.folder)
-            training = {
-                "agent_id": recipe.learner.name,
-                "curve": run.curve,
-                "training_cpu_seconds": run.curve[-1]["cpu_seconds"],
-            }
-            write_atomically((sweep / self.folder).with_suffix(run.model.suffix), run.model.read_bytes())
-            with trusting(recipe.trust_code):
-                player = pack_agent(describe(str(run.model)), recipe.learner.name, self.variant, recipe.seed)
+    def evaluate(self, player: Packed | None, sweep: Path, training: Json | None = None) -> None:
         with sole_use_of(sweep / self.folder):
-            result = {**(self._bench(sweep, player) if player else self._solve()), **training, "versions": versions()}
+            figures = self._bench(sweep, player) if player else self._solve()
+            result = {**figures, **(training or {}), "versions": versions()}
             write_json(sweep / self.result, "cell", SWEEP_VERSION, {"settings": self.settings, "result": result})
+
+    def train(self, recipe: Recipe, sweep: Path) -> None:
+        folder = sweep / self.folder
+        run = run_recipe(recipe, folder)
+        training = {
+            "agent_id": recipe.learner.name,
+            "curve": run.curve,
+            "regret": run.curve[-1].get("regret"),
+            "training_cpu_seconds": run.curve[-1]["cpu_seconds"],
+            "code": " then ".join(map(str, read_spec(folder).suite_code)),
+            "used_game": used_game(folder),
+        }
+        write_atomically(folder.with_suffix(run.model.suffix), run.model.read_bytes())
+        with trusting(recipe.execution.trust_code):
+            player = pack_agent(describe(str(run.model)), recipe.learner.name, self.variant, recipe.spec.seed)
+        replace(self, recipe=recipe).evaluate(player, sweep, training)
 
     def _bench(self, sweep: Path, player: Packed) -> Json:
 
@@ -91,9 +98,9 @@ class Cell:
         # A trained model sees the observation that its learner chose, which needs no caveat.
         variant = player.agent.variant if self.recipe and self.variant.shows_all else self.variant
         result = play_all(self.settings["agent"], self.open_games(sweep, player), variant, LocalPool(1), chunk)
-        (summary,) = Results(variant, self.deals, [result]).summary()
+        figures = dict(Results(variant, self.deals, [result]).summary()[0])
         return {
-            **{name: summary[name] for name in _FIGURES + _MORE_FIGURES if name in summary},
+            **{name: figures[name] for name in _FIGURES + _MORE_FIGURES if name in figures},
             **{name: total / len(self.deals) for name, total in sorted(result.played.statistics.items())},
             "cpu_seconds": result.played.cpu_seconds,
         }

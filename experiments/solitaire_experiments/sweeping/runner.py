@@ -6,22 +6,28 @@ from contextlib import redirect_stdout
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
+from typing import TypedDict
 
 from solitaire_agents.kit import kit_of
-from solitaire_agents.loading.trust import trusting
-from solitaire_agents.value.weights_file import shipped_versions
+from solitaire_agents.model_files.npz import shipped_versions
+from solitaire_agents.model_files.trust import trusting
 from solitaire_core.errors import InputError
 from solitaire_core.types import Json, StrPath
-from solitaire_experiments.evaluation.deal_sets import DealSet, find_deals
-from solitaire_experiments.parallel import DEFAULT_WORKERS, open_pool
+from solitaire_experiments.parallel.execution import Execution, Workers
 from solitaire_experiments.reports.terminal import tell
 from solitaire_experiments.storage import migrations
-from solitaire_experiments.storage.files import check_folder, read_json, sole_use_of, write_json
+from solitaire_experiments.storage.files import read_json
+from solitaire_experiments.storage.locks import sole_use_of
 from solitaire_experiments.sweeping.cell import SWEEP_VERSION, Cell
+from solitaire_experiments.sweeping.folder import check_policies, plan_in, write_plan
 from solitaire_experiments.sweeping.plan import Plan, read_plan
-from solitaire_experiments.sweeping.report import flat_settings, result_rows, write_report
-from solitaire_experiments.training.folder import as_stored, has_work
-from solitaire_experiments.training.plan import SHARED_LOCK_SECONDS, Job, chosen, run_jobs
+from solitaire_experiments.sweeping.report import result_rows, write_report
+from solitaire_experiments.training.devices import find_device
+from solitaire_experiments.training.plan import SHARED_LOCK_SECONDS, Job, chosen, run_jobs, training_job
+
+
+class _CellFile(TypedDict):
+    result: Json
 
 
 def sweep(
@@ -30,7 +36,7 @@ def sweep(
     *,
     device: str = "cpu",
     job: int | None = None,
-    workers: int | None = DEFAULT_WORKERS,
+    workers: Workers = "default",
     ray: str | None = None,
     trust_code: bool = False,
 ) -> list[Json]:
@@ -39,28 +45,24 @@ def sweep(
     A cell that fails stops no other: its row has the `status` "failed", and its `error`. With `job`, only that cell is
     run and returned, and no report is written. The other arguments are as for `benchmark`.
     """
-    folder = Path(out)
-    plan = plan_in(folder, read_plan(Path(file)))
+    folder = Path(out).absolute()
+    execution = Execution(workers, ray, device, trust_code)
+    with redirect_stdout(sys.stderr):
+        plan = plan_in(folder, read_plan(Path(file), execution.on_one_core()))
     cells = [plan.cells[place] for place in chosen(len(plan.cells), job)]
-    cells = [
-        replace(cell, recipe=cell.recipe and replace(cell.recipe, device=device, trust_code=trust_code))
-        for cell in cells
-    ]
-    pool_context = open_pool(workers, ray)
     done = read_results(cells, folder)
     missing = [cell for cell in cells if cell.key not in done]
+    if ray is None and any(cell.recipe for cell in missing):
+        find_device(device)
     with trusting(trust_code), redirect_stdout(sys.stderr):
-        for cell in cells:
-            _check_unchanged(cell, folder)
+        check_policies(cells, plan, folder)
         jobs = [_job(cell, ray is not None) for cell in missing]
     with sole_use_of(folder, SHARED_LOCK_SECONDS):
-        write_json(
-            folder / "sweep.json", "sweep", SWEEP_VERSION, {"cells": {cell.key: cell.settings for cell in plan.cells}}
-        )
+        write_plan(folder, plan)
     tell(f"{plan.title}: {len(done)} of {len(cells)} cells are done, and {len(missing)} are to run.")
     failures = {}
     if jobs:
-        with pool_context as pool:
+        with execution.pool() as pool:
             failures = {missing[place].key: error for place, error in run_jobs("Cells", jobs, folder, pool).items()}
     results = read_results(cells, folder)
     for note in sorted({result["outdated"] for result in results.values() if "outdated" in result}):
@@ -72,17 +74,12 @@ def sweep(
 
 
 def _job(cell: Cell, is_remote: bool) -> Job:
+    if cell.recipe:  # The recipe travels apart from its cell, with the user's code.
+        return training_job(str(cell), cell.recipe, replace(cell, recipe=None).train, cell.result)
     player = cell.load_agent(is_remote)
     if player and cell.agent and cell.agent.target:
         assert player.pickled  # One that cannot travel is refused before any work.
-    return Job(str(cell), partial(cell.run, player), cell.result)
-
-
-def _check_unchanged(cell: Cell, folder: Path) -> None:
-    if cell.recipe and not cell.recipe.learner.is_ours and has_work(folder / cell.folder):
-        as_stored(cell.recipe, folder / cell.folder)
-    if cell.agent and cell.agent.target and (folder / cell.folder).exists() and (player := cell.load_agent(False)):
-        cell.open_games(folder, player)
+    return Job(str(cell), partial(cell.evaluate, player), cell.result)
 
 
 def read_results(cells: Sequence[Cell], folder: Path) -> dict[str, Json]:
@@ -91,7 +88,7 @@ def read_results(cells: Sequence[Cell], folder: Path) -> dict[str, Json]:
     for cell in cells:
         if (path := folder / cell.result).exists():
             try:
-                content = read_json(path, "cell", SWEEP_VERSION, {"result": dict})
+                content = read_json(path, "cell", SWEEP_VERSION, _CellFile)
                 if content.get("settings") != cell.settings:
                     raise InputError(f"{path} is damaged: it does not hold this cell's result.")
             except InputError as error:
@@ -103,50 +100,3 @@ def read_results(cells: Sequence[Cell], folder: Path) -> dict[str, Json]:
                 if result["agent_id"] != today:
                     result["outdated"] = f"Played by {result['agent_id']}, with other weights than today's {today}."
     return results
-
-
-def plan_in(folder: Path, plan: Plan) -> Plan:
-    """The plan as this folder holds it. It may add cells, but may leave out none that is done."""
-    if not check_folder(folder, "sweep"):
-        return plan
-    stored = read_json(folder / "sweep.json", "sweep", SWEEP_VERSION, {"cells": dict}, 2**26)["cells"]
-    if not all(isinstance(each, dict) for each in stored.values()):
-        raise InputError(f"{folder / 'sweep.json'} is damaged: it lists no cells.")
-    dev = migrations.deals_as_stored(
-        find_deals("dev"), [each.get("deals_digest") for each in stored.values() if each.get("deals") == "dev"]
-    )
-    cells = [_as_stored(cell, dev, stored) for cell in plan.cells]
-    keys = {cell.key for cell in cells}
-    if dropped := [
-        each for key, each in stored.items() if key not in keys and (folder / "cells" / f"{key}.json").exists()
-    ]:
-        was, now = (
-            {(name, str(value)) for settings in side for name, value in flat_settings(settings).items()}
-            for side in (dropped, [cell.settings for cell in cells])
-        )
-        names = ", ".join(sorted({name for name, _ in was - now})) or "how they are combined"
-        raise InputError(
-            f"{folder} has {len(dropped):,} finished cells that this file leaves out (they differ in {names}). "
-            "Add values beside the old ones, or choose another folder."
-        )
-    return Plan(plan.title, cells)
-
-
-def _as_stored(cell: Cell, dev: DealSet, stored: Json) -> Cell:
-    """A folder goes on with the `dev`, and our learners with the defaults, that it began with."""
-    if dev.name != "dev":
-        cell = replace(cell, recipe=cell.recipe and replace(cell.recipe, dev=dev.name))
-        if cell.deals.name == "dev":
-            cell = replace(cell, deals=dev, settings=cell.settings | {"deals_digest": dev.digest})
-    if cell.key in stored or not cell.recipe or not cell.recipe.learner.is_ours:
-        return cell
-    own = cell.settings["train"]
-    named = own.keys() & {"steps", *cell.recipe.named}
-    for settings in stored.values():
-        train = settings.get("train", {})
-        if settings | {"train": own, "seed": cell.recipe.seed} == cell.settings and all(
-            train.get(name) == own[name] for name in named
-        ):
-            recipe = cell.recipe.with_stored(migrations.upgrade_settings(cell.recipe.learner.name, train))
-            return replace(cell, settings=cell.settings | {"train": train}, recipe=recipe)
-    return cell

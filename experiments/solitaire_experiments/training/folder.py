@@ -1,29 +1,51 @@
-"""A run's folder: what it records of the run, and the checks that keep one run from passing for another."""
+"""A run's folder: `run.json`, the copies of its files, its curve, and whether it has finished."""
 
 import platform
 import shutil
+from collections.abc import Iterable
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from importlib import metadata
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple, TypedDict
 
-from solitaire_agents.loading.model_files import ModelFile, file_digest, naming
-from solitaire_agents.loading.pickles import Pickler, pickle_by_value, read_header, unpickle, with_header
-from solitaire_agents.loading.sources import Sources, check_sources, digest_of_source
-from solitaire_agents.loading.trust import read_trusted, sign
+import msgspec
+
+from solitaire_agents.model_files.files import ModelFile, file_digest
 from solitaire_core.errors import InputError
 from solitaire_core.types import Json
+from solitaire_experiments.provenance.files import Files
+from solitaire_experiments.provenance.spec import Spec
 from solitaire_experiments.reports.terminal import tell
 from solitaire_experiments.storage import migrations
-from solitaire_experiments.storage.files import read_json, remove, write_atomically, write_json
-from solitaire_experiments.training.learners import Recipe
+from solitaire_experiments.storage.files import converted, move, read_json, write_atomically, write_json
+from solitaire_experiments.training.curve import CurvePoint
+from solitaire_experiments.training.recipe import Recipe
 
-RUN_VERSION = 2
+RUN_VERSION = 3
 CHECKPOINT = "checkpoint.pkl"
-_CHECKPOINT_VERSION = 1
-_PACKAGES = ("solitaire-gym", "gymnasium", "numpy", "numba", "torch", "stable-baselines3", "sb3-contrib")
-_KEYS = {"env": str, "options": dict, "algo": str, "steps": int, "seed": int, "settings": dict}
+TRACEBACK = "traceback.txt"
+_SET_ASIDE = "set-aside"
+_OURS = ("run.json", "sources", "metrics.csv", "tensorboard", TRACEBACK, ".progress", ".lock")
+_PACKAGES = (
+    *("solitaire-gym", "gymnasium", "numpy", "numba"),
+    *("torch", "pytorch-optimizer", "stable-baselines3", "sb3-contrib"),
+)
+
+
+class _RunFile(TypedDict):
+    """The keys that every version has."""
+
+    env: str
+    options: Json
+    algo: str
+    steps: int
+    seed: int
+    settings: Json
+
+
+class _CurveFile(TypedDict):
+    points: list[Json]
 
 
 @dataclass(frozen=True)
@@ -32,21 +54,17 @@ class Run:
 
     steps: int
     """The moves that it played."""
-    curve: list[Json]
-    """Its evaluations on `dev`: dicts with `steps`, `cpu_seconds`, `win_rate` and `ci95`."""
+    curve: list[CurvePoint]
+    """Its evaluations on `dev`."""
     model: Path
     """Its last policy, as a file for `evaluate`."""
 
 
-class Checkpoint(NamedTuple):
-    """A run at one moment. The defaults are its start."""
+class Use(NamedTuple):
+    """What a run has turned out to use."""
 
-    state: Any = None
-    steps: int = 0
-    cpu_seconds: float = 0.0
-    curve: Any = ()
-    metrics_bytes: int = 0
-    reported: Any = None
+    device: str
+    used_game: bool = False
 
 
 def versions() -> dict[str, str]:
@@ -57,69 +75,66 @@ def versions() -> dict[str, str]:
     return found
 
 
-def read_run(folder: Path) -> Json:
-    return migrations.upgrade_run(read_json(folder / "run.json", "run", RUN_VERSION, _KEYS))
+def read_spec(folder: Path, asked: Recipe | None = None) -> Spec:
+    """`asked` helps to read what an earlier release stored as text."""
+    file = folder / "run.json"
+    run = read_json(file, "run", RUN_VERSION, _RunFile)
+    return converted(migrations.upgrade_run(run, folder, asked.settings.arguments if asked else {}), Spec, file)
 
 
-def write_run(recipe: Recipe, folder: Path) -> None:
-    about = {**recipe.as_json(), "command": recipe.command, "device": recipe.device, "versions": versions()}
-    write_json(folder / "run.json", "run", RUN_VERSION, about)
-    remove(folder / "curve.json")
-    shutil.rmtree(folder / "sources", ignore_errors=True)
-    write_sources(folder, recipe.learner.sources)
+def used_game(folder: Path) -> bool:
+    return read_json(folder / "run.json", "run", RUN_VERSION, _RunFile).get("used_game") is True
 
 
-def write_sources(folder: Path, sources: Sources) -> None:
-    for name, source in sources.items():
-        if not (folder / "sources" / name).exists():
-            write_atomically(folder / "sources" / name, source.text)
+def write_run(folder: Path, spec: Spec, recipe: Recipe, use: Use) -> None:
+    based_on = {key: value for key, value in recipe.variant.stored().items() if key == "based_on"}
+    how = {"command": recipe.command, **use._asdict(), "versions": versions()}
+    write_json(folder / "run.json", "run", RUN_VERSION, msgspec.to_builtins(spec) | based_on | how)
 
 
-def stored_sources(folder: Path) -> dict[str, str]:
-    """Their digests, by name."""
-    root = folder / "sources"
-    return {
-        file.relative_to(root).as_posix(): digest_of_source(file.read_bytes()) for file in sorted(root.rglob("*.py"))
-    }
+def write_copies(folder: Path, files: Files) -> None:
+    """One that is there already is what the run began with."""
+    for name, file in files.items():
+        if file.content is not None and not (folder / "sources" / name).exists():
+            write_atomically(folder / "sources" / name, file.content)
 
 
 def has_work(folder: Path) -> bool:
     """Whether a run has anything to reuse."""
-    return (folder / "run.json").exists() and bool(
-        (folder / CHECKPOINT).exists() or migrations.first_checkpoint(folder) or "model" in _read_curve(folder)
-    )
+    return (folder / "run.json").exists() and (has_checkpoint(folder) or "model" in _read_curve(folder))
 
 
-def as_stored(recipe: Recipe, folder: Path) -> Recipe:
-    """The recipe of the run in `folder`, which must be the one that is asked for."""
-    run = read_run(folder)
-    reuses = has_work(folder)
-    if reuses:
-        check_sources(recipe.learner.sources, stored_sources(folder), folder)
-        recipe = replace(recipe.with_stored(run["settings"]), dev=run["dev"])
-    was, now = ({"observation": "full", **each, **each["options"]} for each in (run, recipe.as_json()))
-    pairs = [(name, was.get(name), now[name]) for name in now if name not in ("options", "settings", "dev")]
-    pairs += [(name, was[name], now.get(name)) for name in run["options"]]
-    compared = recipe.named if recipe.learner.is_ours else run["settings"].keys() | now["settings"].keys()
-    pairs += [(name, run["settings"].get(name), now["settings"].get(name)) for name in sorted(compared)]
-    if differences := [f"{name} is {old} there, not {new}" for name, old, new in pairs if str(old) != str(new)]:
-        raise InputError(f"{folder} holds another run: {'; '.join(list(dict.fromkeys(differences))[:4])}.")
-    return recipe
+def has_checkpoint(folder: Path) -> bool:
+    return (folder / CHECKPOINT).exists() or migrations.first_checkpoint(folder) is not None
+
+
+def is_finished(folder: Path) -> bool:
+    return (folder / "run.json").exists() and "model" in _read_curve(folder)
+
+
+def specs_of(folders: Iterable[Path], algo: str) -> list[Spec]:
+    specs = [read_spec(folder) for folder in folders]
+    return [spec for spec in specs if spec.algo == algo]
 
 
 def _read_curve(folder: Path) -> Json:
+    """A checkpoint holds the curve too, so only a finished run depends on this file."""
     file = folder / "curve.json"
-    return (
-        migrations.upgrade_curve(read_json(file, "curve", RUN_VERSION, {"points": list}), folder, read_run(folder))
-        if file.exists()
-        else {}
-    )
+    if not file.exists():
+        return {}
+    try:
+        curve = read_json(file, "curve", RUN_VERSION, _CurveFile)
+    except InputError:
+        if (folder / CHECKPOINT).exists() or not any(folder.glob("model.*")):
+            return {}
+        raise
+    return migrations.upgrade_curve(curve, folder)
 
 
-def write_curve(folder: Path, recipe: Recipe, points: list[Json], model: ModelFile | None = None) -> None:
+def write_curve(folder: Path, spec: Spec, points: list[CurvePoint], model: ModelFile | None = None) -> None:
     """Naming the model marks the run as finished."""
     ending = {"model": f"model{model.suffix}", "model_digest": model.digest} if model else {}
-    write_json(folder / "curve.json", "curve", RUN_VERSION, {"deals": recipe.dev, "points": points, **ending})
+    write_json(folder / "curve.json", "curve", RUN_VERSION, {"deals": spec.dev, "points": points, **ending})
 
 
 def finished_run(folder: Path) -> Run | None:
@@ -127,24 +142,37 @@ def finished_run(folder: Path) -> Run | None:
     if "model" not in curve:
         return None
     model = folder / Path(curve["model"]).name
-    if file_digest(model) == curve.get("model_digest", file_digest(model)):
-        return Run(curve["points"][-1]["steps"], [{"cpu_seconds": None, **each} for each in curve["points"]], model)
+    digest = file_digest(model)
+    if digest and digest == curve.get("model_digest", digest):
+        return Run(curve["points"][-1]["steps"], migrations.upgrade_points(curve["points"]), model)
     tell(f"{model} is missing, or is not the file that the run wrote.")
-    if model.exists():
-        model.replace(model.with_stem("changed-model"))
     return None
 
 
-def write_checkpoint(folder: Path, checkpoint: Checkpoint) -> None:
-    pickled = pickle_by_value(checkpoint._asdict(), "The state given to task.checkpoint", Pickler)
-    content = with_header("checkpoint", _CHECKPOINT_VERSION, {"steps": checkpoint.steps}, pickled)
-    write_atomically(folder / CHECKPOINT, sign(content))
+def set_aside(folder: Path) -> Path | None:
+    """A run that starts again must not find what it wrote before. Returns where that now is, if there was anything.
+
+    TensorBoard's events stay, since it loses track of a file that goes. The new ones tell it to forget them.
+    """
+    kept = [each for each in folder.iterdir() if each.name not in (".lock", "tensorboard", "run.json")]
+    kept = [each for each in kept if not each.name.startswith(f"{_SET_ASIDE}-")]
+    if not kept:
+        return None
+    number = 1
+    while (target := folder / f"{_SET_ASIDE}-{number}").exists():
+        number += 1
+    for each in kept:
+        move(each, target / each.name)
+    shutil.copy(folder / "run.json", target)  # The folder is never without one.
+    return target
 
 
-def read_checkpoint(folder: Path) -> Checkpoint | None:
-    if (file := folder / CHECKPOINT).exists():
-        content = read_trusted(file)
-        with naming(file):
-            return Checkpoint(**unpickle(read_header(content, "checkpoint", _CHECKPOINT_VERSION)[1]))
-    first = migrations.first_checkpoint(folder)
-    return Checkpoint(**migrations.upgrade_checkpoint(first)) if first else None
+def has_left_nothing(folder: Path) -> bool:
+    """Whether its run failed before it had a curve, a model or files of its learner's."""
+    return all(each.name in _OURS or each.name.startswith(f"{_SET_ASIDE}-") for each in folder.iterdir())
+
+
+def remove_run(folder: Path) -> None:
+    """One that never began, as for a wrong setting."""
+    if all(each.name in _OURS for each in folder.iterdir()):
+        shutil.rmtree(folder, ignore_errors=True)

@@ -9,12 +9,12 @@ from solitaire_experiments.evaluation.deal_sets import find_deals
 from solitaire_experiments.evaluation.run import evaluate_here
 from solitaire_experiments.reports.stats import wilson_percent
 from solitaire_experiments.reports.terminal import plain, tell, text_table
-from solitaire_experiments.training.folder import Run, read_run
+from solitaire_experiments.training.folder import Run, read_spec
 
 
 def summarise_run(variant: Variant, algo: str, seed: int, run: Run) -> None:
     last = run.curve[-1]
-    dev = read_run(run.model.parent)["dev"]
+    dev = str(read_spec(run.model.parent).dev)
     deals = find_deals(dev).part(0, last["games"])
     wins = {}
     for name in reversed(kit_of(variant.game).baselines):

@@ -1,1 +1,0 @@
-"""From a name, a file or a user's object to an agent."""

@@ -1,0 +1,1 @@
+"""From a user's function, module, model or language model to an agent."""
