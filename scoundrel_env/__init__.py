@@ -13,3 +13,9 @@ register_game(
     weapon_hits_equal=True,
     max_health=20,
 )
+register_game(
+    "ScoundrelSmall-v0",
+    "scoundrel_env.small:ScoundrelSmallEnv",
+    "scoundrel_env.small:ScoundrelSmallVectorEnv",
+    max_episode_steps=_STEP_LIMIT,
+)

@@ -13,7 +13,7 @@ from scoundrel_env.render import (
     skipped_groups,
     value_of,
 )
-from scoundrel_env.state import BAREHANDED, DRINK, EQUIP, ROOM_SIZE, SKIP, WITH_WEAPON
+from scoundrel_env.state import BAREHANDED, DECK_SIZE, DRINK, EQUIP, ROOM_SIZE, SKIP, WITH_WEAPON
 from scoundrel_env.view import house_rule, potion_is_spent
 from solitaire_core.authoring import (
     Button,
@@ -77,12 +77,12 @@ def cards_played(view: View, action: int) -> list[str]:
     return [name for name in view["room"] if action - (value_of(name) - 2) in _MOVES[name[-1]]]
 
 
-def tips(view: View, options: Options) -> Iterator[str]:
+def tips(view: View, options: Options, cards: int = DECK_SIZE) -> Iterator[str]:
     suits = {name[-1] for name in view["room"]}
     if view["over"]:
         yield "A win scores your health. A loss scores it less all the monsters that were left."
         return
-    yield f"{wording.goal(options)} Play three cards of this room, in any order. The fourth stays for the next."
+    yield f"{wording.goal(options, cards)} Play three cards of this room, in any order. The fourth stays for the next."
     if view["just_skipped"]:
         yield f"A skipped room's cards {wording.skip_words(view).fate}. You may not skip two in a row."
     if view["last_slain"]:

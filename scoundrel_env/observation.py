@@ -166,6 +166,7 @@ def _read_cards(codes: Array, cards: Array) -> tuple[int, int]:
 
 @rule
 def rebuild(state: State, seen: Record) -> bool:
+    cards = state.unplayed  # as the game starts
     state.health = whole(seen.health, VALUE_UNIT, 0, MAX_HEALTH)
     state.weapon = whole(seen.weapon, VALUE_UNIT, 0, 10)
     state.last_slain = whole(seen.last_slain, VALUE_UNIT, 0, FRESH)
@@ -201,7 +202,10 @@ def rebuild(state: State, seen: Record) -> bool:
         0 < state.health <= most_health(state.max_health, state.potions_left)
         and count_bits(state.unplayed) == dungeon + state.room_size
         and count_bits(state.unplayed & known) == state.room_size + state.tail_size
-        and counts_fit(state.room_size, dungeon, state.tail_size, state.just_skipped, state.play_last_room)
+        and state.unplayed & ~cards == 0
+        and counts_fit(
+            count_bits(cards), state.room_size, dungeon, state.tail_size, state.just_skipped, state.play_last_room
+        )
         and (state.tail_size == 0 or (state.may_skip and state.kind_of_skip != SHUFFLED_IN))
         and (state.may_skip or not state.just_skipped)
     )
@@ -220,9 +224,9 @@ def cards_are_due(room: int, dungeon: int) -> bool:
 
 
 @rule
-def counts_fit(room: int, dungeon: int, skipped: int, just_skipped: int, play_last_room: bool) -> bool:
-    """Whether a game in progress can have this many cards in its room, in its dungeon, and skipped."""
-    played = DECK_SIZE - room - dungeon
+def counts_fit(cards: int, room: int, dungeon: int, skipped: int, just_skipped: int, play_last_room: bool) -> bool:
+    """Whether a game of so many `cards` can have this many in its room, in its dungeon, and skipped."""
+    played = cards - room - dungeon
     if skipped > ROOM_SIZE * (played // 3 + (just_skipped or played % 3 > 0)):
         return False
     if cards_are_due(room, dungeon):

@@ -3,6 +3,8 @@
 from collections import Counter
 from typing import Any
 
+import numpy as np
+
 from scoundrel_env.observation import cards_are_due, counts_fit, most_health
 from scoundrel_env.state import (
     CARD_BIT,
@@ -78,6 +80,7 @@ def view(state: Record) -> View:
 
 
 def read_view(state: Record, seen: ViewReader) -> None:
+    cards = NEW_DECK[CARD_BIT[NEW_DECK] & state["unplayed"] != 0]  # as the game starts
     over = seen.ending(state)
     room, skipped, unseen = (
         [CARDS_BY_NAME[name] for name in seen.cards(key, CARDS_BY_NAME)] for key in ("room", "skipped", "unseen")
@@ -86,6 +89,7 @@ def read_view(state: Record, seen: ViewReader) -> None:
     dungeon = len(skipped) + len(unseen)
     for card, count in Counter(left).items():
         require(count == 1, f"{CARD_NAMES[card]} is in room, skipped and unseen {count} times.")
+        require(card in cards, f"{CARD_NAMES[card]} is not in this game's dungeon.")
     require(len(room) <= ROOM_SIZE, f"room has {len(room)} cards, and holds at most {ROOM_SIZE}.")
     require(len(skipped) <= len(state["tail"]), f"skipped has {len(skipped)} cards, more than play can put there.")
 
@@ -97,17 +101,16 @@ def read_view(state: Record, seen: ViewReader) -> None:
     just_skipped = state["just_skipped"] = seen.flag("just_skipped")
     due = state["dealing"] = cards_are_due(len(room), dungeon)
     require(weapon or not slain, "last_slain is set, but there is no weapon.")
-    require(not weapon or weapon not in WEAPON[left], f"weapon is {weapon}, but {weapon}D has not been played.")
-    require(
-        list(MONSTER[left]).count(slain) < 2 or not slain, f"last_slain is {slain}, but no such monster was fought."
-    )
+    played = np.setdiff1d(cards, left).astype(int)
+    require(not weapon or weapon in WEAPON[played], f"weapon is {weapon}, but {weapon}D has not been played.")
+    require(slain in (NO_WEAPON, FRESH, *MONSTER[played]), f"last_slain is {slain}, but no such monster was fought.")
     is_shuffled_in = state["kind_of_skip"] == SHUFFLED_IN
     require(state["may_skip"] or not (skipped or just_skipped), "A room has been skipped, but may_skip is false.")
     require(not skipped or not is_shuffled_in, "skipped has cards, but under shuffled_in they belong in unseen.")
     if not over:
         untouched = len(room) == (ROOM_SIZE if dungeon else 2)
         require(not potion_used or not untouched, "potion_used is true, but no card of this room has been played.")
-        require(not potion_used or POTION[left].sum() < POTION.sum(), "potion_used is true, but every potion is left.")
+        require(not potion_used or POTION[played].any(), "potion_used is true, but every potion is left.")
         require(not just_skipped or due or len(room) == ROOM_SIZE, "just_skipped is true, but the room is not full.")
         require(
             not just_skipped or is_shuffled_in or len(skipped) >= min(ROOM_SIZE, dungeon),
@@ -118,7 +121,7 @@ def read_view(state: Record, seen: ViewReader) -> None:
             f"skipped has {len(skipped)} cards, but rooms are skipped whole.",
         )
         require(
-            counts_fit(len(room), dungeon, len(skipped), just_skipped, state["play_last_room"]),
+            counts_fit(len(cards), len(room), dungeon, len(skipped), just_skipped, state["play_last_room"]),
             f"No play leaves {len(room)} cards in room, {len(skipped)} skipped and {len(unseen)} unseen.",
         )
 

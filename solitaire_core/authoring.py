@@ -1,5 +1,6 @@
 """All that a game and its presentation need. Our own two games import nothing else of the core."""
 
+from solitaire_core.cards import JOKER_NAME, SUIT_WORDS, card_name, card_words, read_deck
 from solitaire_core.deals import begin_shuffle, bring_up, shuffle_seed, shuffle_up, swap_up
 from solitaire_core.drawing.canvas import GOLD, INK, PALE, PAPER, Canvas, suit_colour
 from solitaire_core.drawing.markup import card_html, cards_html, piece_attributes, pile_html, suit_html
@@ -33,7 +34,6 @@ from solitaire_core.intrinsics import (
 from solitaire_core.jit import kernel, routine, rule
 from solitaire_core.layout import Field, Layout, block_writer, scaled, thermometer, whole
 from solitaire_core.registry import register_game
-from solitaire_core.text.cards import JOKER_NAME, SUIT_WORDS, card_name, card_words, read_deck
 from solitaire_core.types import Array, Options, Record
 from solitaire_core.vector_env import SolitaireVectorEnv
 from solitaire_core.views import ViewReader, require

@@ -147,8 +147,20 @@ def find_variant(env_id: str, options: Options | None = None, observation: str |
     plain = {key: plain_value(value) for key, value in {**own, **(options or {})}.items()}
     observation = observation or spec.kwargs.get("observation", "full")
     env_class.game.observed_as(observation).blank_states(plain)
-    package = package or env_class.__module__.removesuffix(".env")
+    package = package or _package_of(env_class)
     return Variant(name, package, env_class, plain, own, spec.max_episode_steps or _USUAL_STEP_LIMIT, observation)
+
+
+def _package_of(env_class: Any) -> str:
+    """An installed game registers its ids as its package is imported. Any other does so in its own module."""
+    module = str(env_class.__module__)
+    package = module.partition(".")[0]
+    return package if package in _installed_packages() else module.removesuffix(".env")
+
+
+@cache
+def _installed_packages() -> set[str]:
+    return {point.module for point in entry_points(group="solitaire_gym.games")}
 
 
 def read_variant(stored: Mapping[str, Any]) -> Variant:

@@ -4,9 +4,9 @@ from collections import Counter
 from collections.abc import Collection, Mapping
 from typing import Any
 
+from solitaire_core.cards import read_cards
 from solitaire_core.errors import InputError, check_choice, check_flag, check_whole, quote
 from solitaire_core.game import View
-from solitaire_core.text.cards import read_cards
 from solitaire_core.types import Record
 
 

@@ -26,8 +26,9 @@ SCOUNDREL, CLASSIC, STORMY = (
     "scoundrel_env:ScoundrelClassic-v0",
     "stormy_env:Stormy-v0",
 )
+SMALL = "scoundrel_env:ScoundrelSmall-v0"
 OUR_IDS = [SCOUNDREL, CLASSIC, STORMY]
-ALL_IDS = [*OUR_IDS, "bust_game:Bust-v0"]
+ALL_IDS = [*OUR_IDS, SMALL, "bust_game:Bust-v0"]
 
 RANKS = ["2", "3", "4", "5", "6", "7", "8", "9", "10", "J", "Q", "K", "A"]
 DECK = [rank + suit for suit in "CS" for rank in RANKS] + [rank + suit for suit in "DH" for rank in RANKS[:9]]
@@ -117,6 +118,14 @@ def run(*arguments, typed=""):
         except SystemExit as stop:
             return Ran(stop.code or 0, out.getvalue(), err.getvalue())
     raise AssertionError("the command line always exits")
+
+
+def changed(command, *changes):
+    """The command with these options and values, in place of any that it has. `--set` is added to."""
+    words = list(map(str, command))
+    for option in set(map(str, changes[::2])) & set(words) - {"--set", "--option"}:
+        del words[words.index(option) : words.index(option) + 2]
+    return [*words, *changes]
 
 
 def succeeds(*arguments, **keywords):

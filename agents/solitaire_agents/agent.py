@@ -63,11 +63,13 @@ class Agent(ABC):
             raise InputError(f"{error} {self.name} was trained with {wanted}, so make the env with that.") from error
 
     def action_values(self, observations: Any, keys: Any = None) -> Array:
-        """The agent's own estimate of the chance to win after each action, as `(N, A)`. For `value` and `search`.
+        """The chance to win after each action, as `(N, A)`: true for `optimal`, estimated by `value` and `search`.
 
         It is NaN where the action is illegal or the game is over.
         """
-        raise InputError(f"{self.name} makes no estimate of the chance to win. value, search and .npz models do.")
+        raise InputError(
+            f"{self.name} makes no estimate of the chance to win. value, search, optimal and .npz models do."
+        )
 
     def chances(self, observation: Any) -> dict[int, float]:
         """`action_values` for one position, by legal action."""

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from solitaire_core.errors import InputError, quote, unknown_name
 from solitaire_core.types import Json
 
-BUILT_IN = ("random", "heuristic", "value", "search")
+BUILT_IN = ("random", "heuristic", "value", "search", "optimal")
 SUFFIXES = (".onnx", ".npz", ".zip", ".policy")
 _CALL = re.compile(r"([\w-]+|.*?:[\w.]+)\s*(\(.*)", re.DOTALL)
 _VERSIONED = re.compile(r"(value|search)-v([0-9]{1,4})")

@@ -9,6 +9,7 @@ from typing import Any
 
 from solitaire_agents.agent import Agent, RandomAgent, UntrainedRulesWarning
 from solitaire_agents.description import Description, describe
+from solitaire_agents.kit import kit_of
 from solitaire_agents.model_files.files import ModelFile, as_trained, naming, read_model_file, unpack_policy
 from solitaire_agents.model_files.npz import load_model, shipped_model
 from solitaire_agents.model_files.trust import trusting
@@ -19,9 +20,13 @@ from solitaire_agents.policies.text import TextAgent
 from solitaire_agents.users_code.importing import import_target
 from solitaire_agents.users_code.signatures import Role, role_of
 from solitaire_agents.value.agent import SearchAgent, ValueAgent
+from solitaire_agents.value.optimal import OptimalAgent, is_solved, optimal_reach
 from solitaire_core.errors import InputError, quote
 from solitaire_core.registry import Variant, find_variant
 from solitaire_core.types import Options, StrPath
+
+REVIEW_REACH = 6
+"""The most unseen cards at which a review's values are exact. `value` itself has time for five."""
 
 
 def make_agent(
@@ -35,7 +40,7 @@ def make_agent(
 ) -> Agent:
     """An agent for `env_id` under the rule `options`.
 
-    `name` is `random`, `heuristic`, `value`, `search`, a version such as `value-v2`, a model file or
+    `name` is `random`, `heuristic`, `value`, `search`, `optimal`, a version such as `value-v2`, a model file or
     `module:callable`. `budget` sets how far `search` looks; given with an `.npz` model, it searches on top of that
     model. `trust_code` allows a `.zip` or `.policy` file that someone else made.
     """
@@ -48,13 +53,31 @@ def make_agent(
     return agent
 
 
-def make_judge(variant: Variant, name: str = "value") -> ValueAgent:
-    """The network that gives hints and reviews games. Where every card left is known, its values are exact."""
-    description = describe(name)
-    judge = build_agent(description, variant, 0) if description.kind in ("value", "search") else None
+def baselines_of(variant: Variant) -> list[str]:
+    """Our quick agents that can play it, the weakest first."""
+    kit = kit_of(variant.game)
+    names = ["random", "heuristic"] if kit.heuristic else ["random"]
+    return [*names, usual_judge(variant)] if kit.has_weights else names
+
+
+def usual_judge(variant: Variant) -> str:
+    return "optimal" if is_solved(variant) else "value"
+
+
+def make_judge(variant: Variant, name: str | None = None) -> ValueAgent:
+    """The agent that measures luck. Where every card left is known, its values are exact."""
+    description = describe(name or usual_judge(variant))
+    judge = build_agent(description, variant, 0) if description.kind in ("value", "search", "optimal") else None
     if not isinstance(judge, ValueAgent):
-        raise InputError(f"A judge is value, search or an .npz model, not {quote(name)}.")
+        raise InputError(f"A judge is value, search, optimal or an .npz model, not {quote(name)}.")
     judge.model = judge.model._replace(exact_endgame=True)
+    return judge
+
+
+def make_review_judge(variant: Variant, name: str | None = None) -> ValueAgent:
+    """The one that rates moves for a person: in reviews, probes and hints. It has time to search further."""
+    judge = make_judge(variant, name)
+    judge.reach = max(judge.reach, REVIEW_REACH)
     return judge
 
 
@@ -69,6 +92,9 @@ def build_agent(description: Description, variant: Variant, seed: int | None) ->
         return HeuristicAgent(full, seed, description)
     if description.file:
         return stored_agent(description, read_model_file(Path(description.file)), variant, seed)
+    if kind == "optimal":
+        optimal_reach(full)  # A game that is not solved may have no network either.
+        return OptimalAgent(full, seed, description, shipped_model(full))
     model = shipped_model(full, description.version)
     description = replace(description, version=model.version)
     return (ValueAgent if kind == "value" else SearchAgent)(full, seed, description, f"{kind}-v{model.version}", model)

@@ -79,6 +79,16 @@ class LastRooms:
 
 
 @dataclass(frozen=True)
+class Solved:
+    """For a game so small that `LastRooms` can search all of it."""
+
+    reach: int
+    """The most cards that are unseen at any move."""
+    obstacle: Callable[[Options], str | None]
+    """From rule options, why the search is not exact under them, if it is not."""
+
+
+@dataclass(frozen=True)
 class Endgame:
     """Exact play once the player knows every card left, which is fair. The first two are rules."""
 
@@ -133,6 +143,7 @@ class Kit:
     solver: Callable[[Array, int], Solution] | None = None
     all_plans: ListChoices | None = field(default=None, kw_only=True)  # if `choices` leaves some out
     last_rooms: LastRooms = field(default=LastRooms(), kw_only=True)
+    solved: Solved | None = field(default=None, kw_only=True)  # for `optimal`
     draw_rules: Callable[[np.random.Generator], Json] | None = field(default=None, kw_only=True)
     first_features: Features | None = field(default=None, kw_only=True)  # for models that zero-padding would weaken
     why_bare: str = field(default="", kw_only=True)
@@ -154,12 +165,8 @@ class Kit:
         return self.choices or single_moves(self.game)
 
     @property
-    def baselines(self) -> list[str]:
-        """The quick agents that can play the game."""
-        has_weights = self.weights is not None and any(self.weights.rglob("*.npz"))
-        return [
-            name for name, has in {"random": True, "heuristic": self.heuristic, "value": has_weights}.items() if has
-        ]
+    def has_weights(self) -> bool:
+        return self.weights is not None and any(self.weights.rglob("*.npz"))
 
     def need(self, part: Part | None, name: str) -> Part:
         if part is None:
@@ -185,7 +192,8 @@ def kit_of(game: Game) -> Kit:
     """The kit for these very rules: a registered one, an entry point in `solitaire_gym.kits`, or a bare one."""
     if registered := registered_kit(game):
         return registered
-    points = entry_points(group="solitaire_gym.kits", name=game.name)
+    # A game's other forms have entry points such as `Scoundrel.small`.
+    points = [each for each in entry_points(group="solitaire_gym.kits") if each.name.partition(".")[0] == game.name]
     for point in points:
         kit = point.load()
         if not isinstance(kit, Kit):

@@ -9,6 +9,13 @@ from .evaluation.results import Comparison as Comparison
 from .evaluation.results import Results as Results
 from .evaluation.run import evaluate as evaluate
 from .evaluation.solving import solve_deals as solve_deals
+from .probing.positions import Probes as Probes
+from .probing.positions import load_probes as load_probes
+from .probing.regret import Regret as Regret
+from .probing.run import ProbeResults as ProbeResults
+from .probing.run import RegretDifference as RegretDifference
+from .probing.run import RegretRow as RegretRow
+from .probing.run import probe as probe
 from .reports.results import ResultRow as ResultRow
 from .reviewing.export import export_positions as export_positions
 from .reviewing.findings import GameReview as GameReview

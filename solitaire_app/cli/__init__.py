@@ -2,15 +2,18 @@
 
 import os
 import sys
+from collections import Counter
 from importlib.metadata import version
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
+from typer.core import TyperCommand
 
 from solitaire_app.cli.learning import benchmark, sweep, train, verify
-from solitaire_app.cli.measuring import bench, leaderboard, review, seeds, solve, speed
+from solitaire_app.cli.measuring import bench, leaderboard, references, seeds, solve, speed
 from solitaire_app.cli.playing import play, replay, web
+from solitaire_app.cli.reviewing import probe, review
 
 app = typer.Typer(
     help="Train, benchmark, solve and play two solitaire card games: Scoundrel, and Dark and Stormy Night.",
@@ -20,8 +23,22 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in (bench, train, benchmark, verify, solve, play, replay, review, web, sweep, speed, leaderboard, seeds):
-    app.command(hidden=command in (leaderboard, seeds))(command)
+
+
+class _Command(TyperCommand):
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        """The parser would keep the last value of an option that is given twice, and drop the first."""
+        _, _, given = self.make_parser(ctx).parse_args(list(args))
+        for option, count in Counter(given).items():
+            if count > 1 and not option.multiple and not getattr(option, "is_flag", False):
+                ctx.fail(f"{option.opts[0]} is given {count} times, and takes one value.")
+        return super().parse_args(ctx, args)
+
+
+for command in (bench, train, benchmark, verify, solve, play, replay, review, probe, web, sweep, speed):
+    app.command(cls=_Command)(command)
+for command in (leaderboard, seeds, references):
+    app.command(cls=_Command, hidden=True)(command)
 
 
 def _print_version(asked: bool) -> None:

@@ -12,7 +12,9 @@ if TYPE_CHECKING:
 
 _ENV_HELP = f"{', '.join(sorted(entry_points(group='solitaire_gym.games').names))}, or MODULE:ID for one of your own."
 DEALS_HELP = "dev, test, hard, a range START:STOP, or a file of deal numbers."
-AGENT_HELP = "random, heuristic, value, search, a model file, or your own as MODULE:NAME or FILE.py:NAME(ARGUMENTS)."
+AGENT_HELP = (
+    "random, heuristic, value, search, optimal, a model file, or your own as MODULE:NAME or FILE.py:NAME(ARGUMENTS)."
+)
 LEARNER_HELP = "td, ppo, torch-ppo, pqn, gru-ppo, alphazero, or your own as MODULE:NAME or FILE.py:NAME."
 
 SettingOptions = Annotated[
@@ -25,7 +27,10 @@ Observation = Annotated[
     str | None, Option(metavar="NAME", help="What a policy sees: full, one_hot, with_options, with_rules or table.")
 ]
 Judge = Annotated[
-    str | None, Option(metavar="NETWORK", help="The judging network, such as an .npz file. By default value's.")
+    str | None,
+    Option(
+        metavar="NETWORK", help="The judging network, such as an .npz file. By default value, or optimal if it can."
+    ),
 ]
 Deck = Annotated[
     str | None, Option(metavar="CARDS", help="The cards, top first, or a file of them, for a game that takes a deck.")

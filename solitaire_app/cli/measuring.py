@@ -1,4 +1,4 @@
-"""The commands that measure: `bench`, `review`, `solve` and `speed`, and the maintainers' `leaderboard` and `seeds`."""
+"""The commands that measure: `bench`, `solve` and `speed`, and those that rebuild the shipped data."""
 
 import json
 import sys
@@ -7,7 +7,7 @@ from collections import Counter
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Option
+from typer import Option
 
 from solitaire_app.cli.common import (
     AGENT_HELP,
@@ -28,7 +28,6 @@ from solitaire_app.cli.common import (
     folder_option,
     load_variant,
     optional,
-    read_assignments,
     read_deck_argument,
 )
 
@@ -59,7 +58,7 @@ def bench(
 ) -> None:
     """Compare agents on the same deals."""
     from solitaire_agents import UntrainedRulesWarning
-    from solitaire_agents.kit import kit_of
+    from solitaire_agents.factory import baselines_of
     from solitaire_core.errors import require_extra
     from solitaire_experiments import evaluate
     from solitaire_experiments.reports.results import as_text
@@ -72,7 +71,7 @@ def bench(
         require_extra("plot", "--plot", "matplotlib")
     with warnings.catch_warnings(action="ignore", category=UntrainedRulesWarning):
         results = evaluate(
-            agent or kit_of(variant.game).baselines,
+            agent or baselines_of(variant),
             env,
             deals,
             variant.options,
@@ -99,57 +98,6 @@ def bench(
         results.write_csv(csv)
     if plot:
         results.plot(plot)
-
-
-def review(
-    files: Annotated[
-        list[Path] | None, Argument(metavar="[FILE_OR_FOLDER]...", help="Records, or folders of them.")
-    ] = None,
-    env: OptionalEnvId = None,
-    agent: str | None = optional(None, f"Review this agent's play instead: {AGENT_HELP}"),
-    deals: str | None = optional(None, f"{DEALS_HELP} By default 1,000 of dev, or with --export others.", "SET"),
-    option: RuleOptions = None,
-    seed: int = optional(0, "Seeds whatever the agent does at random."),
-    judge: Judge = None,
-    observation: Observation = None,
-    reward: str = optional("win", "The reward in --export: win, score or shaped."),
-    as_json: AsJson = False,
-    html: Path | None = file_option("Write a page that steps through the games."),
-    export: Path | None = file_option("Write each position's action values as .npz."),
-    records: Path | None = folder_option("Keep the agent's games in this new folder."),
-    trust_code: TrustCode = False,
-) -> None:
-    """Find the mistakes and the luck in recorded games, or in an agent's."""
-    from solitaire_agents.model_files.trust import trusting
-    from solitaire_core.errors import InputError
-    from solitaire_experiments.reports.terminal import tell
-    from solitaire_experiments.reviewing.export import check_export, export_records
-    from solitaire_experiments.reviewing.run import review_records
-    from solitaire_experiments.reviewing.sources import EXPORT_DEALS, find_games
-    from solitaire_experiments.storage.files import check_outputs, is_unused
-    from solitaire_experiments.storage.records import write_record
-
-    if not ((agent and env and not files) or (files and not (agent or env or records))):
-        raise InputError("Give records to review, or give --env and --agent.")
-    check_outputs({".html": html, ".npz": export}, [*(files or ()), deals, agent, judge])
-    if export:
-        check_export(export, reward)
-    if records and not is_unused(records):
-        raise InputError(f"{records} is in use. Choose another folder for --records.")
-    if export and agent and deals is None:
-        deals = EXPORT_DEALS
-    with trusting(trust_code):
-        games = find_games(agent or files, env, deals, read_assignments("--option", option), seed, observation)
-    if records:
-        for game in games:
-            game.file = records / f"{game.deal}.json"
-            write_record(game.file, game, durable=False)
-    found = review_records(games, judge or "value")
-    print(json.dumps(found.summary(), indent=2) if as_json else found)
-    if html:
-        found.write_html(html)
-    if export:
-        tell(f"Wrote {export_records(export, games, judge or 'value', reward):,} positions to {export}.")
 
 
 def solve(
@@ -223,7 +171,7 @@ def speed(
     from solitaire_core.registry import find_variant, installed_ids
     from solitaire_experiments.speed.report import measure_speed, print_speed
 
-    one_of_each = {find_variant(each).game: each for each in reversed(installed_ids())}
+    one_of_each = {find_variant(each).game.name: each for each in reversed(installed_ids())}
     variants = [find_variant(each) for each in env or sorted(one_of_each.values())]
     results = measure_speed(variants, size or [64, 1024, 4096, 65_536], seconds, startup)
     if as_json:
@@ -263,3 +211,17 @@ def seeds(
     with Execution(workers, ray).pool() as pool:
         build_seed_files(out, pool)
     print(f"Wrote the deal sets to {out}.")
+
+
+def references(env: list[str] | None = optional(None, "Only this id. Repeatable.", "ID")) -> None:
+    """Rebuild, in the package, the probe positions and the baselines' wins on dev."""
+    from solitaire_agents.factory import make_review_judge
+    from solitaire_core.registry import find_variant, installed_ids
+    from solitaire_experiments.evaluation import baselines
+    from solitaire_experiments.probing import sets
+
+    for variant in map(find_variant, env or installed_ids()):
+        baselines.write_baselines(variant)
+        made = sets.make_set(variant, make_review_judge(variant), sets.SHIPPED_POSITIONS)
+        sets.write_set(sets.shipped_file(variant), made)
+        print(f"{variant}: {made.is_probe.sum():,} positions of {len(made.deals):,} games.")

@@ -100,12 +100,14 @@ def web(
 
     from solitaire_agents.description import describe
     from solitaire_agents.factory import build_agent
+    from solitaire_agents.kit import kit_of
     from solitaire_agents.model_files.trust import trusting
     from solitaire_app.web.server import serve
     from solitaire_core.errors import InputError
     from solitaire_core.registry import find_variant, installed_ids
 
-    ids = list(dict.fromkeys([*(find_variant(each).env_id for each in env or ()), *installed_ids()]))
+    for_people = [each for each in installed_ids() if not kit_of(find_variant(each).game).solved]
+    ids = list(dict.fromkeys([*(find_variant(each).env_id for each in env or ()), *for_people]))
     for name in agent or ():
         faults = []
         for env_id in ids:

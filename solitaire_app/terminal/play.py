@@ -7,7 +7,7 @@ import textwrap
 from functools import cached_property
 from pathlib import Path
 
-from solitaire_agents.factory import make_judge
+from solitaire_agents.factory import make_review_judge
 from solitaire_agents.kit import kit_of
 from solitaire_agents.value.agent import ValueAgent
 from solitaire_app.open_game import OpenGame
@@ -63,7 +63,7 @@ class TerminalGame(OpenGame):
 
     @cached_property
     def _adviser(self) -> ValueAgent:
-        return make_judge(self.variant)
+        return make_review_judge(self.variant)
 
     def play(self) -> None:
         write_record(self._path, self.record)
@@ -147,7 +147,7 @@ class TerminalGame(OpenGame):
         print(f"\n{self.variant.renderer.text(self.view)}\n")
         if not self.is_over:
             self._list_moves(with_chances=False)
-        elif "value" in kit_of(self._game).baselines:
+        elif kit_of(self._game).has_weights:
             print("Review:", *short_review(review_records([self.record]).games[0]), sep="\n")
 
     def _list_moves(self, with_chances: bool) -> None:

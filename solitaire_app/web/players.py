@@ -8,7 +8,7 @@ from typing import Any
 
 from solitaire_agents import Agent
 from solitaire_agents.description import describe
-from solitaire_agents.factory import build_agent, make_judge
+from solitaire_agents.factory import baselines_of, build_agent, make_review_judge
 from solitaire_agents.kit import kit_of
 from solitaire_app.web.app_game import AppGame
 from solitaire_core import InputError
@@ -19,7 +19,7 @@ from solitaire_core.registry import Variant
 
 @lru_cache(16)
 def _built(name: str | None, variant: Variant) -> Agent:
-    return make_judge(variant) if name is None else build_agent(describe(name), variant, 0)
+    return make_review_judge(variant) if name is None else build_agent(describe(name), variant, 0)
 
 
 class Players:
@@ -31,7 +31,7 @@ class Players:
 
     def names(self, variant: Variant) -> list[str]:
         kit = kit_of(variant.game)
-        names = [*self._own, *reversed(kit.baselines)]
+        names = [*self._own, *reversed(baselines_of(variant))]
         if "value" in names and kit.search:
             names.append("search")
         return list(dict.fromkeys(names))
@@ -42,7 +42,7 @@ class Players:
         return _built(name, variant)
 
     def judge(self, variant: Variant) -> Agent | None:
-        return _built(None, variant) if "value" in kit_of(variant.game).baselines else None
+        return _built(None, variant) if kit_of(variant.game).has_weights else None
 
     def next_move(self, game_id: str, game: AppGame) -> int:
         """The watched agent is asked once for each move. Its answers are kept in the record, as its `line`."""
@@ -66,10 +66,3 @@ class Players:
             raise InputError(f"{agent.name} named no one legal move.")
         memories[moves + 1] = memory
         return int(actions[0])
-
-    def rater(self, game: AppGame) -> Agent | None:
-        """Our own networks show their own values. Any other player gets the judge's."""
-        player = game.record.player
-        variant = game.variant
-        is_ours = game.about["mode"] == "watch" and player in ("value", "search") and player in self.names(variant)
-        return self.agent(player, variant) if is_ours else self.judge(variant)

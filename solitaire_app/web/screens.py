@@ -54,7 +54,12 @@ def game_screen(
     played = len(record.moves)
     values = None
     rater = None
-    if not game.is_over and not cards and (with_hint or mode in ("table", "watch")) and (rater := players.rater(game)):
+    if (
+        not game.is_over
+        and not cards
+        and (with_hint or mode in ("table", "watch"))
+        and (rater := players.judge(game.variant))
+    ):
         values = rater.action_values(rater.observe(position)[0], derive(0, [0], played))[0]
     if game.is_over:
         question = verdict_words({"won": position.won[0], "score": position.scores[0]})
@@ -71,7 +76,7 @@ def game_screen(
         "question": question,
         "over": game.is_over,
         "won": bool(position.won[0]),
-        "note": " ".join(_whose_estimates(rater.caveat)) if rater else "",
+        "note": " ".join(_whose_chances(rater.caveat)) if rater else "",
         "log": [game.told(number) for number in range(played, max(0, played - _MOVES_TOLD), -1)],
         "moves": played,
         "newMoves": max(0, played - len(earlier.record.moves)) if earlier else min(1, played),
@@ -90,7 +95,7 @@ def game_screen(
     }
 
 
-def _whose_estimates(caveat: str | None) -> list[str]:
+def _whose_chances(caveat: str | None) -> list[str]:
     note = "Chances to win are a network's estimates, from what the player could know."
     return [note, "It learned under other rules than these, so they are rough."] if caveat else [note]
 
@@ -143,7 +148,7 @@ def review_screen(game: AppGame) -> Json:
     (found,) = review_records([game.record]).games
     back = f'<a data-do="back">{"See the result" if game.is_over else "Back to the game"}</a>'
     controls = f'<button class="primary" data-do="play-on">Play on from here</button>{back}'
-    html = game_section(found, f"{head['title']}: {head['about']}", 0, controls, _whose_estimates(found.caveat))
+    html = game_section(found, f"{head['title']}: {head['about']}", 0, controls, _whose_chances(found.caveat))
     return head | {"html": html, "over": game.is_over, "moves": len(game.record.moves), "revision": game.revision}
 
 

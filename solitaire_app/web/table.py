@@ -9,8 +9,8 @@ import numpy as np
 from solitaire_app.open_game import OpenGame
 from solitaire_app.web.app_game import AppGame, Event
 from solitaire_core import InputError, States
+from solitaire_core.cards import JOKER_NAME, SUIT_WORDS, card_words
 from solitaire_core.errors import check_whole
-from solitaire_core.text.cards import JOKER_NAME, SUIT_WORDS, card_words
 from solitaire_experiments.reviewing.narration import describe_move
 
 _CARDS_TO_FIX = 48

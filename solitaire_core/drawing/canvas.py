@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from solitaire_core.cards import JOKER_NAME
 from solitaire_core.game import View, verdict_words
-from solitaire_core.text.cards import JOKER_NAME
 from solitaire_core.types import Array
 
 WIDTH = 800  # Multiples of 16, as video encoders want.

@@ -7,8 +7,8 @@ from functools import cache
 from html import escape
 from pathlib import Path
 
+from solitaire_core.cards import JOKER_NAME, card_words
 from solitaire_core.game import Button, Game, View
-from solitaire_core.text.cards import JOKER_NAME, card_words
 from solitaire_core.types import Json, Options
 
 SUIT_SYMBOLS = {"C": "♣", "S": "♠", "D": "♦", "H": "♥"}

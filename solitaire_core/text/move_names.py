@@ -3,8 +3,8 @@
 import re
 from collections.abc import Mapping
 
+from solitaire_core.cards import SUIT_WORDS
 from solitaire_core.game import Game
-from solitaire_core.text.cards import SUIT_WORDS
 from solitaire_core.text.narrator import narrator_of
 
 DOUBT = re.compile(r"\b(or|not|never|avoid|no|neither|cannot|instead|rather|if|without|but|then|except)\b|n't\b|\?")

@@ -1,5 +1,6 @@
 """PyTorch modules and `.onnx` files as policies."""
 
+import random
 import subprocess
 from pathlib import Path
 
@@ -7,6 +8,7 @@ import numpy as np
 import pytest
 
 from helpers import ROOT, SCOUNDREL, STORMY, plain_task, refusal
+from solitaire_agents import export_onnx
 from solitaire_core import InputError, load_game
 from solitaire_experiments import benchmark, evaluate, train
 
@@ -163,3 +165,147 @@ def test_a_recurrent_entry_verifies_on_another_python_with_no_pytorch_flag_or_ke
     monkeypatch.setenv("XDG_DATA_HOME", str(here / "nobody"))
     assert not list(here.glob("bare/lib/*/site-packages/torch"))
     assert "The entry holds" in subprocess.check_output(["bare/bin/solitaire-gym", "verify", "entry"], text=True)
+
+
+class WholeLstm(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.lstm, self.head = nn.LSTM(75, 8), nn.Linear(8, 12)
+
+    def initial_memory(self, count):
+        return torch.zeros(count, 8), torch.zeros(count, 8)
+
+    def forward(self, observations, masks, memory):
+        outputs, (hidden, cell) = self.lstm(observations[None], (memory[0][None], memory[1][None]))
+        return self.head(outputs[0]), (hidden[0], cell[0])
+
+
+class WithCategorical(Mlp):
+    def forward(self, observations, masks):
+        return torch.distributions.Categorical(logits=self.layers(observations).masked_fill(~masks, -1e9)).logits
+
+
+class Saturated(Mlp):
+    def forward(self, observations, masks):
+        return (self.layers(observations) - 15).sigmoid()
+
+
+class Explores(Mlp):
+    def forward(self, observations, masks):
+        return self.layers(observations) * (-1 if random.random() < 0.001 else 1)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("make", "suffixes"),
+    [
+        (WholeLstm, ".onnx"),
+        (WithCategorical, ".onnx"),
+        (lambda: torch.compile(Mlp(), backend="eager"), ".onnx"),
+        (lambda: nn.DataParallel(Lstm()), ".onnx"),
+        (lambda: nn.Sequential(nn.Linear(75, 12)), ".onnx"),
+        (Saturated, ".onnx .policy"),  # by how onnxruntime rounds on this CPU
+        (Explores, ".policy"),
+    ],
+)
+def test_the_file_plays_the_moves_of_the_module_as_it_was_at_the_end(here, make, suffixes):
+    torch.manual_seed(0)
+    module = make()
+
+    def learn(task):
+        task.report(module)
+        for parameter in module.parameters():
+            parameter.data += 0.2 * torch.randn_like(parameter)
+        return module
+
+    file = train(learn, STORMY, 9, out="run", settings=QUICK).model
+    assert file.suffix in suffixes
+    scores = []
+    for agent in (module, file):
+        random.seed(0)
+        scores.append(evaluate({"it": agent}, STORMY, range(200))["it"].scores)
+    assert np.mean(scores[0] == scores[1]) >= 0.98
+    if file.suffix == ".onnx":
+        weights = torch.load("run/weights.pt")
+        assert all(map(torch.equal, weights.values(), module.state_dict().values()))
+        assert not any(name.startswith(("module.", "_orig_mod.")) for name in weights)
+
+
+@pytest.mark.slow
+def test_a_graph_is_traced_again_if_more_than_the_weights_have_changed(here):
+    class Scaled(Mlp):
+        sign = 1
+
+        def forward(self, observations, masks):
+            return self.layers(observations) * self.sign
+
+    def learn(task):
+        task.report(module)
+        module.sign = -1
+        return module
+
+    module = Scaled()
+    file = train(learn, STORMY, 9, out="run", settings=QUICK).model
+    live, stored = evaluate([module, file], STORMY, range(30)).values()
+    assert (file.suffix, stored.scores.tolist()) == (".onnx", live.scores.tolist())
+
+
+@pytest.mark.slow
+def test_export_onnx_does_what_a_run_does(here):
+    module = nn.Linear(load_game(STORMY, observation="table").observation_space.shape[0], 12)
+    export_onnx(module, STORMY, "a.onnx", options={"wake_at": 9}, observation="table")
+    live, stored = evaluate([module, "a.onnx"], STORMY, range(30), {"wake_at": 9}, observation="table").values()
+    assert (stored.scores.tolist(), stored.caveat, module.training) == (live.scores.tolist(), None, True)
+    with pytest.raises(InputError, match="draws random numbers"):
+        export_onnx(Explores(), STORMY, "b.onnx")
+    assert not Path("b.onnx").exists()
+
+
+def test_a_file_without_masks_is_an_agent(here):
+    plain, stored = evaluate(
+        [by_hand(change=lambda model: model.graph.input.pop()), "a.onnx"], STORMY, range(9)
+    ).values()
+    assert plain.scores.tolist() == stored.scores.tolist()
+
+
+def plus(model, nodes, constants):
+    """The scores, plus what these nodes call `extra`."""
+    model.graph.node[0].output[0] = "plain"
+    model.graph.initializer.extend(numpy_helper.from_array(np.array(value), name) for name, value in constants.items())
+    model.graph.node.extend([*nodes, helper.make_node("Add", ["plain", "extra"], ["scores"])])
+
+
+def endless(model):
+    def scalar(name, kind):
+        return helper.make_tensor_value_info(name, kind, [])
+
+    kinds = {"go": TensorProto.BOOL, "sum": TensorProto.FLOAT}
+    inputs = [scalar("turn", TensorProto.INT64), *(scalar(name, kind) for name, kind in kinds.items())]
+    nodes = [helper.make_node("Identity", [name], [f"next_{name}"]) for name in kinds]
+    body = helper.make_graph(nodes, "body", inputs, [scalar(f"next_{name}", kind) for name, kind in kinds.items()])
+    loop = helper.make_node("Loop", ["", "true", "zero"], ["extra"], body=body)
+    plus(model, [loop], {"true": True, "zero": np.float32(0)})
+
+
+def swelling(model):
+    nodes = [helper.make_node("ConstantOfShape", ["shape"], ["big"]), helper.make_node("ReduceSum", ["big"], ["extra"])]
+    plus(model, nodes, {"shape": [2**29]})
+
+
+def sparse(model):
+    values, places = (
+        numpy_helper.from_array(np.ones(1, np.float32), "big"),
+        numpy_helper.from_array(np.zeros(1, np.int64)),
+    )
+    model.graph.sparse_initializer.append(helper.make_sparse_tensor(values, places, [2**29]))
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [(endless, "limit of 0.3 seconds"), (swelling, "limit of 1,024 MiB"), (sparse, "limit of 256")],
+)
+def test_a_file_that_asks_too_much_is_refused(here, monkeypatch, change, message):
+    if change is endless:
+        monkeypatch.setattr("solitaire_agents.model_files.onnx_limits.MAX_SECONDS", 0.3)
+    by_hand(change=change)
+    assert message in refusal("bench", "--env", STORMY, "--agent", "a.onnx")

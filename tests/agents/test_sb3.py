@@ -14,13 +14,14 @@ from helpers import DECK, OUR_IDS, SCOUNDREL, STORMY, assert_same, refusal, succ
 pytest.importorskip("sb3_contrib")
 
 import torch
-from sb3_contrib import MaskablePPO, RecurrentPPO
+from sb3_contrib import ARS, MaskablePPO, RecurrentPPO
 from sb3_contrib.common.maskable.utils import get_action_masks
 from stable_baselines3 import DQN
 from stable_baselines3.common.env_checker import check_env
 from stable_baselines3.common.env_util import make_vec_env
-from stable_baselines3.common.vec_env import DummyVecEnv, SubprocVecEnv, VecNormalize
+from stable_baselines3.common.vec_env import DummyVecEnv, SubprocVecEnv, VecFrameStack, VecNormalize
 
+from solitaire_agents import Task
 from solitaire_core import ActionSampler, InputError, load_game
 from solitaire_core.sb3 import SolitaireVecEnv
 from solitaire_experiments import benchmark, evaluate, train
@@ -128,20 +129,21 @@ def test_without_the_callback_the_error_names_it(here):
     [(MaskablePPO, "MlpPolicy", ".onnx"), (DQN, "MlpPolicy", ".onnx"), (RecurrentPPO, "MlpLstmPolicy", ".zip")],
 )
 def test_an_entry_plays_as_the_models_own_predict_does(here, algorithm, policy, suffix):
-    models = []
-
     def learn(task):
         envs = VecNormalize(task.make_sb3_envs(4, on_illegal="ignore"))
-        models.append(algorithm(policy, envs, seed=0, **({"buffer_size": 99} if algorithm is DQN else {"n_steps": 32})))
-        return models[0].learn(task.budget, callback=task.sb3_callback())
+        model = algorithm(policy, envs, seed=0, **({"buffer_size": 99} if algorithm is DQN else {"n_steps": 32}))
+        model.learn(task.budget, callback=task.sb3_callback()).save(here / "own.zip")
+        envs.save(here / "statistics.pkl")
+        return model
 
     (run,) = benchmark(learn, "open", steps=256, out="entry", envs=["Stormy-v0"], seeds=1).runs
     assert run.policy.endswith(suffix)
+    model, envs = algorithm.load("own.zip"), VecNormalize.load("statistics.pkl", SolitaireVecEnv(STORMY))
     games, state = load_game(STORMY).deal(range(1_000_000, 1_000_050)), None
     while not games.over.all():
         observations, masks = games.observe()
         more = {"action_masks": masks} if algorithm is MaskablePPO else {}
-        actions, state = models[0].predict(models[0].env.normalize_obs(observations), state, deterministic=True, **more)
+        actions, state = model.predict(envs.normalize_obs(observations), state, deterministic=True, **more)
         games.step(actions)
     assert np.array_equal(run.scores[:50], games.scores)
 
@@ -152,3 +154,105 @@ def test_ppo_trains_on_another_observation_and_leaves_the_process_as_it_was(here
     assert (np.float32(1e-39) * np.float32(1.5) > 0, torch.get_num_threads()) == (True, threads)
     (result,) = json.loads(succeeds("bench", "--env", STORMY, "--agent", "run/model.zip", "--deals", "0:2", "--json"))
     assert result["observation"] == "table"
+
+
+def played_by_its_env(model, wrap, frozen=lambda envs: envs):
+    """The first game of each row, through the library's own wrappers."""
+    envs = frozen(wrap(SolitaireVecEnv(STORMY, 20)))
+    envs.seed(1_100_000)
+    observations, scores = envs.reset(), {}
+    while len(scores) < 20:
+        actions, _ = model.predict(observations, action_masks=get_action_masks(envs), deterministic=True)
+        observations, _, dones, infos = envs.step(actions)
+        scores = {row: infos[row]["score"] for row in np.flatnonzero(dones)} | scores
+    return [scores[row] for row in range(20)]
+
+
+@pytest.mark.parametrize("is_reloaded", [False, True])
+def test_a_model_carries_its_normalization_and_its_frames(here, is_reloaded):
+    def wrap(envs):
+        return VecFrameStack(VecNormalize(envs), 3)
+
+    def learn(task):
+        model = MaskablePPO("MlpPolicy", wrap(task.make_sb3_envs(8)), n_steps=16, n_epochs=1, seed=0)
+        model.learn(task.budget, callback=task.sb3_callback())
+        model.save(task.folder / "best.zip")
+        model.get_vec_normalize_env().save(task.folder / "statistics.pkl")
+        return MaskablePPO.load(task.folder / "best.zip") if is_reloaded else model
+
+    def frozen(envs):
+        envs.venv = VecNormalize.load("run/statistics.pkl", envs.venv.venv)
+        envs.venv.training = False
+        return envs
+
+    file = train(learn, STORMY, 256, out="run", settings={"eval_deals": 2, "evaluations": 1}).model
+    assert dev_scores(file) == played_by_its_env(MaskablePPO.load("run/best.zip"), wrap, frozen)
+
+
+class MaskedDqn(DQN):
+    sign = 1
+
+    def predict(self, observation, state=None, episode_start=None, deterministic=False, action_masks=None):
+        values = self.sign * self.q_net(torch.as_tensor(observation)).detach().numpy()
+        masks = get_action_masks(self.env) if action_masks is None else action_masks
+        return np.where(masks, values, -np.inf).argmax(axis=1), state
+
+
+class ContraryDqn(MaskedDqn):
+    sign = -1
+
+
+@pytest.mark.parametrize(("algorithm", "suffix"), [(MaskedDqn, ".zip"), (ContraryDqn, ".policy")])
+def test_a_model_is_stored_with_its_own_predict(here, algorithm, suffix):
+    model = algorithm("MlpPolicy", SolitaireVecEnv(STORMY), buffer_size=9, seed=0)
+    file = train(lambda task: model, STORMY, out="run", settings={"eval_deals": 2}).model
+    assert (file.suffix, dev_scores(file)) == (suffix, played_by_its_env(model, lambda envs: envs))
+
+
+def test_ars_is_stored(here):
+    model = ARS("LinearPolicy", SolitaireVecEnv(STORMY), zero_policy=False)
+    file = train(lambda task: model, STORMY, out="run", settings={"eval_deals": 2}).model
+    assert (file.suffix, dev_scores(file)) == (".zip", dev_scores(model))
+
+
+class Stopped(BaseException):
+    pass
+
+
+def resumed(learn, steps, stop_at):
+    settings = {"eval_deals": 2, "evaluations": 1, "checkpoint_seconds": 0}
+    offer = Task.checkpoint
+
+    def stop(task, state):
+        offer(task, state)
+        if task.steps >= stop_at:
+            raise Stopped
+
+    with mock.patch.object(Task, "checkpoint", stop), pytest.raises(Stopped):
+        train(learn, STORMY, steps, out="run", settings=settings)
+    return train(learn, STORMY, steps, out="run", settings=settings)
+
+
+@pytest.mark.parametrize("resets", [False, True])
+def test_a_resumed_learner_that_learns_in_phases_keeps_them_all(here, resets):
+    def learn(task):
+        model = MaskablePPO("MlpPolicy", task.make_sb3_envs(8), n_steps=8, n_epochs=1)
+        while task.steps < task.budget:
+            model.learn(128, callback=task.sb3_callback(), reset_num_timesteps=resets)
+        (task.folder / "updates").write_text(str(next(iter(model.policy.optimizer.state.values()))["step"].item()))
+        return model
+
+    resumed(learn, 640, stop_at=192)
+    assert float((here / "run/updates").read_text()) == 640 / 64
+
+
+def test_a_resumed_dqn_keeps_its_replay_buffer(here):
+    def learn(task):
+        model = DQN("MlpPolicy", task.make_sb3_envs(4, on_illegal="ignore"), buffer_size=1000, learning_starts=40)
+        model.learn(task.budget, callback=task.sb3_callback())
+        buffer = model.replay_buffer
+        assert buffer.size() * 4 >= task.budget - 4
+        assert buffer.observations[: buffer.size()].any(axis=2).all()
+        return model
+
+    assert resumed(learn, 192, stop_at=128).steps == 192

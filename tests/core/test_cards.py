@@ -6,7 +6,7 @@ import pytest
 
 from helpers import DECK, RANKS, SCOUNDREL, STORMY
 from solitaire_core import InputError
-from solitaire_core.text.cards import read_deck
+from solitaire_core.cards import read_deck
 
 ORDER = DECK[::-1]
 TEXT = " ".join(ORDER)

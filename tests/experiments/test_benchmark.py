@@ -57,7 +57,7 @@ def test_intervals_cover_with_five_seeds(seed_spread, deal_spread):
 
 def test_an_entry_holds_its_runs_and_goes_on_from_them(entry):
     assert (entry.partial, len(entry.win_rates["Scoundrel-v0"]), entry.runs[0].scores.shape) == (True, 2, (20_000,))
-    assert set(entry.curves()[0]) == {"env", "seed", "steps", "cpu_seconds", "win_rate"}
+    assert set(entry.curves()[0]) == {"env", "seed", "steps", "cpu_seconds", "win_rate", "mean_score", "regret"}
     assert "def learn(task)" in (entry.folder / "source.txt").read_text()
     kept, lost = sorted(entry.folder.glob("runs/*.npz"))
     stamp = kept.stat().st_mtime_ns
@@ -66,7 +66,7 @@ def test_an_entry_holds_its_runs_and_goes_on_from_them(entry):
     assert (kept.stat().st_mtime_ns, again.runs[1].scores.tolist()) == (stamp, entry.runs[1].scores.tolist())
     low, high = again.compare(entry)["Scoundrel-v0"].ci95
     assert low < 0 < high
-    with pytest.raises(InputError, match="differs in track"):
+    with pytest.raises(InputError, match="track is model-free-1M there"):
         benchmark(learn, "model-free-10M", out=entry.folder, **ONLY)
 
 
@@ -84,7 +84,7 @@ def test_a_curve_over_cpu_time_ends_at_the_means_of_its_seeds_last_points():
     entry = load_entry("alphazero", "open")
     last_points = [run.curve[-1] for run in entry.runs_on("Scoundrel-v0")]
     means = np.mean([(point["cpu_seconds"], point["win_rate"]) for point in last_points], axis=0)
-    assert entry.plot(beside=[]).axes[0].lines[0].get_xydata()[-1] == pytest.approx(means)
+    assert entry.plot(beside=[], x="cpu_seconds").axes[0].lines[0].get_xydata()[-1] == pytest.approx(means)
 
 
 @pytest.mark.parametrize(

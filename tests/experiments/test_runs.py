@@ -291,10 +291,10 @@ def test_nor_can_other_processes_play_uncounted(here):
 
 def test_illegal_moves_are_counted_and_the_task_says_where_to_work(here, capsys):
     def learn(task):
-        assert (task.env_id, task.device, task.folder.resolve().parent.name) == ("Scoundrel-v0", "cuda:3", "runs")
+        assert (task.env_id, task.device, task.folder.resolve().parent.name) == ("Scoundrel-v0", "cpu:0", "runs")
         return lambda observations, masks: masks.argmin(axis=1)
 
-    entry = benchmark(learn, "model-free-1M", out="entry", envs=[SCOUNDREL], seeds=1, device="cuda:3")
+    entry = benchmark(learn, "model-free-1M", out="entry", envs=[SCOUNDREL], seeds=1, device="cpu:0")
     assert "2,000 of 2,000 games on dev by illegal moves" in capsys.readouterr().err
     assert "20,000" in repr(entry).splitlines()[-1]
 

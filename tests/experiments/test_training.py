@@ -57,7 +57,7 @@ def test_a_run_records_itself_keeps_its_last_and_is_never_overwritten(here):
     succeeds(*TD, "--out", "run")
     about, points = (json.loads((here / "run" / name).read_text()) for name in ("run.json", "curve.json"))
     assert (about["version"], about["settings"]["batch_size"], about["versions"]["numpy"]) == (
-        2,
+        3,
         512,
         np.__version__,
     )

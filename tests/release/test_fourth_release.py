@@ -61,7 +61,8 @@ def test_a_stopped_run_goes_on_with_its_curve_metrics_and_settings(expected, nam
     assert points[: len(before["points"])] == before["points"]
     assert before["points"][-1]["steps"] < points[-1]["steps"] == 640
     assert (folder / "metrics.csv").read_text().startswith(metrics)
-    assert about["settings"].items() <= json.loads((folder / "run.json").read_text())["settings"].items()
+    settings = json.loads((folder / "run.json").read_text())["settings"]
+    assert all(settings[key] == value for key, value in about["settings"].items() if key != "config")  # once a repr
 
 
 def test_a_sweep_keeps_every_cell(expected):

@@ -216,24 +216,24 @@ def collect(
 
 def learn(
     task: Task,
-    num_envs: int = 128,
-    rollout_steps: int = 64,
+    num_envs: int = 256,
+    rollout_steps: int = 32,
     envs_per_batch: int = 32,
     epochs: int = 1,
     widths: tuple[int, ...] = (128, 96, 64),
     activation: Literal["silu", "relu"] = "silu",
     cell: Literal["gru", "count", "gru+count", "frames", "linear", "none"] = "gru",
-    memory_size: int = 64,
+    memory_size: int = 96,
     optimizer: str = "soap",
-    learning_rate: float = 4e-3,
-    weight_decay: float = 0.02,
-    gae_lambda: float = 0.95,
+    learning_rate: float = 7e-3,
+    weight_decay: float = 0.06,
+    gae_lambda: float = 0.8,
     clip_range: float = 0.2,
-    value_weight: float = 5.0,
-    entropy_weight: float = 0.03,
+    value_weight: float = 15.0,
+    entropy_weight: float = 0.04,
     final_entropy_weight: float = 0.0,
     shaping_half_life: int = 1_500_000,
-    final_shaping: float = 0.3,
+    final_shaping: float = 0.2,
 ) -> RecurrentActorCritic:
     """Recurrent masked PPO. The settings that are not listed are as for `torch-ppo`.
 

@@ -3,6 +3,7 @@
 import traceback
 from pathlib import Path
 
+from solitaire_agents.users_code import watching
 from solitaire_agents.users_code.ownership import is_own_path
 from solitaire_core.errors import InputError
 
@@ -23,12 +24,16 @@ def _is_users(frame: traceback.FrameSummary) -> bool:
     return file.suffix == ".py" or frame.filename.startswith(("<ipython", "<stdin", "<python-input"))
 
 
+def _is_import_machinery(frame: traceback.FrameSummary) -> bool:
+    return frame.filename.startswith("<frozen importlib") or frame.filename == watching.__file__
+
+
 def describe_error(error: BaseException) -> str:
     """The error, and the user's last line before it, or else the line that raised it."""
-    frames = traceback.extract_tb(error.__traceback__)
+    frames = [frame for frame in traceback.extract_tb(error.__traceback__) if not _is_import_machinery(frame)]
     shown = [frame for frame in frames if _is_users(frame)] or frames
     words = f"{type(error).__name__}: {error}"
-    if not shown or shown[-1].filename.startswith("<frozen"):
+    if not shown or (isinstance(error, ImportError) and not _is_users(shown[-1])):
         return words
     return f"{words} ({Path(shown[-1].filename).name}, line {shown[-1].lineno})"
 
@@ -44,7 +49,7 @@ def users_traceback(error: BaseException) -> str:
         return error.trace if isinstance(error, CodeError) else ""
     report = traceback.TracebackException.from_exception(error)
     first = next((place for place, frame in enumerate(report.stack) if _is_users(frame)), 0)
-    del report.stack[:first]
+    report.stack[:] = [frame for frame in report.stack[first:] if not _is_import_machinery(frame)]
     report.__notes__ = []  # They follow in the message.
     return "".join(report.format()).rstrip()
 

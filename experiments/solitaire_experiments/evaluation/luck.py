@@ -47,7 +47,7 @@ def find_judge(luck: Any, variant: Variant) -> Agent:
     if variant.game.chance is None:
         raise InputError(f"{variant.game.name} does not describe its chance nodes, so its luck cannot be measured.")
     if luck is True or isinstance(luck, str | os.PathLike):
-        return make_judge(variant, "value" if luck is True else os.fspath(luck))
+        return make_judge(variant, None if luck is True else os.fspath(luck))
     if not hasattr(luck, "action_values"):
         raise InputError(
             f"luck takes True, a network's name or file, or an object with action_values, not {quote(luck)}."

@@ -12,6 +12,7 @@ from solitaire_core.registry import Variant
 from solitaire_core.types import Array, Interval, Json, StrPath
 from solitaire_experiments.evaluation.deal_sets import DealSet, count_winnable
 from solitaire_experiments.evaluation.games import Played
+from solitaire_experiments.evaluation.optimum import optimum_of
 from solitaire_experiments.reports import results as tables
 from solitaire_experiments.reports.results import ResultRow
 from solitaire_experiments.reports.stats import adjusted_interval, bounded_interval, paired_difference, wilson
@@ -205,7 +206,9 @@ class Results(Mapping[str, AgentResult]):
     def summary(self) -> list[ResultRow]:
         """Each agent's figures as plain values, as `bench --json` prints them."""
         winnable = count_winnable(self._variant, self._deals)
+        optimum = optimum_of(self._variant)
         games = len(self._deals)
+        ceiling = optimum if winnable is None else winnable / games
         best = max(self, key=lambda name: (self[name].adjusted_win_rate or self[name].win_rate, self[name].mean_score))
         rows: list[ResultRow] = []
         for name, result in self.items():
@@ -235,7 +238,7 @@ class Results(Mapping[str, AgentResult]):
                 "difference_ci95": list(to_best.ci95),
                 "score_difference_to_best": to_best.score_difference,
                 "score_difference_ci95": list(to_best.score_ci95),
-                "ceiling": None if winnable is None else winnable / games,
+                "ceiling": ceiling,
                 "share_of_winnable": wins / winnable if winnable else None,
                 "caveat": result.caveat,
                 "env": self._variant.env_id,
@@ -246,6 +249,8 @@ class Results(Mapping[str, AgentResult]):
                 "budget": result.setup["budget"],
                 "version": RESULTS_VERSION,
             }
+            if optimum is not None:
+                row["gap_to_optimum"] = optimum - result.win_rate
             if "prompt_version" in result.setup:
                 row["prompt_version"] = result.setup["prompt_version"]
             if result.judge and result.adjusted_ci95 and result.adjusted_win_rate is not None:

@@ -99,7 +99,8 @@ def evaluate(
     execution = Execution(workers, ray, trust_code=trust_code)
     with trusting(trust_code), redirect_stdout(sys.stderr):  # A policy's module may print as it loads.
         packed = {
-            name: pack_agent(each, name, variant, seed, bool(ray)) for name, each in _by_name(agents, budget).items()
+            name: pack_agent(each, name, variant, seed, bool(ray))
+            for name, each in agents_by_name(agents, budget).items()
         }
     judge = None if luck is False or luck is None else Packed(find_judge(luck, variant))
     if not execution.is_in_this_process:
@@ -117,7 +118,7 @@ def evaluate(
     return Results(variant, deal_set, results)
 
 
-def _by_name(agents: Any, budget: int | None = None) -> Json:
+def agents_by_name(agents: Any, budget: int | None = None) -> Json:
     """Each is a `Description` or a policy. A name that comes again gets a number."""
     is_one = isinstance(agents, str) or callable(agents) or has_act(agents)
     if isinstance(agents, Mapping):
@@ -217,7 +218,7 @@ def play_all(
 def evaluate_here(agent: Any, variant: Variant, deals: DealSet, how: PlaySettings | None = None) -> AgentResult:
     """One agent in this process, on a variant whose id need not be registered here."""
     how = how or PlaySettings()
-    ((name, source),) = _by_name([agent]).items()
+    ((name, source),) = agents_by_name([agent]).items()
     with redirect_stdout(sys.stderr):
         player = pack_agent(source, name, variant, how.seed)
     return play_all(name, Checkpoint(None, player, None, deals, how), variant, LocalPool(1))

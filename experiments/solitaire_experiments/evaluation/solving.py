@@ -100,7 +100,7 @@ def _write(path: Path, about: str, lines: Iterable[object]) -> None:
 
 
 def build_seed_files(folder: Path, pool: Pool) -> None:
-    solvable = [each for each in installed_ids() if kit_of(find_variant(each).game).solver]
+    solvable = [each for each in installed_ids() if _has_verdicts(each)]
     for name, (numbers, purpose) in SETS.items():
         about = f"{name}, for {purpose}. A range leaves out its end."
         _write(folder / f"{name}.txt", about, [f"{numbers.start}:{numbers.stop}"])
@@ -122,3 +122,9 @@ def build_seed_files(folder: Path, pool: Pool) -> None:
                 hardest = sorted(costs, key=lambda deal: (-costs[deal], deal))[:HARD_SIZE]
                 about = f"hard, the winnable test deals of {env_id} that cost the solver most nodes, costliest first."
                 _write(folder / "hard.txt", about, hardest)
+
+
+def _has_verdicts(env_id: str) -> bool:
+    """A solved game has a truer ceiling."""
+    kit = kit_of(find_variant(env_id).game)
+    return kit.solver is not None and kit.solved is None

@@ -15,6 +15,7 @@ from solitaire_core.types import Array, StrPath
 from solitaire_experiments.reports.terminal import plain
 from solitaire_experiments.storage.files import picture_suffix, write_atomically
 
+_MOST_KINDS = 10  # one for each colour
 X_AXES = {"steps": "Moves", "cpu_seconds": "CPU seconds"}
 METRICS = {"win_rate": "Win rate on dev", "mean_score": "Mean score on dev", "regret": "Regret, in points a game"}
 
@@ -86,7 +87,7 @@ def draw_curves(
     legend_below(axes, f"Bands: {' or '.join(sorted(bands))}" if bands else None)
 
 
-def legend_below(axes: Any, title: str | None = None) -> None:
+def legend_below(axes: Any, title: str | None = None, columns: int | None = None) -> None:
     """Inside the axes it would sooner or later cover a line."""
     labels = axes.get_legend_handles_labels()[1]
     if not labels:
@@ -97,11 +98,31 @@ def legend_below(axes: Any, title: str | None = None) -> None:
         loc="upper center",
         bbox_to_anchor=(0.5, 0),
         bbox_transform=under_the_label,
-        ncols=2 if max(map(len, labels)) < 30 else 1,
+        ncols=columns or (2 if max(map(len, labels)) < 30 else 1),
         fontsize="small",
         title_fontsize="small",
         frameon=False,
     )
+
+
+def draw_regrets(title: str, points: Sequence[Any]) -> Figure:
+    """The costliest kinds of mistake. On a log scale, those that fade fall and the rest stay level."""
+    figure, (axes,) = new_figure(8, 5.8)
+    steps = [point["steps"] for point in points]
+    axes.plot(steps, [100 * point["regret"] for point in points], "ko-", markersize=3, label="all kinds")
+    by_kind = {
+        kind: [100 * point["regret_by_kind"].get(kind, 0) for point in points] for kind in points[-1]["regret_by_kind"]
+    }
+    costliest = sorted((kind for kind in by_kind if any(by_kind[kind])), key=lambda kind: -by_kind[kind][-1])
+    for kind in costliest[:_MOST_KINDS]:
+        axes.plot(steps, by_kind[kind], "o-", markersize=3, label=label(kind))
+    axes.set_yscale("symlog", linthresh=0.1, linscale=0.3)
+    axes.set(title=label(title), xlabel="Moves", ylabel=METRICS["regret"])
+    axes.set_xlim(left=0)
+    axes.xaxis.set_major_formatter(EngFormatter(sep=""))
+    axes.yaxis.set_major_formatter("{x:g}")
+    legend_below(axes, columns=2)
+    return figure
 
 
 def draw_scores(title: str, scores: Mapping[str, Any]) -> Figure:

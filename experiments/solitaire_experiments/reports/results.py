@@ -43,6 +43,7 @@ class ResultRow(TypedDict):
     seed: int
     budget: int | None
     version: int
+    gap_to_optimum: NotRequired[float]
     prompt_version: NotRequired[int]
     adjusted_win_rate: NotRequired[float]
     adjusted_ci95: NotRequired[list[float]]
@@ -78,6 +79,7 @@ def _cells(row: ResultRow) -> dict[str, str | None]:
         "Less luck": percent(row["adjusted_win_rate"], row["adjusted_ci95"]) if "judge" in row else None,
         "To best": _to_best(row),
         "Of winnable": None if row["share_of_winnable"] is None else f"{row['share_of_winnable']:.1%}",
+        "Gap to optimum": f"{100 * row['gap_to_optimum']:.1f}" if "gap_to_optimum" in row else None,
         "Score": with_margin(row["mean_score"], row["score_ci95"]),
         **{header: f"{count:,}" if count else None for header, count in counts.items()},
         "Games/s": f"{speed:,.0f}" if speed >= 10 else f"{speed:.2f}",
@@ -97,7 +99,9 @@ def _notes(summary: list[ResultRow], with_caveats: bool) -> list[str]:
         notes.append(f"Luck is judged by {first['judge']}, and is taken out of the differences too.")
     if len(summary) > 2:
         notes.append("The best was picked on these deals, so a narrow gap to it may be chance, even clear of zero.")
-    if first["ceiling"] is not None:
+    if "gap_to_optimum" in first:
+        notes.append(f"Ceiling: the best fair play wins {first['ceiling']:.2%} of all deals.")
+    elif first["ceiling"] is not None:
         ceiling = wilson_percent(round(first["ceiling"] * first["games"]), first["games"], 2)
         notes.append(f"Ceiling: the solver, which sees every card, wins {ceiling}.")
     return notes + [f"Note: {row['caveat']}" for row in summary if row["caveat"] and with_caveats]

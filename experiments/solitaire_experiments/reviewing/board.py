@@ -1,6 +1,6 @@
 """A position as HTML: the game's own table, with a button for each legal move."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from html import escape
 from pathlib import Path
 
@@ -27,8 +27,9 @@ def board(
     with_moves: bool = True,
     played_mark: str = "played",
     at_table: bool = False,
+    labels: Mapping[str, int] | None = None,
 ) -> str:
-    """With `values`, each move shows its chance to win. Only a live board's moves can be pressed."""
+    """With `values`, each move shows its chance to win. `labels` say who plays which. A live board's can be pressed."""
     variant = variant_of(position)
     view = position.view(0)
     repeated = variant.markup.REPEATED
@@ -40,6 +41,7 @@ def board(
             return ""
         words = moves[action]
         marks = [played_mark] if action == played else []
+        marks += [name for name, labelled in (labels or {}).items() if labelled == action]
         parts = f"<b>{label}</b><small>{escape(words.partition(': ')[2])}</small>"
         if values is not None:
             if values[action] == np.nanmax(values):

@@ -32,7 +32,7 @@ def export_positions(
     options: Options | None = None,
     seed: int = 0,
     *,
-    judge: StrPath = "value",
+    judge: StrPath | None = None,
     observation: str | None = None,
     reward: str = "win",
     trust_code: bool = False,
@@ -47,7 +47,7 @@ def export_positions(
         deals = EXPORT_DEALS
     with trusting(trust_code):
         games = find_games(source, env_id, deals, options, seed, observation)
-    return export_records(Path(path), games, os.fspath(judge), reward)
+    return export_records(Path(path), games, judge and os.fspath(judge), reward)
 
 
 def check_export(path: Path, reward: str) -> None:
@@ -60,7 +60,7 @@ def check_export(path: Path, reward: str) -> None:
         raise InputError(f"{path} exists, and is no export of positions, so it is left alone.") from None
 
 
-def export_records(path: Path, records: list[GameRecord], judge: str, reward: str = "win") -> int:
+def export_records(path: Path, records: list[GameRecord], judge: str | None, reward: str = "win") -> int:
     variant = records[0].variant
     if any(record.variant != variant for record in records) or not any(record.actions for record in records):
         raise InputError("An export takes games of one id under the same rule options, with at least one move.")
@@ -85,6 +85,7 @@ def export_records(path: Path, records: list[GameRecord], judge: str, reward: st
     arrays = {name: np.concatenate([part[name] for part in parts])[order] for name in parts[0]}
     arrays |= {"won": won[arrays["games"]], "scores": scores[arrays["games"]]}
     about = {**variant.stored(), "judge": agent.name, "reward": reward, "deals": [each.deal for each in records]}
+    about["players"] = [each.player for each in records]
     write_atomically(path, pack_archive("positions", VERSION, about, True, **arrays))
     return len(order)
 

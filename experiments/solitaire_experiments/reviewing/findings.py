@@ -14,12 +14,13 @@ from solitaire_experiments.storage.records import NO_MOVE, GameRecord
 REVIEW_VERSION = 1
 BLUNDER = 0.03
 EXAMPLES = 3
+EXACT_JUDGE = "optimal"
 _NOTICEABLE = 1e-6
 _WORTH_SHOWING = 0.0005  # Less prints as 0.0 points.
 
 
 class GameReview:
-    """One game. The arrays have an entry for each move, and all chances are the network's estimates."""
+    """One game. The arrays have an entry for each move, and the chances are its judge's."""
 
     chances: Array
     """The chance to win before each move."""
@@ -188,10 +189,11 @@ class Findings:
 
     def summary(self) -> Json:
         """Everything as plain values, as `review --json` prints it."""
+        whose = "exact" if self.judges == EXACT_JUDGE else "the network's estimates"
         return {
             "version": REVIEW_VERSION,
             "judge": self.judges,
-            "note": "Chances are the network's estimates. Only solver_hindsight sees every card.",
+            "note": f"Chances are {whose}. Only solver_hindsight sees every card.",
             "lost_per_game": self.lost_per_game,
             "lost_per_move": self.lost_per_move,
             "mistakes": [asdict(mistake) for mistake in self.mistakes],

@@ -10,7 +10,7 @@ from solitaire_experiments.reports.tables import html_table
 from solitaire_experiments.reviewing.board import STATIC, board, style_sheet
 from solitaire_experiments.reviewing.findings import Findings, GameReview
 from solitaire_experiments.reviewing.narration import describe_move, tell_step
-from solitaire_experiments.reviewing.report import costliest, overview, title_of, verdict, where, whose_estimates
+from solitaire_experiments.reviewing.report import costliest, overview, title_of, verdict, where, whose_chances
 from solitaire_experiments.storage.records import replay
 
 _MARK_WIDTH = 8  # Both are percentages of the graph on a narrow phone.
@@ -85,7 +85,7 @@ def game_section(game: GameReview, title: str, place: int = 0, controls: str = "
         for move in costliest(game, 5)
     )
     shown = [
-        *(notes or [whose_estimates(game.judge), game.caveat or ""]),
+        *(notes or [whose_chances(game.judge), game.caveat or ""]),
         f"Hindsight. {game.hindsight['words']}" if game.hindsight else "",
     ]
     result = verdict_words({"won": game.won, "score": game.score}) if game.over else "Not over"

@@ -10,7 +10,7 @@ import numpy as np
 from solitaire_core.types import Json
 from solitaire_experiments.reports.stats import percent, wilson_percent
 from solitaire_experiments.reports.terminal import plain, text_table
-from solitaire_experiments.reviewing.findings import Findings, GameReview
+from solitaire_experiments.reviewing.findings import EXACT_JUDGE, Findings, GameReview
 from solitaire_experiments.reviewing.narration import describe_move
 
 _GRAPH_WIDTH = 72
@@ -21,7 +21,9 @@ def wrap(text: str, indent: str = "") -> str:
     return textwrap.fill(plain(text), 80, subsequent_indent=indent, break_long_words=False, break_on_hyphens=False)
 
 
-def whose_estimates(judge: str) -> str:
+def whose_chances(judge: str) -> str:
+    if judge == EXACT_JUDGE:
+        return "Chances are exact, for the best play from what the player could know."
     return f"Chances are estimates by the network {judge}, from what the player could know."
 
 
@@ -37,10 +39,10 @@ def verdict(game: GameReview) -> str:
         ending += f": the player {game.record.ending}"
     terms = [game.opening, game.opening_luck, game.luck.sum(), -game.given_up.sum(), game.revisions.sum()]
     opening, deal, cards, mistakes, revisions = _rounded_to_their_sum(terms)
+    revised = "" if game.judge == EXACT_JUDGE else f", and the judge revised its own view by {revisions:+.1f}"
     return (
         f"{ending}. The chance to win began at {opening:.1f}%. The opening deal brought {deal:+.1f} points, and later "
-        f"cards {cards:+.1f}. Mistakes gave up {abs(mistakes):.1f}, and the judge revised its own view by "
-        f"{revisions:+.1f}. That makes {game.curve[-1]:.1%}."
+        f"cards {cards:+.1f}. Mistakes gave up {abs(mistakes):.1f}{revised}. That makes {game.curve[-1]:.1%}."
     )
 
 
@@ -69,7 +71,7 @@ def short_review(game: GameReview, mistakes: int = 3) -> list[str]:
         lines.append(
             wrap(f'  Move {place + 1}, {chances}: {game.kinds[place]}. Played "{played}". Best was "{best}".', "    ")
         )
-    notes = [whose_estimates(game.judge), game.caveat, game.hindsight and game.hindsight["words"]]
+    notes = [whose_chances(game.judge), game.caveat, game.hindsight and game.hindsight["words"]]
     return lines + [wrap(note) for note in notes if note]
 
 
@@ -132,7 +134,7 @@ def overview(review: Findings) -> tuple[str, list[str], list[list[str]], list[st
     ]
     notes = [
         f"In all, a game gives up {100 * review.lost_per_game:.1f} points of the chance to win.",
-        whose_estimates(review.judges),
+        whose_chances(review.judges),
     ]
     if len(players := dict.fromkeys(game.record.player for game in games)) > 1:
         notes.append(f"This pools {len(players)} players. Review one's own folder to see its mistakes alone.")
@@ -144,7 +146,9 @@ def overview(review: Findings) -> tuple[str, list[str], list[list[str]], list[st
     if verdicts := Counter(game.hindsight["verdict"] for game in games if game.hindsight):
         share = f"{verdicts['winnable']:,} of the {verdicts.total():,} deals"
         notes.append(f"In hindsight the solver, which sees every card, can win {share} lost.")
-    return f"{variants}: {_tally(games)}", ["Kind of mistake", "Points lost a game", "Times a game"], rows, notes
+    player = next(iter(players)) if len(players) == 1 else None
+    subject = f"{player} on {variants}".replace("\n", " ") if player else variants
+    return f"{subject}: {_tally(games)}", ["Kind of mistake", "Points lost a game", "Times a game"], rows, notes
 
 
 def report(review: Findings) -> str:

@@ -8,23 +8,24 @@ from typing import Any
 
 import numpy as np
 
-from solitaire_agents.factory import make_judge
-from solitaire_agents.kit import kit_of
+from solitaire_agents.factory import make_review_judge
 from solitaire_agents.model_files.trust import trusting
 from solitaire_agents.value.agent import ValueAgent
 from solitaire_core.deals import derive
 from solitaire_core.types import Array, Options, StrPath
 from solitaire_experiments.evaluation.luck import expected_values
+from solitaire_experiments.evaluation.optimum import optimum_of
+from solitaire_experiments.parallel.execution import Execution
 from solitaire_experiments.reports.progress import progress
-from solitaire_experiments.reviewing.findings import Findings, GameReview
+from solitaire_experiments.reviewing.findings import EXACT_JUDGE, Findings, GameReview
+from solitaire_experiments.reviewing.kinds import ILLEGAL_MOVE, kinds_of_mistakes
 from solitaire_experiments.reviewing.page import whole_page
 from solitaire_experiments.reviewing.report import report
 from solitaire_experiments.reviewing.sources import batches, find_games
 from solitaire_experiments.storage.files import write_atomically
 from solitaire_experiments.storage.records import GameRecord, Step, replay
 
-REVIEW_REACH = 6
-"""The most unseen cards at which a review's values are exact. `value` itself has time for five."""
+_GAMES_AT_ONCE = 10  # With more, the search's table would forget an endgame between one move and the next.
 _DOUBTFUL_GAP = 0.04
 _MORE_DRAWS = 512
 
@@ -47,31 +48,36 @@ def review(
     options: Options | None = None,
     seed: int = 0,
     *,
-    judge: StrPath = "value",
+    judge: StrPath | None = None,
     observation: str | None = None,
+    workers: int | None = 1,
     trust_code: bool = False,
 ) -> Review:
-    """The mistakes and the luck in some games, as a network estimates them.
+    """The mistakes and the luck in some games, as a judge sees them.
 
     `source` is a record, a folder of them, or a list of those. With `env_id` it is instead an agent, as `evaluate`
-    takes, which plays `deals` (by default the first 1,000 of `dev`). `judge` is a network's name or file, and
-    `observation` is what the agent sees. `trust_code` is as for `evaluate`.
+    takes, which plays `deals` (by default the first 1,000 of `dev`). `judge` is a network's name or file. By default
+    it is `value`, or `optimal` in a game that is solved. `observation` is what the agent sees. `workers` and
+    `trust_code` are as for `evaluate`.
     """
     with trusting(trust_code):
         games = find_games(source, env_id, deals, options, seed, observation)
-    return review_records(games, os.fspath(judge))
+    return review_records(games, judge and os.fspath(judge), Execution(workers))
 
 
-def review_records(records: list[GameRecord], judge: str = "value") -> Review:
+def review_records(records: list[GameRecord], judge: str | None = None, execution: Execution | None = None) -> Review:
     reviews: dict[int, GameReview] = {}
-    with progress("Reviewing", len(records)) as advance:
-        for places in batches(records):
-            batch = [records[place] for place in places]
-            agent = make_judge(batch[0].variant, judge)
-            agent.reach = REVIEW_REACH
-            reviews.update(zip(places, _review_batch(batch, agent), strict=True))
+    parts = list(batches(records, _GAMES_AT_ONCE))
+    tasks = ([records[place] for place in places] for places in parts)
+    with progress("Reviewing", len(records)) as advance, (execution or Execution()).pool() as pool:
+        for places, reviewed in zip(parts, pool.run(_review_task, judge, tasks, len(parts)), strict=True):
+            reviews.update(zip(places, reviewed, strict=True))
             advance(len(places))
     return Review([reviews[place] for place in range(len(records))])
+
+
+def _review_task(judge: str | None, records: list[GameRecord]) -> list[GameReview]:
+    return _review_batch(records, make_review_judge(records[0].variant, judge))
 
 
 def _review_batch(records: list[GameRecord], judge: ValueAgent) -> list[GameReview]:
@@ -98,18 +104,8 @@ def _judge_step(step: Step, number: int, judge: ValueAgent) -> dict[str, Array]:
         observations, masks = step.before.observe()
         values = judge.action_values(observations)
         is_legal = masks[np.arange(count), step.actions]
-        name_mistakes = kit_of(game).mistakes
-        if name_mistakes:
-            kinds[:] = name_mistakes(
-                judge.variant.options | game.layout.named(observations), np.maximum(step.actions, 0), values
-            )
-        else:
-            names = game.names_of_actions
-            best = np.nanargmax(values, axis=1)
-            kinds[:] = [
-                f'chose "{names[own]}" over "{names[better]}"' for own, better in zip(step.actions, best, strict=True)
-            ]
-        kinds[~is_legal] = "made an illegal move"
+        kinds[:] = kinds_of_mistakes(judge.variant, observations, np.maximum(step.actions, 0), values)
+        kinds[~is_legal] = ILLEGAL_MOVE
 
     # At a real table, the last cards may not all have been turned yet.
     settled = np.flatnonzero(step.dealt.observe()[1].any(axis=1))
@@ -126,6 +122,9 @@ def _judge_step(step: Step, number: int, judge: ValueAgent) -> dict[str, Array]:
             exact = due[judge.is_exact(step.before[due])]  # There the move's own value is the mean over the cards.
             luck[exact] = chances[exact] - values[exact, step.actions[exact]]
             due = np.setdiff1d(due, exact)
+        elif judge.name == EXACT_JUDGE:  # Before any card is turned, the chance is the optimum.
+            luck[due] = chances[due] - optimum_of(judge.variant)
+            due = due[:0]
         keys = derive(number, np.zeros(len(due)))  # A game's review does not depend on what it is reviewed with.
         luck[due] = chances[due] - expected_values(step.afterstates[due], judge, keys)
         if step.before is not None:  # A mean far from the move's own value may be the sample's fault.

@@ -56,10 +56,10 @@ def _check_count(games: int) -> None:
         raise InputError(f"A review takes from 1 to {MAX_GAMES:,} games, not {games:,}.")
 
 
-def batches(records: list[GameRecord]) -> Iterator[list[int]]:
+def batches(records: list[GameRecord], size: int = _GAMES_AT_ONCE) -> Iterator[list[int]]:
     """The places of records that can be replayed side by side."""
     groups: dict[str, list[int]] = {}
     for place, record in enumerate(records):
         groups.setdefault(repr(record.variant), []).append(place)
     for places in groups.values():
-        yield from (places[start : start + _GAMES_AT_ONCE] for start in range(0, len(places), _GAMES_AT_ONCE))
+        yield from (places[start : start + size] for start in range(0, len(places), size))

@@ -10,13 +10,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from solitaire_core.cards import read_cards
 from solitaire_core.deals import check_deal
 from solitaire_core.engine.rows import Setup
 from solitaire_core.errors import InputError, check_choice, check_flag, check_whole, quote
 from solitaire_core.positions.loading import LoadedGame
 from solitaire_core.positions.states import States, deal_states, forfeit, variant_of
 from solitaire_core.registry import Variant, read_variant
-from solitaire_core.text.cards import read_cards
 from solitaire_core.types import Array, Json
 from solitaire_experiments.storage.files import parse_json, read_text, write_atomically
 from solitaire_experiments.storage.migrations import upgrade_record

@@ -3,9 +3,13 @@
 from typing import NotRequired, TypedDict
 
 from solitaire_agents import Agent
+from solitaire_agents.kit import kit_of
+from solitaire_agents.policies.text import TextAgent
 from solitaire_experiments.evaluation.deal_sets import find_deals
 from solitaire_experiments.evaluation.games import PlaySettings
 from solitaire_experiments.evaluation.run import evaluate_here
+from solitaire_experiments.probing.positions import probes_of
+from solitaire_experiments.probing.regret import measure_regret
 from solitaire_experiments.reports.progress import no_progress
 from solitaire_experiments.training.recipe import Recipe
 
@@ -49,6 +53,11 @@ def measure(agent: Agent, recipe: Recipe, steps: int, cpu_seconds: float, is_las
         "mean_score": result.mean_score,
         "illegal_moves": int(result.illegal.sum()),
     }
+    if kit_of(agent.variant.game).has_weights and not isinstance(agent, TextAgent):  # Each answer may cost money.
+        with no_progress():
+            found = measure_regret(agent.name, agent, probes_of(agent.variant), restrictions=recipe.restrictions)
+        point["regret"] = found.regret
+        point["regret_by_kind"] = found.by_kind
     return point
 
 

@@ -196,10 +196,9 @@ def _seeded(seed: int) -> Iterator[None]:
     def seed_torch_once_it_is_there(name: str) -> None:
         nonlocal lacks_torch
         torch: Any = sys.modules.get("torch")
-        if lacks_torch and hasattr(torch, "manual_seed"):
+        if lacks_torch and torch and not getattr(torch.__spec__, "_initializing", False):
             lacks_torch = False
-            torch.default_generator.manual_seed(seed)
-            torch.cuda.manual_seed_all(seed)
+            torch.manual_seed(seed)
 
     with generators_kept(), after_each_import(seed_torch_once_it_is_there):
         seed_generators(seed)
