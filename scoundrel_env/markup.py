@@ -40,6 +40,7 @@ TITLES = {
 }
 OPTIONS = wording.OPTIONS
 RULES = wording.how_to_play
+UNIQUE_CARDS = True
 _MONSTER = {BAREHANDED: "Bare hands", WITH_WEAPON: "With weapon"}
 _MOVES = {"C": _MONSTER, "S": _MONSTER, "D": {EQUIP: "Take it"}, "H": {DRINK: "Drink it"}}
 
@@ -80,6 +81,10 @@ def cards_played(view: View, action: int) -> list[str]:
 def tips(view: View, options: Options, cards: int = DECK_SIZE) -> Iterator[str]:
     suits = {name[-1] for name in view["room"]}
     if view["over"]:
+        if view["won"] and view["score"] > view["health"]:
+            bonus = view["score"] - view["health"]
+            yield f"A win scores your health. You ended on a potion at full health, so its {bonus} is added."
+            return
         yield "A win scores your health. A loss scores it less all the monsters that were left."
         return
     yield f"{wording.goal(options, cards)} Play three cards of this room, in any order. The fourth stays for the next."

@@ -16,6 +16,7 @@ TITLES = {
     "ScoundrelSmall-v0": ("Small Scoundrel", f"A dungeon of only {len(NAMES)} cards, which can be played perfectly.")
 }
 RULES = partial(wording.how_to_play, cards=len(NAMES))
+UNIQUE_CARDS = True
 tips = partial(markup.tips, cards=len(NAMES))
 
 

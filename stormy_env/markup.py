@@ -17,7 +17,7 @@ from solitaire_core.authoring import (
     suit_html,
 )
 from stormy_env import wording
-from stormy_env.render import card_in_hand, dark_mood, sheet_rows, team_tokens
+from stormy_env.render import card_in_hand, dark_is_slain, dark_mood, sheet_rows, team_tokens
 from stormy_env.state import DISCARD, GIVE, GO_NEXT, KEEP, MIDNIGHT, NAMES, TRADE_MAJOR, TRADE_MINOR
 
 STYLE = Path(__file__).with_suffix(".css")
@@ -27,8 +27,14 @@ TITLES = {
 }
 OPTIONS = wording.OPTIONS
 RULES = wording.how_to_play
-PASS = KEEP
 REPEATED = (TRADE_MAJOR, TRADE_MINOR)
+OWNERS = dict(enumerate(NAMES, GIVE)) | {DISCARD: "discarded"}
+PASSES = (KEEP, *range(GO_NEXT, GO_NEXT + len(NAMES)))
+ANSWERS = (*PASSES, TRADE_MAJOR, TRADE_MINOR)
+
+
+def round_of(view: View) -> int:
+    return int(view["round"])
 
 
 def difficulties(usual: Options) -> dict[str, dict[str, Any]]:
@@ -51,7 +57,8 @@ def chores_to_undo(later: View, earlier: View) -> Iterator[str]:
     if later["round"] != earlier["round"] and earlier["phase"] in ("place", "draw"):
         held = [f"{name} {card}" for name, card in zip(NAMES, earlier["held"], strict=True) if card]
         out = [*held, *filter(None, [earlier["card"]]), *earlier["discards"]]
-        yield f"Take out of the deck again: {', '.join(out)}."
+        if out:
+            yield f"Take out of the deck again: {', '.join(out)}."
 
 
 def _pawn_moves(before: View, after: View) -> Iterator[str]:
@@ -111,7 +118,7 @@ def _clock(view: View) -> str:
     for hour in range(1, MIDNIGHT + 1):
         marks.append(f'<text class="hour" {_on_clock(hour, 134)}>{hour}</text>')
         here = [who for who, character in enumerate(view["characters"]) if character and character["hour"] == hour]
-        if hour == dark["hour"] and not here:
+        if hour == dark["hour"] and not here and not dark_is_slain(view):
             eyes = "M-8-3v7M8-3v7" if dark["awake"] else "M-12 1h8M4 1h8"
             spot = f"{piece_attributes('dark', hour)} {_on_clock(hour, 98)}"
             marks.append(f'<g class="dark" {spot}><circle r="20"/><path d="{eyes}"/></g>')
@@ -125,7 +132,7 @@ def _clock(view: View) -> str:
     return f"""<svg viewBox="-156 -156 312 312" role="img" aria-label="{label}"><circle class="face" r="152"/>
 {"".join(marks)}<g class="dark"><circle r="69"/><text y="-44" class="name">The Dark</text>
 <text y="-13" class="tokens" {piece_attributes("tokens", dark["battle_tokens"])}>{dark["battle_tokens"]}</text>
-<text y="18">{dark_mood(view)}</text>
+<text y="18">{dark_mood(view).replace("asleep until", "wakes at")}</text>
 <text y="42" class="team">team: {team_tokens(view)}</text></g></svg>"""
 
 

@@ -37,8 +37,15 @@ def team_tokens(view: View) -> int:
     return sum(character["battle_tokens"] for character in view["characters"] if character)
 
 
+def dark_is_slain(view: View) -> bool:
+    if not view["over"] or not view["dark"]["awake"] or view["dark"]["battle_tokens"]:
+        return False
+    # With nobody left, the last battle was a tie.
+    return any(view["characters"]) or view.get("ties") != "dark_wins"
+
+
 def dark_mood(view: View) -> str:
-    if view["over"] and any(view["characters"]):
+    if dark_is_slain(view):
         return "slain"
     return "awake" if view["dark"]["awake"] else f"asleep until {view['wake_at']}"
 
@@ -89,12 +96,9 @@ def text(view: View, remembers: bool = True) -> str:
             discards = f"Discards: {' '.join(view['discards'])} (the Dark will gain {view['dark_will_gain']})"
             lines += textwrap.wrap(discards, 80, subsequent_indent=" " * 10)
         lines.append(f"Drawn: the {card_words(view['card'])}")
-    whole = [
-        f"Round {view['round']}: {phase_words(view)}",
-        *clock,
-        *lines,
-        *[verdict_words(view)] * view["over"],
-    ]
+    whole = [f"Round {view['round']}: {phase_words(view)}", *clock, *lines]
+    if view["over"]:
+        whole.append(verdict_words(view))
     return "\n".join(line.rstrip() for line in whole)
 
 
@@ -139,7 +143,7 @@ def _draw_clock(canvas: Canvas, view: View) -> None:
         canvas.write(*_on_clock(hour, 134), hour, 16, INK, "mm", True)
         canvas.disc(*_on_clock(hour, 98), 3, "#b3a888")
         here = [who for who, character in enumerate(view["characters"]) if character and character["hour"] == hour]
-        if hour == dark["hour"] and not here:
+        if hour == dark["hour"] and not here and not dark_is_slain(view):
             x, y = _on_clock(hour, 98)
             canvas.disc(x, y, 21, _DARK, _GLOW if dark["awake"] else _CHALK, 3)
             for side in (-7, 7):

@@ -67,6 +67,7 @@ def view(state: Record) -> View:
         "upkeep_due": _members(state["upkeep_due"]),
         "trader": int(state["trader"]) if phase == "trade" else None,
         "wake_at": int(state["wake_at"]),
+        **({"ties": "dark_wins"} if state["dark_wins_ties"] else {}),
         "over": bool(state["over"]),
         "won": bool(state["won"]),
         "score": int(state["score"]),

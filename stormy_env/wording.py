@@ -26,14 +26,15 @@ def how_to_play(options: Options) -> str:
     """The rules in force, as HTML."""
     return f"""<p>To win, your team needs more <b>battle tokens</b> than the Dark when they meet on the clock.</p>
 <p>Each round, cards are drawn until every character has one, or the second joker comes. An ace counts 1.</p><ul>
-<li><b>Give</b> a card to someone who has its suit. They gain that much knowledge.</li>
+<li><b>Give</b> a card to someone who has its suit. They gain that much knowledge. The first joker
+is worth nothing, and may go to anyone who has no card yet.</li>
 <li><b>Discard</b> it, and the Dark gains that many battle tokens.</li>
 <li>After the round, <b>trade</b> three knowledge, of both suits, for a battle token. That frees slots, but
 knowledge that you keep can make a better trade later.</li></ul>
 <p>Knowledge that finds no free slot <b>overflows</b>: it is lost, and each point moves its owner an hour toward the
 Dark. One who lands on a friend is bumped on.</p>
-<p>The Dark starts with {options["dark_start_tokens"]} tokens. At {options["wake_at"]} it wakes,
-and comes an hour nearer each round.
+<p>The Dark starts with {options["dark_start_tokens"]} tokens. It wakes at {options["wake_at"]}, or as soon as it
+fights, and then comes an hour nearer each round.
 In a <b>battle</b> the side with fewer tokens dies, and the other loses that many.
 After a kill the Dark moves on at once. In a <b>tie</b>
 {TIES[options["ties"]]}.</p>

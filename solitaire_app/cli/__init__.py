@@ -37,8 +37,8 @@ class _Command(TyperCommand):
 
 for command in (bench, train, benchmark, verify, solve, play, replay, review, probe, web, sweep, speed):
     app.command(cls=_Command)(command)
-for command in (leaderboard, seeds, references):
-    app.command(cls=_Command, hidden=True)(command)
+for maintainers_command in (leaderboard, seeds, references):
+    app.command(cls=_Command, hidden=True)(maintainers_command)
 
 
 def _print_version(asked: bool) -> None:

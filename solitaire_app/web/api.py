@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from solitaire_app.web import screens, table
+from solitaire_app.web import fixing, screens, table
 from solitaire_app.web.app_game import AppGame
 from solitaire_app.web.new_games import new_game, offer, play_on
 from solitaire_app.web.players import Players
@@ -19,7 +19,7 @@ from solitaire_experiments.storage.files import decode
 from solitaire_experiments.storage.records import GameRecord, parse_record
 
 _REQUESTS = {
-    "watch": ("advance", "undo"),
+    "watch": ("advance",),
     "play": ("move", "undo", "hint"),
     "table": ("move", "undo", "tap", "correct"),
 }
@@ -34,6 +34,15 @@ def _asked(body: bytes) -> Json:
         return {**json.loads(body)}
     except (ValueError, TypeError, RecursionError):
         raise InputError("The request is not a JSON object.") from None
+
+
+def _enter(game: AppGame, asked: Json) -> None:
+    if asked["do"] == "tap":
+        table.tap(game, asked.get("card"))
+    elif "twin" in asked and game.about["mode"] == "table":
+        table.play_card(game, check_whole("action", asked.get("action"), 0, MAX_ACTIONS), asked["twin"])
+    else:
+        game.move(asked.get("action"))
 
 
 class Api:
@@ -80,35 +89,40 @@ class Api:
     def act(self, game_id: str, body: bytes) -> Any:
         asked = _asked(body)
         with self._store.change(game_id) as game:
+            if asked.get("do") == "look" and game.about["mode"] == "watch":
+                moves = len(game.record.actions)
+                earlier = game.after(check_whole("moves", asked.get("moves"), 0, moves))
+                return self._screen(game_id, earlier) | {"recorded": moves}
             if asked.get("revision") != game.revision:
                 raise Stale("The game had moved on in another tab. Here it is as it stands.")
             request = check_choice("request", asked.get("do"), _REQUESTS.get(game.about["mode"], ()))
-            instructions = self._do(request, asked, game_id, game)
-            screen = self._screen(game_id, game, with_hint=request == "hint")
-        return screen if instructions is None else screen | {"instructions": instructions}
+            if instructions := self._do(request, asked, game_id, game):
+                game.about["instructions"] = [game.revision, instructions]
+            else:
+                game.about.pop("instructions", None)
+            return self._screen(game_id, game, with_hint=request == "hint")
 
     def _do(self, request: str, asked: Json, game_id: str, game: AppGame) -> list[str] | None:
         """Returns what to tell a player at a real table, in place of the usual instructions."""
-        instructions = None
+        dialog = fixing.Dialog(asked.get("answers"))
         if request == "undo":
             instructions = screens.undo_instructions(game)
             game.undo()
             return instructions
-        if request == "move":
-            if "twin" in asked and game.about["mode"] == "table":
-                table.play_card(game, check_whole("action", asked.get("action"), 0, MAX_ACTIONS), asked["twin"])
-            else:
-                game.move(asked.get("action"))
-        elif request == "tap":
-            table.tap(game, asked.get("card"))
-        elif request == "correct":
-            instructions = table.correct(game, asked.get("place"), asked.get("card"), asked.get("drops") is True)
+        if request == "correct":
+            return fixing.correct(game, asked.get("place"), asked.get("card"), dialog)
+        if request in ("move", "tap"):
+            if game.queue:
+                answered = game.copy()
+                _enter(answered, asked)
+                return fixing.go_on(game, answered, dialog)
+            _enter(game, asked)
+            game.play_forced_moves()
         elif request == "advance" and not game.is_over:
             game.move(self._players.next_move(game_id, game), may_forfeit=True)
         elif request == "hint" and not game.is_over:
             game.record.notes["used_hints"] = True
-        game.play_forced_moves()
-        return instructions
+        return None
 
     def _screen(self, game_id: str, game: AppGame, with_hint: bool = False) -> Json:
         coming = None

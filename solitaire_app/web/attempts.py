@@ -9,6 +9,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypedDict
 
+from solitaire_agents.kit import kit_of
 from solitaire_app.web.app_game import notes_of
 from solitaire_app.web.wording import rules_words
 from solitaire_core.errors import InputError
@@ -46,7 +47,7 @@ class Attempts:
 
     def _note(self, game_id: str, record: GameRecord) -> None:
         about = notes_of(record)
-        has_help = about["mode"] != "play" or record.notes.get("used_hints") or record.notes.get("used_undo")
+        has_help = _has_help(record)
         first = self._firsts.get(_key(record))
         is_first = first is None or first["game"] == game_id
         if not (record.moves or has_help):  # It has shown nothing but the opening.
@@ -56,16 +57,21 @@ class Attempts:
         fresh = {"game": game_id, "rules": rules_words(record.variant), "aided": False, "won": None}
         first = self._firsts.setdefault(_key(record), fresh)
         if not is_first:
-            first["aided"] |= first["won"] is None and bool(has_help or _shows_more(record, first.get("actions", [])))
+            first["aided"] |= first["won"] is None and (has_help or _shows_more(record, first.get("actions", [])))
         elif about["mode"] != "play" or about.get("replayed") or "solver" in str(about.get("secret")):
             first["game"] = ""  # That was settled before the first move, so leaving it out biases nothing.
         elif first["won"] is None:
-            first["aided"] |= bool(has_help)
+            first["aided"] |= has_help
             first["won"] = about["result"]["won"] if about["result"]["over"] else None
             first["actions"] = [] if about["result"]["over"] else [*record.actions]
 
     def is_known(self, record: GameRecord) -> bool:
         return _key(record) in self._firsts
+
+    def was_played_meanwhile(self, record: GameRecord) -> bool:
+        """Whether this game is not yet begun or marked, and its deal has been played since it was opened."""
+        is_untouched = not (record.moves or _has_help(record) or notes_of(record).get("replayed"))
+        return is_untouched and self.is_known(record)
 
     def is_aided(self, game_id: str, record: GameRecord) -> bool:
         first = self._firsts.get(_key(record))
@@ -76,6 +82,10 @@ class Attempts:
         return [first for first in list(self._firsts.values()) if first["game"]]
 
 
+def _has_help(record: GameRecord) -> bool:
+    return bool(notes_of(record)["mode"] != "play" or record.notes.get("used_hints") or record.notes.get("used_undo"))
+
+
 def _shows_more(record: GameRecord, actions: list[int]) -> bool:
     """Whether a copy turned a card after it had left the first attempt's moves."""
     shared = len(list(itertools.takewhile(bool, map(operator.eq, record.actions, actions))))
@@ -84,4 +94,7 @@ def _shows_more(record: GameRecord, actions: list[int]) -> bool:
 
 
 def _key(record: GameRecord) -> str:
-    return f"{record.variant.game.name} {record.deal}"
+    variant = record.variant
+    # A small game has its parent's name, and other deals.
+    deck = variant.env_id if kit_of(variant.game).solved else variant.game.name
+    return f"{deck} {record.deal}"

@@ -20,9 +20,9 @@ from starlette.responses import FileResponse, Response
 from starlette.routing import Route
 
 from solitaire_app.web.api import Api, Stale
+from solitaire_app.web.fixing import MustAsk
 from solitaire_app.web.guard import LOOPBACK, Guard
 from solitaire_app.web.store import NoSuchGame
-from solitaire_app.web.table import MustAsk
 from solitaire_core import InputError
 from solitaire_core.registry import find_variant
 from solitaire_core.types import Function

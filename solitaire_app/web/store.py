@@ -46,6 +46,8 @@ class Store:
         with self._locks.setdefault(self.file(game_id).stem, threading.Lock()):
             game = self.load(game_id)
             before = record_bytes(game.record)
+            if self.attempts.was_played_meanwhile(game.record):
+                game.about["replayed"] = True
             yield game
             if record_bytes(game.record) != before:
                 self.file(game_id)  # It may have been deleted meanwhile.

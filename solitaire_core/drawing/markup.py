@@ -35,8 +35,16 @@ class Markup:
     """What to put back, to go from one view to an earlier one."""
     cards_played: Callable[[View, int], Sequence[str]] = lambda *_: ()
     """The cards on the table that an action may name, of which it takes the first. A fixed card keeps its move."""
-    PASS: int | None = None
-    """The action that declines a choice. A fix takes it wherever it opens a choice that the player never had."""
+    UNIQUE_CARDS: bool = False
+    """Whether the deck has each card once, so that two cards may have been entered the wrong way round."""
+    round_of: Callable[[View], int] = lambda _: 0
+    """The round, from 1, if the game has rounds. After a fix, each entry stays in its own."""
+    OWNERS: Mapping[int, str] = field(default_factory=dict)
+    """By action, who gets the card that was just turned."""
+    ANSWERS: Collection[int] = ()
+    """The actions that answer the narrator's question, which a fix may bring up, take away or put in another order."""
+    PASSES: Collection[int] = ()
+    """Those of them that gain nothing, so that a fix drops them when their question is gone."""
     tips: Callable[[View, Options], Iterable[str]] = lambda *_: ()
     """From a view and the rule options, the rules that matter now. A player is shown each once."""
     REPEATED: Collection[int] = ()

@@ -86,7 +86,8 @@ def test_hints_and_undo_mark_a_game_and_the_list_keeps_it_apart(page, server):
     while not is_over(page):
         press(page, "1")
     page.get_by_role("link", name="My games").click()
-    expect(page.get_by_role("row", name="Classic Scoundrel")).to_contain_text(re.compile(r"none\s*0 of 1"))
+    expect(page.get_by_role("listitem").first).to_contain_text(re.compile(r"Classic Scoundrel Lost.*hints"))
+    expect(page.get_by_role("row", name="Classic Scoundrel")).to_have_count(0)
     look(page, "list")
     page.on("dialog", lambda dialog: dialog.accept())
     page.get_by_role("button", name="Delete Classic Scoundrel").click()
@@ -168,7 +169,7 @@ def test_a_record_is_opened_and_its_text_stays_text(page, server, tmp_path):
         upload(record | changes)
         expect(page.get_by_role("alert")).to_contain_text(message)
     upload(record | {"player": player})
-    expect(page.get_by_role("heading", level=2)).to_contain_text(player)
+    expect(page.locator(".findings")).to_contain_text(player)
     page.get_by_role("link", name="My games").click()
     expect(page.get_by_role("listitem").first).to_contain_text(player)
     assert not page.locator("main img").count()

@@ -63,11 +63,14 @@ def test_entries_go_only_once_the_player_has_seen_them_and_agreed(phone, server)
     phone.once("dialog", lambda dialog: (asked.append(dialog.message), dialog.dismiss()))
     with phone.expect_event("dialog"):
         fix(phone, "7 of clubs", "QC", changes=False)
-    assert all(words in asked[0] for words in ("Fight the 7 of clubs", "8 of diamonds", "Drink the 4"))
+    expect(phone.get_by_role("alert")).to_contain_text("Nothing was changed")
+    assert "Fight the 7 of clubs" in asked[0] and "Drink" not in asked[0]
     assert server.record(phone).actions == before
     phone.once("dialog", lambda dialog: dialog.accept())
     fix(phone, "7 of clubs", "QC")
-    assert server.record(phone).actions == before[:2]
+    expect(phone.locator(".instructions")).to_contain_text("5 later entries wait")
+    enter(phone, "Fight the queen of clubs bare")
+    assert len(server.record(phone).actions) == len(before)
 
 
 def test_twins_keep_their_names(phone, server):
@@ -84,19 +87,25 @@ def test_twins_keep_their_names(phone, server):
     expect(phone.locator(".log li").first).to_contain_text("7 of clubs")
 
 
-def test_a_fix_in_stormy_declines_a_new_trade_and_says_which_pawn_moves(phone, server):
+def test_a_fix_in_stormy_asks_about_a_new_trade_and_says_which_pawn_moves(phone, server):
     start(phone, STORMY, how="Play with real cards")
     end_round = ["JOKER", "Discard", "JOKER"]
     enter(phone, "AH", "Give the ace of hearts to Abigail", *end_round, "AS", "Give the ace of spades to Abigail")
     enter(phone, *end_round, "4C", "Give the 4 of clubs to Carrie", *end_round, "2D", "Give the 2 of diamonds to Bruce")
     look(phone, "stormy-picker")
     phone.set_viewport_size({"width": 390, "height": 720})
-    picker, sheet = (phone.locator(part).first.bounding_box() for part in (".picker", ".sheet"))
-    assert picker["y"] + picker["height"] <= sheet["y"]
-    moves = len(server.record(phone).actions)
-    fix(phone, "ace of hearts", "2H")
-    expect(phone.locator(".instructions")).to_contain_text("counts as declined")
-    assert len(server.record(phone).actions) > moves
+    picker, sheet = (phone.locator(part).last.bounding_box() for part in (".picker", ".sheet"))
+    assert picker["y"] >= sheet["y"] + sheet["height"]
+    phone.get_by_role("button", name="Fix a card").press("Enter")
+    expect(phone.locator(".entered button").last).to_contain_text(re.compile("round 1.*Abigail", re.S))
+    look(phone, "stormy-entered")
+    phone.locator(".entered button").last.press("Enter")
+    expect(phone.locator(".question")).to_contain_text("Card 1, ace of hearts, round 1, Abigail")
+    look(phone, "stormy-picked")
+    choose(phone, "[data-card='2H']")
+    expect(phone.locator(".question")).to_have_text("Does Abigail trade?")
+    look(phone, "stormy-waiting")
+    enter(phone, "Keep", "Keep")
     enter(phone, *end_round, "Keep", "2D", "Give the 2 of diamonds to Bruce", *end_round, "Keep")
     fix(phone, "2 of diamonds", "4D")
     expect(phone.locator(".instructions")).to_contain_text("Move the pawn: Bruce from 1 to 3")
@@ -136,6 +145,40 @@ def test_opening_a_deal_twice_spoils_nothing_and_the_days_deal_resumes(page, ser
     assert page.url == today
 
 
+def test_a_game_that_was_opened_before_its_deal_was_played_is_marked(page):
+    start(page, "Scoundrel", 5)
+    first = page.url
+    start(page, "Scoundrel", 5)
+    press(page, "1")
+    page.goto(first)
+    expect(page.locator(".badge")).to_have_text(["seen before"])
+
+
+# The first tap changes the screen, and the second lands on whatever control the new one has.
+TAP_THROUGH = """async (control, next) => {
+  const spot = {clientX: 99, clientY: 99, detail: 1, bubbles: true, cancelable: true, pointerType: 'touch'};
+  const [first, second] = [0, 1].map(() => new PointerEvent('click', spot));
+  Object.defineProperty(second, 'timeStamp', {value: first.timeStamp + 450});
+  control.dispatchEvent(first);
+  while (control.isConnected || !document.querySelector(next)) await new Promise(requestAnimationFrame);
+  document.querySelector(next).dispatchEvent(second);
+}"""
+
+
+def test_a_double_tap_does_nothing_on_the_next_screen(phone, server):
+    start(phone, "Scoundrel", "Winnable", how=None)
+    phone.get_by_role("button", name="Play", exact=True).evaluate(TAP_THROUGH, "[data-key=h]")
+    phone.get_by_role("link", name="My games").press("Enter")
+    phone.get_by_role("link", name="Resume").evaluate(TAP_THROUGH, "[data-action]")
+    phone.wait_for_load_state("networkidle")
+    assert (server.record(phone).actions, server.record(phone).notes.get("used_hints")) == ([], None)
+    lose(phone)
+    phone.get_by_role("button", name="Play again").evaluate(TAP_THROUGH, "[data-key=h]")
+    phone.wait_for_load_state("networkidle")
+    assert "used_hints" not in server.record(phone).notes
+    expect(phone.locator(".title")).to_contain_text("solver")
+
+
 def test_every_begun_attempt_counts_and_open_ones_make_a_range(page, server):
     for deal, finish in ((1, lose), (2, lambda page: press(page, "u")), (3, lambda page: None)):
         start(page, "Scoundrel", deal)
@@ -145,7 +188,7 @@ def test_every_begun_attempt_counts_and_open_ones_make_a_range(page, server):
     results(page)
     page.get_by_role("button", name="Delete Scoundrel, deal 1").click()
     expect(page.get_by_role("listitem")).to_have_count(2)
-    expect(results(page)).to_contain_text(re.compile(r"0 of 3: 0% to 67% .*1 lost, 1 aided, 1 unfinished\s*0 of 3"))
+    expect(results(page)).to_contain_text(re.compile(r"0 of 3: 0% to 67% .*1 lost, 1 aided, 1 unfinished"))
     look(page, "attempts")
 
 
@@ -187,9 +230,7 @@ def test_on_a_phone_marks_open_their_own_moves_and_the_board_comes_into_view(pho
     start(phone, STORMY, 123456789012, how=None)
     phone.get_by_label("Agent to watch").select_option("random")
     phone.get_by_role("button", name="Watch").click()
-    clipped = (
-        "(all) => all.filter((each) => each.scrollHeight > each.clientHeight + 1 && !each.matches('.scrolls')).length"
-    )
+    clipped = "(all) => all.filter((each) => each.scrollHeight > each.clientHeight + 1).length"
     while phone.wait_for_selector(".game") and not is_over(phone):
         press(phone, "n")
         assert not phone.locator(".say, .move, .title .note").evaluate_all(clipped)
@@ -197,8 +238,11 @@ def test_on_a_phone_marks_open_their_own_moves_and_the_board_comes_into_view(pho
     expect(phone.locator(".blunder").nth(2)).to_be_attached()
     assert not phone.locator(".title h2").evaluate_all(clipped)
     for mark in phone.locator(".blunder").all():
-        mark.tap()
-        assert phone.get_by_role("slider").input_value() == mark.get_attribute("data-frame")
+        reached = set()
+        for _ in range(8):  # Marks may overlap.
+            mark.tap(force=True)
+            reached.add(phone.get_by_role("slider").input_value())
+        assert mark.get_attribute("data-frame") in reached
     costs = [float(re.search(r"gave up ([\d.]+)", each)[1]) for each in phone.locator(".findings li").all_inner_texts()]
     assert costs == sorted(costs, reverse=True)
     phone.locator(".findings li button").last.tap()
@@ -214,9 +258,15 @@ def test_watching_stops_at_the_end_and_at_a_failure(phone, server):
         phone.get_by_role("button", name="Play through").click()
         if agent == "random":
             phone.wait_for_selector(".lost")
-            does(phone, phone.get_by_role("button", name="Back").click)
-            assert "used_undo" not in server.record(phone).notes
+            ended = server.record(phone)
+            press(phone, "u")
+            press(phone, "u")
+            press(phone, "n")
+            assert not is_over(phone) and server.record(phone) == ended
         else:
+            expect(phone.get_by_role("alert")).to_contain_text("AssertionError")
+            with phone.expect_response(lambda response: response.request.method == "POST"):
+                phone.keyboard.press("p")
             expect(phone.get_by_role("alert")).to_contain_text("AssertionError")
         expect(phone.get_by_role("button", name="Play through")).to_be_visible()
     navigation = phone.get_by_role("navigation").bounding_box()

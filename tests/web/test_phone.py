@@ -19,14 +19,19 @@ OUT_OF_VIEW = """() => [...document.querySelectorAll(
     const fits = (top, bottom) => box.top >= top - 1 && box.bottom <= bottom + 1;
     return !fits(0, 720) || !fits(frame.top, frame.bottom) || box.left < 0 || box.right > 390;
   }).map((each) => each.textContent)"""
+TOO_SMALL = """() => [...document.querySelectorAll('main *')]
+  .filter((each) => each.checkVisibility() && [...each.childNodes].some((node) => node.nodeValue?.trim()))
+  .filter((each) => parseFloat(getComputedStyle(each).fontSize) * (each.getScreenCTM?.().a ?? 1) < 10)
+  .map((each) => each.textContent)"""
 
 
 def places_over_a_game(page, step):
     """Checks each screen, and returns every place at which the board and the controls were."""
     places = set()
     while True:
-        assert page.evaluate(OUT_OF_VIEW) == []
-        places.add(str([page.locator(part).bounding_box() for part in (".board", ".controls")]))
+        assert page.evaluate(OUT_OF_VIEW) == page.evaluate(TOO_SMALL) == []
+        if not page.locator(".say.grown").count():  # A long account of battles pushes the board down a little.
+            places.add(str([page.locator(part).bounding_box() for part in (".board", ".controls")]))
         if is_over(page):
             return places
         step()
@@ -44,7 +49,7 @@ def test_a_watched_game_and_its_review_fit_one_screen(phone, title):
     phone.get_by_role("button", name="Review").click()
     for frame in range(int(phone.get_by_role("slider").get_attribute("max")) + 1):
         phone.get_by_role("slider").fill(str(frame))
-        assert phone.evaluate(OUT_OF_VIEW) == []
+        assert phone.evaluate(OUT_OF_VIEW) == phone.evaluate(TOO_SMALL) == []
     expect(phone.get_by_role("button", name="Play on from here")).to_be_disabled()
     phone.get_by_role("link", name="See the result").click()
     expect(phone.locator(".won")).to_be_visible()

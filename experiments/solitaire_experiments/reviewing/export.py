@@ -47,7 +47,7 @@ def export_positions(
         deals = EXPORT_DEALS
     with trusting(trust_code):
         games = find_games(source, env_id, deals, options, seed, observation)
-    return export_records(Path(path), games, judge and os.fspath(judge), reward)
+    return export_records(Path(path), games, os.fspath(judge) if judge else None, reward)
 
 
 def check_export(path: Path, reward: str) -> None:

@@ -13,21 +13,6 @@ from solitaire_experiments.reviewing.narration import describe_move, tell_step
 from solitaire_experiments.reviewing.report import costliest, overview, title_of, verdict, where, whose_chances
 from solitaire_experiments.storage.records import replay
 
-_MARK_WIDTH = 8  # Both are percentages of the graph on a narrow phone.
-_MARK_HEIGHT = 23
-
-
-def _marks_apart(game: GameReview) -> dict[int, tuple[float, float]]:
-    """By move, where its mark goes: on the curve, or above or below where a worse one would cover it."""
-    spots: dict[int, tuple[float, float]] = {}
-    for move in sorted(game.blunders, key=lambda move: -game.given_up[move - 1]):
-        left = 100 * (move - 1) / len(game.actions)
-        near = [top for other, top in spots.values() if abs(other - left) < _MARK_WIDTH]
-        free = [top for top in range(101) if all(abs(top - other) >= _MARK_HEIGHT for other in near)]
-        if free:
-            spots[move] = left, min(free, key=lambda top: abs(100 - 100 * game.curve[move - 1] - top))
-    return spots
-
 
 def _graph(game: GameReview) -> str:
     """The lines stretch with the page. The marks and labels are HTML, so they keep their size."""
@@ -37,8 +22,8 @@ def _graph(game: GameReview) -> str:
     bars = "".join(f"M{place + 0.5} 0v{-100 * luck:.1f}" for place, luck in enumerate(game.luck) if abs(luck) > 1e-3)
     reach = max(10, 100 * abs(game.luck).max(initial=0))
     marks = ""
-    for move, (left, top) in sorted(_marks_apart(game).items()):
-        spot = f"left:{left:.2f}%;top:{top:.1f}%"
+    for move in sorted(game.blunders, key=lambda move: game.given_up[move - 1]):  # The worst lies on top.
+        spot = f"left:{100 * (move - 1) / width:.2f}%;top:{100 - 100 * curve[move - 1]:.1f}%"
         words = f"Blunder: move {move} gave up {100 * game.given_up[move - 1]:.1f} points"
         marks += f'<button class="blunder" data-frame="{move - 1}" style="{spot}" aria-label="{words}">!</button>'
     label = f"The chance to win goes from {curve[0]:.0%} to {curve[-1]:.0%} over {len(game.actions)} moves."
@@ -58,13 +43,12 @@ def _frames(game: GameReview) -> str:
     steps = list(replay([game.record]))
     for place, step in enumerate(steps[1:]):
         move, *events = tell_step(game.record, step)
-        lines = [f"<b>Move {place + 1}, at {game.chances[place]:.1%}.</b> {escape(move)}"]
+        lines = [f"<b>Move {place + 1}, at {game.chances[place]:.1%}.</b> {escape(move)}", escape(" ".join(events))]
         if game.kinds[place] and game.given_up[place] >= 0.0005:
             best = escape(describe_move(step.before, int(game.best_actions[place])))
             opening = "Blunder" if place + 1 in game.blunders else "Mistake"
             lines.append(f"<b>{opening}, which gave up {100 * game.given_up[place]:.1f} points:</b>")
             lines[-1] += f" {escape(str(game.kinds[place]))}. Best: {best}."
-        lines.append(escape(" ".join(events)))
         if abs(game.luck[place]) >= 0.0005:
             lines.append(f"Luck of the cards that followed: {100 * game.luck[place]:+.1f} points.")
         if abs(game.revisions[place]) >= 0.005:

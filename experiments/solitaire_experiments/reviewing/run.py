@@ -62,7 +62,7 @@ def review(
     """
     with trusting(trust_code):
         games = find_games(source, env_id, deals, options, seed, observation)
-    return review_records(games, judge and os.fspath(judge), Execution(workers))
+    return review_records(games, os.fspath(judge) if judge else None, Execution(workers))
 
 
 def review_records(records: list[GameRecord], judge: str | None = None, execution: Execution | None = None) -> Review:

@@ -6,6 +6,7 @@ import { gameScreen } from "./game.js";
 import { homeScreen } from "./home.js";
 import { listScreen } from "./list.js";
 import { ask, openNew, showProblem } from "./server.js";
+import { guardNewScreen } from "./taps.js";
 
 let visit = new AbortController();
 
@@ -79,5 +80,6 @@ async function navigate() {
   document.title = `${main.querySelector("h2")?.textContent ?? "Sorry"} - Solitaire Gym`;
 }
 
+document.addEventListener("click", guardNewScreen, { capture: true });
 window.addEventListener("hashchange", navigate);
 navigate();

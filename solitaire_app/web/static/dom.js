@@ -34,3 +34,17 @@ export function button(label, onclick, more = {}) {
 export function badges(marks) {
   return marks.map((mark) => element("span", { className: "badge" }, mark));
 }
+
+/**
+ * A box of fixed height shrinks its words a little until they fit. If they still do not, it grows.
+ * @param {HTMLElement} box
+ */
+export function fitWords(box) {
+  if (!box.isConnected) return void requestAnimationFrame(() => box.isConnected && fitWords(box));
+  box.classList.remove("grown");
+  for (const scale of [1, 0.92, 0.84]) {
+    box.style.setProperty("--fit", String(scale));
+    if (box.scrollHeight <= box.clientHeight + 1) return;
+  }
+  box.classList.add("grown");
+}

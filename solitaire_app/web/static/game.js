@@ -1,7 +1,7 @@
 // One game: playing it, watching it, or following a real table. The server knows the rules; this knows none.
 
-import { find, fitWords } from "../../../experiments/solitaire_experiments/reviewing/static/review.js";
-import { badges, button, drawn, element } from "./dom.js";
+import { find } from "../../../experiments/solitaire_experiments/reviewing/static/review.js";
+import { badges, button, drawn, element, fitWords } from "./dom.js";
 import { redraw } from "./motion.js";
 import { ask, openNew, Refusal, showProblem } from "./server.js";
 import { controlMeantBy, isBounce } from "./taps.js";
@@ -20,6 +20,7 @@ import { controlMeantBy, isBounce } from "./taps.js";
  * @property {string} note
  * @property {string[][]} log The last moves, the newest first: each in words, then what followed.
  * @property {number} moves
+ * @property {number} recorded More than `moves` while one looks back at a watched game.
  * @property {number} newMoves How many of those came of the last tap.
  * @property {string} cards
  * @property {string[]} tips
@@ -31,7 +32,7 @@ import { controlMeantBy, isBounce } from "./taps.js";
  * @property {string} rules
  */
 
-/** @typedef {{do: string, action?: number, move?: string, twin?: string, card?: string, place?: number, drops?: boolean}} GameRequest */
+/** @typedef {{do: string, action?: number, move?: string, twin?: string, card?: string, place?: number, answers?: boolean[]}} GameRequest */
 
 const AUTOPLAY_MS = 900;
 const BOUNCED = "Two taps on one spot count as one.";
@@ -74,7 +75,7 @@ export async function gameScreen(id, leaving) {
   let game = await ask("GET", path);
   /** @type {GameRequest[]} The first is on its way to the server. */
   const queue = [];
-  /** @type {{entered: string, all: string, place?: number} | null} */
+  /** @type {{entered: string, all: string, picked?: HTMLElement} | null} */
   let fixing = null;
   let [autoplays, timer] = [false, 0];
 
@@ -109,18 +110,29 @@ export async function gameScreen(id, leaving) {
   function isOffered(request) {
     if (request.do === "move")
       return [...table.querySelectorAll("button")].some((each) => each.dataset.move === request.move);
-    return request.do === "tap" ? game.cards !== "" : !game.over || request.do === "undo" || request.do === "correct";
+    if (request.do === "tap") return game.cards !== "";
+    return !game.over || request.do === "undo" || request.do === "correct";
   }
 
   /**
-   * A fix that would delete entries lists them, and goes ahead only if the player agrees.
+   * Stepping through the recorded part of a watched game only looks at it.
+   * @param {GameRequest} request
+   */
+  function toSend(request) {
+    if (game.mode === "watch" && request.do === "undo") return { do: "look", moves: Math.max(0, game.moves - 1) };
+    if (game.moves < game.recorded) return { do: "look", moves: game.moves + 1 };
+    return { ...request, revision: game.revision };
+  }
+
+  /**
+   * A fix may need the player's consent. The server asks, and gets the request again with the answer.
    * @param {GameRequest} request
    * @returns {Promise<Game>}
    */
   function send(request) {
-    return ask("POST", path, { ...request, revision: game.revision }).catch((error) => {
+    return ask("POST", path, toSend(request)).catch((error) => {
       if (!(error instanceof Refusal && error.status === 428)) throw error;
-      return confirm(error.message) ? send({ ...request, drops: true }) : game;
+      return send({ ...request, answers: [...(request.answers ?? []), confirm(error.message)] });
     });
   }
 
@@ -164,13 +176,14 @@ export async function gameScreen(id, leaving) {
         "Play through",
         () => {
           autoplays = !autoplays;
+          game.problem = ""; // The policy gets another try.
           drawWords();
         },
       ],
       h: ["Hint", () => act({ do: "hint" })],
       f: ["Fix a card", toggleFixing],
       u: [game.mode === "watch" ? "Back" : "Undo", undo],
-      a: ["Play again", () => openNew("/games", { ...game.again, deal: "random" })],
+      a: ["Play again", () => openNew("/games", game.again)],
       r: ["Review", () => location.assign(`#${path}/review`)],
     };
     const keys = [...{ play: "haur", watch: "npaur", table: "faur", opened: "r" }[game.mode]];
@@ -185,12 +198,20 @@ export async function gameScreen(id, leaving) {
   }
 
   function drawWords() {
-    const asks = fixing && (fixing.place === undefined ? "Which card was wrong?" : "Which card is it really?");
+    const picked = fixing?.picked;
+    const asks = picked ? `${picked.ariaLabel}. Which card is it really?` : "Which card was wrong?";
     say.className = `say ${game.over ? (game.won ? "won" : "lost") : ""}`;
-    const lines = [element("p", { className: "question" }, asks || game.question), wordsFor(game)];
-    say.replaceChildren(...(game.instructions.length && !game.over ? lines.reverse() : lines)); // Shuffle, then turn a card.
+    /** @type {HTMLElement[]} */
+    const lines = [element("p", { className: "question" }, fixing ? asks : game.question)];
+    if (!fixing) lines.push(wordsFor(game));
+    if (game.instructions.length && !game.over) lines.reverse(); // Shuffle, then turn a card.
+    say.replaceChildren(...lines);
     fitWords(say);
-    picker.innerHTML = fixing ? (fixing.place === undefined ? fixing.entered : fixing.all) : game.cards;
+    picker.innerHTML = game.cards;
+    if (fixing) picker.innerHTML = picked ? fixing.all : fixing.entered;
+    for (const card of picker.querySelectorAll("button[data-card]")) {
+      card.classList.toggle("picked", card.getAttribute("data-card") === picked?.dataset.name);
+    }
     picker.hidden = picker.innerHTML === "";
     const isLive = !game.over;
     autoplays &&= isLive && !game.problem;
@@ -250,11 +271,11 @@ export async function gameScreen(id, leaving) {
     if (isBounce(event, control, game.mode === "table")) return showProblem(BOUNCED);
     if (action) {
       act({ do: "move", action: Number(action), move, twin });
-    } else if (fixing && place) {
-      fixing.place = Number(place);
+    } else if (fixing && control && place) {
+      fixing.picked = control;
       drawWords();
     } else {
-      act(fixing ? { do: "correct", place: fixing.place, card } : { do: "tap", card });
+      act(fixing ? { do: "correct", place: Number(fixing.picked?.dataset.place), card } : { do: "tap", card });
       fixing = null;
     }
   }

@@ -57,12 +57,7 @@ function resultsTable(results) {
   return element(
     "section",
     {},
-    element(
-      "table",
-      {},
-      row("th", ["Your results", "Won unaided", "Won in all"]),
-      ...results.map((cells) => row("td", cells)),
-    ),
+    element("table", {}, row("th", ["Your results", "Won unaided"]), ...results.map((cells) => row("td", cells))),
     element("p", { className: "note" }, note),
   );
 }

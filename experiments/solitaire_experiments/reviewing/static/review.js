@@ -13,21 +13,6 @@ export function find(root, selector) {
 }
 
 /**
- * A box of fixed height shrinks its words until they fit. If they still do not, it shows that it scrolls.
- * @param {HTMLElement} box
- */
-export function fitWords(box) {
-  if (!box.isConnected) return void requestAnimationFrame(() => box.isConnected && fitWords(box));
-  const overflows = () => box.scrollHeight > box.clientHeight + 1;
-  box.classList.remove("scrolls");
-  for (const scale of [1, 0.92, 0.84, 0.76]) {
-    box.style.setProperty("--fit", String(scale));
-    if (!overflows()) return;
-  }
-  box.classList.add("scrolls");
-}
-
-/**
  * @param {HTMLElement} section
  * @param {number} wanted
  */
@@ -37,11 +22,21 @@ function showFrame(section, wanted) {
   const [table, told] = /** @type {DocumentFragment} */ (frames[frame].content.cloneNode(true)).children;
   find(section, ".table").replaceChildren(table);
   find(section, ".told").replaceChildren(told);
-  fitWords(find(section, ".told"));
   /** @type {HTMLInputElement} */ (find(section, "input")).valueAsNumber = frame;
   section.dataset.at = String(frame);
   section.style.setProperty("--progress", `${(100 * frame) / Math.max(1, frames.length - 1)}%`);
   section.dispatchEvent(new CustomEvent("frame", { bubbles: true, detail: frame }));
+}
+
+/**
+ * Where marks overlap, each tap goes on to the next of them.
+ * @param {HTMLElement} section
+ * @param {MouseEvent} event
+ */
+function markUnder(section, event) {
+  const marks = document.elementsFromPoint(event.clientX, event.clientY).filter((each) => each.matches(".blunder"));
+  const frames = marks.map((mark) => mark.getAttribute("data-frame"));
+  return frames[(frames.indexOf(section.dataset.at ?? null) + 1) % frames.length];
 }
 
 /**
@@ -53,7 +48,7 @@ function followClick(section, event) {
   const { frame, step } = target.closest("button")?.dataset ?? {};
   const graph = target.closest(".graph")?.getBoundingClientRect();
   if (frame) {
-    showFrame(section, Number(frame));
+    showFrame(section, Number((graph && event.detail && markUnder(section, event)) || frame));
     if (find(section, ".table").getBoundingClientRect().top < 0) section.scrollIntoView();
   } else if (step) {
     showFrame(section, Number(section.dataset.at) + Number(step));
@@ -84,8 +79,14 @@ export function mountReviews(root, firstFrame = 0) {
     showFrame(opened, Number(place?.at));
     (place ? opened : root).scrollIntoView();
   };
-  // Each case that is opened is a step in the history, so that Back returns to the table of mistakes.
-  if (links.length) window.addEventListener("popstate", (event) => open(event.state));
+  if (!links.length) return;
+  // Each case that is opened is a step in the history, so that Back returns to the table, and a reload stays put.
+  if (history.state) open(history.state);
+  window.addEventListener("popstate", (event) => open(event.state));
+  root.addEventListener("frame", () => {
+    const { game, at } = find(root, ".review:not([hidden])").dataset;
+    if (history.state) history.replaceState({ open: game, at }, "");
+  });
   for (const link of links) {
     link.addEventListener("click", () => {
       history.pushState({ ...link.dataset }, "");
