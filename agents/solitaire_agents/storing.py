@@ -35,6 +35,7 @@ _PICKLE_GAMES = 32
 _ONNX_GAMES = 200
 _ROUNDED_GAMES = 2  # Another library rounds differently, which decides a rare tie the other way.
 _NO_MOVE = -1
+_FORFEIT = -2
 
 
 class NotTheSamePolicy(InputError):
@@ -199,8 +200,10 @@ def _play(agent: Agent, count: int, restrictions: Restrictions) -> Array:
         observations, masks = games.observe()
         with restricted(restrictions):
             actions, memory = agent.step(observations, masks, derive(0, going, step), take_rows(memory, is_live))
-        moves[going, step] = actions
-        games.step(np.maximum(actions, 0))
+        # One format plays an illegal move where another plays none. Both forfeit.
+        is_legal = (actions >= 0) & masks[np.arange(len(masks)), actions]
+        moves[going, step] = np.where(is_legal, actions, _FORFEIT)
+        games.step(np.where(is_legal, actions, masks.argmin(axis=1)))
     return moves
 
 

@@ -43,11 +43,13 @@ ENTRY = np.dtype([("key", np.uint64, (_KEY_WORDS,)), ("search", np.int32), ("los
 
 _RISK = np.dtype([("key", np.uint64, (_KEY_WORDS + 2,)), ("risk", np.float64), ("is_exact", np.int64)])
 """An afterstate's chance to lose, or a lower bound on it, as the expectimax has found."""
-_RISK_TABLE_BITS = 17
+# By the number of unseen cards, where an afterstate's part of that table starts, and its size. Each tier is about ten
+# times as dear as the one before, and far rarer, so no entry may evict one of a higher tier.
+_RISK_TIERS = np.array([(0, 2**10)] * 3 + [(2**10, 2**17)] * 2 + [(2**10 + 2**17, 2**17)])
 
 _COUNTERS = np.dtype([(name, np.int64) for name in ("search", "stamp", "nodes", "win_depth", "is_unfinished")])
 _TABLE_BITS = 21  # 128 MiB, which is all the memory that a search takes.
-_ENDGAME_TABLE_BITS = 18
+_ENDGAME_TABLE_BITS = 20
 _NODES_BETWEEN_PAUSES = 2**15
 _NO_LIMIT = 2**62
 _per_thread = threading.local()
@@ -72,7 +74,7 @@ def new_prover(table_bits: int) -> Prover:
     table = np.zeros(2**table_bits, ENTRY)
     counters = np.zeros(1, _COUNTERS)
     by_depth = new_choices(SCOUNDREL, MAX_DEPTH)
-    risks = np.zeros(2**_RISK_TABLE_BITS, _RISK)
+    risks = np.zeros(_RISK_TIERS[-1].sum(), _RISK)
     return Prover(by_depth, left, tried, table, counters, new_choices(SCOUNDREL, ROOM_SIZE), risks)
 
 
@@ -151,8 +153,9 @@ def recall_risk(after: State, prover: Prover) -> Record:
     slot = np.uint64(0)
     for word in key:
         slot = mix(slot + word)
-    slots = len(prover.risks) if DECK_SIZE - after.drawn > 2 else 2**10  # The many cheap ones must not evict the rest.
-    entry = prover.risks[slot & np.uint64(slots - 1)]
+    tier = min(DECK_SIZE - after.drawn, len(_RISK_TIERS) - 1)
+    place = slot & np.uint64(_RISK_TIERS[tier, 1] - 1)
+    entry = prover.risks[np.uint64(_RISK_TIERS[tier, 0]) + place]
     for word in range(len(key)):
         if entry.key[word] != key[word]:
             entry.key[word] = key[word]
