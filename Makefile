@@ -21,10 +21,11 @@ endif
 PYTHONS := $(shell sed -n 's/.*Python :: \(3\.[0-9]*\)".*/\1/p' pyproject.toml)
 LOWEST := $(shell sed -n '/^dependencies/,/^]/s/ *"\(.*\)>=\([0-9.]*\).*/\1==\2/p' pyproject.toml)
 LOWEST_EXTRAS := $(shell grep -E '^(plot|web) =' pyproject.toml | grep -oE '[a-z]+>=[0-9.]+' | sed 's/>=/==/')
+LOWEST_TRAIN := $(shell sed -n '/^onnx =/p;/^train =/,/^]/p' pyproject.toml | grep -oE '[a-z0-9-]+>=[0-9.]+' | grep -v ^torch | sed 's/>=/==/')
 TEST_TOOLS := hypothesis pytest pytest-xdist
 PYTEST := pytest -q -n 2 --dist loadgroup
 
-.PHONY: run test lint lint-web test-web test-slow test-newest test-lowest test-install test-ray \
+.PHONY: run test lint lint-web test-web test-slow test-newest test-lowest test-lowest-train test-install test-ray \
   test-windows test-arm examples docs leaderboard
 
 $(VENV)/.base-installed: pyproject.toml
@@ -84,6 +85,11 @@ test-lowest:
 	python=$$(.ci/python $(firstword $(PYTHONS))) && $$python -m venv .venv-lowest
 	.venv-lowest/bin/python -m pip install --quiet $(TEST_TOOLS) $(LOWEST) $(LOWEST_EXTRAS) --editable '.[plot,web]'
 	NUMBA_BOUNDSCHECK=1 NUMBA_CACHE_DIR=$(CURDIR)/.venv-lowest/cache .venv-lowest/bin/$(PYTEST) --without-torch --ignore tests/web
+
+# These shadow the newest versions, so that PyTorch need not be installed again.
+test-lowest-train: $(VENV)/.installed
+	$(BIN)/python -m pip install --quiet --upgrade --no-deps --target $(VENV)/lowest $(LOWEST_TRAIN)
+	PYTHONPATH=$(abspath $(VENV))/lowest $(BIN)/$(PYTEST) tests/agents/test_networks.py tests/agents/test_sb3.py
 
 test-install: $(VENV)/.installed
 	$(BIN)/$(PYTEST) -m install

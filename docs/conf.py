@@ -23,7 +23,8 @@ autodoc_mock_imports = ["jax", "openenv", "pyspiel", "fastapi", "pydantic"]
 # Users get these from functions, so their constructors are internal.
 NOT_CONSTRUCTED = {
     *("Agent", "AgentResult", "ChoiceList", "Comparison", "Difference", "Entry", "GameReview", "JaxEnv"),
-    *("LoadedGame", "Mistake", "Results", "Review", "Run", "Solution", "States", "Task"),
+    *("LoadedGame", "Mistake", "ProbeResults", "Probes", "Regret", "RegretDifference"),
+    *("Results", "Review", "Run", "Solution", "States", "Task"),
 }
 
 

@@ -123,7 +123,7 @@ def run(*arguments, typed=""):
 def changed(command, *changes):
     """The command with these options and values, in place of any that it has. `--set` is added to."""
     words = list(map(str, command))
-    for option in set(map(str, changes[::2])) & set(words) - {"--set", "--option"}:
+    for option in set(map(str, changes[::2])) & set(words) - {"--set", "--option", "--no-browser"}:
         del words[words.index(option) : words.index(option) + 2]
     return [*words, *changes]
 

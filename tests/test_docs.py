@@ -2,13 +2,14 @@ import re
 import shlex
 import shutil
 import subprocess
+import sys
 import tomllib
 from pathlib import Path
 
 import gymnasium
 import pytest
 
-from helpers import COMMAND, DECK, ROOT, SCOUNDREL, STORMY, succeeds
+from helpers import COMMAND, DECK, ROOT, SCOUNDREL, STORMY, changed, succeeds
 from solitaire_core import load_game
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
@@ -36,14 +37,14 @@ def policy(observations, masks):
 def learn(task, learning_rate=0.1):
     return policy
 """
-# The options that make a command small. Of an option given twice, the last counts.
+# The options that make a command small.
 SMALL = {
     "train": "--steps 20000",
     "bench": "--deals 0:8",
     "benchmark": "--seeds 1 --workers 1",
-    "sweep": "--workers 1",
+    "sweep": "--workers 2",
     "speed": "--seconds 0.01",
-    "web": "--no-browser --port 0",
+    "web": "--port 0 --no-browser",
 }
 
 
@@ -61,6 +62,8 @@ def readers_folder(here):
     succeeds("bench", "--env", SCOUNDREL, "--agent", "mine:policy", "--deals", "7:9", "--records", "records")
     Path("runs/games").mkdir(parents=True)
     shutil.copy(next(Path("records").iterdir()).rename("runs/games/mine") / "7.json", "scoundrel-7.json")
+    shutil.copytree(ROOT / "examples", "examples")
+    sys.path.insert(0, str(here))
     Path("experiments").mkdir()
     for file in (ROOT / "experiments").glob("*.toml"):
         Path("experiments", file.name).write_text(shrink(file.read_text()))
@@ -71,10 +74,13 @@ def run_command(line):
     if program in ("pip", "make", "python"):
         return  # .ci/run makes the installs and the targets, and test_examples.py runs the scripts.
     assert program == "solitaire-gym"
-    words = re.sub(r"--size \d+", "--size 64", shlex.join(words))
-    words += " --deals 0:4" * (name in ("review", "solve") and bool(re.search("--agent|--deals", words)))
-    words += " --set eval_deals=4" * (name == "train" and "eval_deals" not in words)
-    arguments = [name, *shlex.split(f"{words} {SMALL.get(name, '')}")]
+    words = shlex.split(re.sub(r"--size \d+", "--size 64", shlex.join(words)))
+    changes = SMALL.get(name, "").split()
+    if name in ("review", "solve") and {"--agent", "--deals"} & set(words):
+        changes += ["--deals", "0:4"]
+    if name == "train" and "eval_deals" not in line:
+        changes += ["--set", "eval_deals=4"]
+    arguments = changed([name, *words], *changes)
     if name != "web":
         succeeds(*arguments)
         return

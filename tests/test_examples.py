@@ -9,8 +9,8 @@ from helpers import ROOT
 
 pytestmark = pytest.mark.libraries
 
-# One needs Ray, and test_plug_ins.py plays the other's game.
-ELSEWHERE = ("rllib_masking.py", "changed_rule.py")
+# The first needs Ray. test_plug_ins.py plays the second's game, and test_docs.py trains the third.
+ELSEWHERE = ("rllib_masking.py", "changed_rule.py", "q_learning.py")
 EXAMPLES = [file for file in sorted((ROOT / "examples").glob("*.py")) if file.name not in ELSEWHERE]
 EXAMPLES.append(ROOT / "experiments" / "calibration.py")
 SHORTER = {"language_model.py": ["1"], "grpo.py": ["1"], "calibration.py": ["value", "100"]}

@@ -13,7 +13,8 @@ from solitaire_core import InputError, load_game
 from solitaire_experiments import benchmark, load_entry, solve_deals, verify
 from solitaire_experiments.benchmarking.entries import SHIPPED, write_seed_run
 from solitaire_experiments.benchmarking.scoring import Scorer
-from solitaire_experiments.reports.stats import difference_interval, win_rate_interval
+from solitaire_experiments.benchmarking.verification import check_sources
+from solitaire_experiments.reports.stats import difference_interval, difference_p_value, win_rate_interval
 from solitaire_experiments.tracks import find_track
 
 pytestmark = pytest.mark.xdist_group("benchmark")
@@ -52,7 +53,24 @@ def test_intervals_cover_with_five_seeds(seed_spread, deal_spread):
         one, other = (simulated(generator, rate, seed_spread, hardness) for rate in (0.7, 0.6))
         (low, high), (least, most) = win_rate_interval(one), difference_interval(one, other)
         covered.append([low <= truths[0] <= high, least <= truths[0] - truths[1] <= most])
-    assert all(0.935 < share < 0.985 for share in np.mean(covered, axis=0))
+    # Where seeds do not differ at all, the least width that the deals allow is often more than is needed.
+    assert all(0.935 < share < (0.985 if seed_spread else 0.995) for share in np.mean(covered, axis=0))
+
+
+def test_seeds_that_agree_on_one_win_in_500_still_leave_the_deals_doubt():
+    low, high = win_rate_interval(np.array([np.arange(500) == 3, np.arange(500) == 7], float))
+    assert low < 0.001 and high > 0.008
+
+
+def test_the_p_value_agrees_with_the_interval_and_is_rarely_small_by_chance():
+    generator, small = np.random.default_rng(0), []
+    for _ in range(100):
+        hardness = generator.normal(size=300)
+        one, same, other = (simulated(generator, rate, 0.1, hardness) for rate in (0.7, 0.7, 0.63))
+        low, high = difference_interval(one, other)
+        assert (difference_p_value(one, other) < 0.05) == (low > 0 or high < 0)
+        small.append(difference_p_value(one, same) < 0.05)
+    assert sum(small) <= 10
 
 
 def test_an_entry_holds_its_runs_and_goes_on_from_them(entry):
@@ -184,15 +202,13 @@ def test_the_command_spreads_runs_over_workers_and_shows_the_shipped_entries(her
     assert {"curves.png", "table.tex"} <= {file.name for file in (here / "entry").iterdir()}
 
 
-def test_the_shipped_entries_open_are_small_and_come_from_todays_baselines():
-    assert sum(file.stat().st_size for file in SHIPPED.rglob("*") if file.is_file()) < 3_000_000
-    for file in SHIPPED.glob("*/*/entry.json"):
-        entry = load_entry(file.parent.name, file.parents[1].name)
-        assert entry.runs and all(run.steps <= entry.budget for run in entry.runs)
-        baseline = ROOT / "agents" / "solitaire_agents" / "baselines" / f"{entry.learner.replace('-', '_')}.py"
-        source = baseline if baseline.exists() else ROOT / "agents/solitaire_agents/value/td.py"
-        assert entry.terms.version == find_track(entry.track).version
-        assert hashlib.sha256(source.read_bytes()).hexdigest() == json.loads(file.read_text())["source"]["sha256"]
+@pytest.mark.parametrize("file", sorted(SHIPPED.glob("*/*/entry.json")), ids=lambda file: "/".join(file.parts[-3:-1]))
+def test_a_shipped_entry_is_small_and_holds_the_files_that_made_it(file):
+    assert sum(each.stat().st_size for each in file.parent.rglob("*") if each.is_file()) < 500_000
+    entry = load_entry(file.parent.name, file.parents[1].name)
+    assert entry.runs and all(run.steps <= entry.budget for run in entry.runs)
+    assert entry.terms.version == find_track(entry.track).version
+    check_sources(entry)
 
 
 def test_a_learner_of_new_rules_trains_on_one_list_and_is_scored_on_another(here):

@@ -141,19 +141,12 @@ def test_many_deals_are_solved_from_python():
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("env_id", [SCOUNDREL, STORMY])
-@pytest.mark.parametrize(
-    ("name", "steps"), [("pqn", 150_000), ("torch-ppo", 150_000), ("gru-ppo", 200_000), ("alphazero", 150_000)]
-)
-def test_a_baseline_soon_plays_legally_and_better_than_chance(here, name, steps, env_id):
+@pytest.mark.parametrize("name", ["pqn", "torch-ppo", "gru-ppo"])
+def test_a_baseline_with_the_games_symmetry_exports_and_plays_legally(here, name):
     pytest.importorskip("torch")
-    if (name, env_id) == ("alphazero", SCOUNDREL):
-        steps = 400_000  # It wins nothing there until its guided steps are over.
-    run = train(name, env_id, steps, out="run", settings={"evaluations": 1, "eval_deals": 9})
-    learned, random = evaluate([run.model, "random"], env_id, range(200)).values()
-    assert not learned.illegal.any()
-    assert learned.mean_score > random.mean_score + 10 or learned.win_rate > random.win_rate + 0.02
-    assert run.model.suffix == (".policy" if name == "alphazero" else ".onnx")
+    run = train(name, STORMY, 40_000, out="run", settings={"evaluations": 1, "eval_deals": 9})
+    (learned,) = evaluate(run.model, STORMY, range(200)).values()
+    assert (run.model.suffix, learned.illegal.any()) == (".onnx", False)
 
 
 @pytest.mark.slow

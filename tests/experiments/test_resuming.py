@@ -130,7 +130,7 @@ def test_a_full_disk_under_tensorboard_ends_no_run(here, capsys):
     full = OSError(errno.ENOSPC, "No space left on device")
     with mock.patch("tensorboard.summary.writer.event_file_writer.EventFileWriter.add_event", side_effect=full):
         assert train(lambda task: first, STORMY, out="run", settings=OFTEN).curve
-    assert "No space left on device. The run goes on without TensorBoard" in capsys.readouterr().err
+    assert "No space left on device. The run goes on without them" in capsys.readouterr().err
 
 
 def test_a_wrappers_statistics_go_on(here):

@@ -147,7 +147,7 @@ def test_a_sweeps_best_cell_is_marked_and_its_command_makes_a_labelled_entry(her
     table = "[train]\nsteps = 9\neval_deals = 2\nconfig.n_step = [-99, 3]"
     Path("grid.toml").write_text(f'env = "Stormy-v0"\nagent = "mine:learn"\ndeals = "0:50"\nseed = [0, 1]\n{table}')
     rows = sweep("grid.toml", "out", workers=2)
-    best = max(rows, key=lambda row: row["win_rate"])["train.config.n_step"]
+    best = max(rows, key=lambda row: (row["win_rate"], row["mean_score"]))["train.config.n_step"]
     report = Path("out/report.md").read_text()
     assert re.search(rf"config\.n\\_step={best} .*\*\*best\*\*", report)
     (command,) = re.findall("^    solitaire-gym (.*)", report, re.MULTILINE)
@@ -193,7 +193,7 @@ def test_no_command_drops_a_repeated_option():
 
 
 def test_a_fork_finds_the_fields_of_its_observation_on_a_model_free_track(here):
-    def fork(task):
+    def fork(task, **_):
         width = task.make_envs(1, observation="one_hot").single_observation_space.shape[0]
         assert "cards" in task.slices and max(each.stop for each in task.slices.values()) == width
         return lambda observations, masks: masks.argmax(axis=1)

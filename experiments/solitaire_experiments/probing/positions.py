@@ -80,7 +80,8 @@ class Probes:
     @cached_property
     def regrets(self) -> Array:
         """What each action gives up. An illegal one gives up the game."""
-        return np.nanmax(self.action_values, axis=1, keepdims=True) - np.nan_to_num(self.action_values).astype(float)
+        best: Array = np.nanmax(self.action_values, axis=1, keepdims=True)
+        return best - np.nan_to_num(self.action_values).astype(float)
 
     @cached_property
     def kinds(self) -> tuple[list[str], Array]:

@@ -173,5 +173,5 @@ def probe(
             if agent.caveat:
                 warnings.warn(agent.caveat, UntrainedRulesWarning, stacklevel=2)
             observed = replace(variant, observation=agent.variant.observation)
-            regrets.append(measure_regret(name, agent, probes_of(observed, judge and str(judge)), seed))
+            regrets.append(measure_regret(name, agent, probes_of(observed, str(judge) if judge else None), seed))
     return ProbeResults(regrets)
