@@ -17,7 +17,6 @@ from helpers import BUST, ROOT, SCOUNDREL, python, refusal, shipped_file, standa
 from scoundrel_env.env import SCOUNDREL as SCOUNDREL_GAME
 from scoundrel_env.rules import move as move_as_usual
 from solitaire_agents import UntrainedRulesWarning, list_choices, make_agent
-from solitaire_agents.description import BUILT_IN
 from solitaire_agents.kit import kit_of
 from solitaire_agents.solver import solve
 from solitaire_core import InputError, load_game, sample_states
@@ -121,9 +120,12 @@ class SourEnv(SolitaireEnv):
     game = replace(SCOUNDREL_GAME, move=move_with_sour_potions)
 
 
+PLANNERS = ("heuristic", "value", "search")
+
+
 def test_a_changed_game_gets_nothing_that_was_built_on_the_stock_rules(monkeypatch):
     monkeypatch.setitem(gymnasium.registry, "Sour-v0", EnvSpec("Sour-v0", SourEnv))
-    for refused in (lambda: solve("Sour-v0", 0), *(partial(make_agent, name, "Sour-v0") for name in BUILT_IN[1:])):
+    for refused in (lambda: solve("Sour-v0", 0), *(partial(make_agent, name, "Sour-v0") for name in PLANNERS)):
         with pytest.raises(InputError, match="rules are not those of the installed Scoundrel"):
             refused()
     with pytest.raises(InputError, match="another game"):

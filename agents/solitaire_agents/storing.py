@@ -110,7 +110,8 @@ class Storer:
 
         self._exporter = self._exporter or Exporter()
         variant = trained_for or variant
-        torch.save(module.state_dict(), weights := io.BytesIO())
+        weights = io.BytesIO()
+        torch.save(module.state_dict(), weights)
         try:
             exported = ModelFile(".onnx", self._exporter.export(module, variant, preprocessing))
             self._check_export(model, exported, variant)

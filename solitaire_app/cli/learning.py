@@ -148,7 +148,8 @@ def benchmark(
     if importlib.util.find_spec("matplotlib") is None:
         tell(f"The table is also in {out / 'table.tex'}. With the plot extra installed, there is a plot too.")
     else:
-        entry.plot(plot := plot or out / "curves.png")
+        plot = plot or out / "curves.png"
+        entry.plot(plot)
         tell(f"See {plot} and {out / 'table.tex'}.")
 
 

@@ -83,8 +83,10 @@ class TerminalGame(OpenGame):
 
     def _ask(self) -> str:
         count = len(self._moves)
-        numbers = "" if not count else "1, " if count == 1 else f"1-{count}, "
-        answer = input(f"[{numbers}{'hint, ' if count else ''}undo, help, quit] > ")
+        choices = ["undo", "help", "quit"]
+        if count:
+            choices = ["1" if count == 1 else f"1-{count}", "hint", *choices]
+        answer = input(f"[{', '.join(choices)}] > ")
         if not sys.stdin.isatty():
             print(plain(answer[:80]))
         return answer.strip().lstrip("\ufeff")

@@ -79,7 +79,8 @@ class Api:
     def upload(self, body: bytes) -> Any:
         record = parse_record(decode(body, Path("The file")), Path("The file"))
         record.notes["web"] = {"mode": "opened"}
-        self._store.add(game_id := new_id(), AppGame(record))
+        game_id = new_id()
+        self._store.add(game_id, AppGame(record))
         return {"id": game_id}
 
     def show(self, game_id: str) -> Any:
@@ -151,8 +152,9 @@ class Api:
             raise Stale("The game has changed in another tab since this review. Reload to review it as it stands.")
         game = play_on(game, asked.get("moves"))
         game.play_forced_moves()
-        self._store.add(new := new_id(), game)
-        return {"id": new}
+        copy_id = new_id()
+        self._store.add(copy_id, game)
+        return {"id": copy_id}
 
     def record(self, game_id: str) -> Any:
         if (game := self._store.load(game_id)).about.get("secret") and not game.is_over:

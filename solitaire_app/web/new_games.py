@@ -65,7 +65,8 @@ def new_game(asked: Mapping[str, Any], ids: list[str], players: Players) -> AppG
         return AppGame(GameRecord(variant, None, None, [], notes={"web": {"mode": mode}, "used_hints": True}, cards=[]))
     player = None
     if mode == "watch":
-        players.agent(player := asked.get("agent"), variant)
+        player = asked.get("agent")
+        players.agent(player, variant)
     deal, label = _choose_deal(asked.get("deal"), variant)
     return AppGame(GameRecord(variant, deal, None, [], player, notes={"web": {"mode": mode, "secret": label}}))
 
@@ -94,13 +95,13 @@ def play_on(game: AppGame, moves: object) -> AppGame:
     played = check_whole("moves", moves, 0, len(game.record.moves))
     if game.is_over and played == len(record.moves):
         raise InputError("The game is over there. Step back to a move to play on from.")
-    cards = (
-        None
-        if record.cards is None
-        else record.cards[: sum(len(turn.cards or ()) for turn in game.turns[: played + 1])]
-    )
-    about = {"mode": "play" if cards is None else "table", "secret": None if game.is_over else game.about.get("secret")}
-    notes = {"web": about | {"replayed": True, "taken_over": bool(record.player or game.about.get("taken_over"))}}
+    cards = None
+    if record.cards is not None:
+        turned = sum(len(turn.cards or ()) for turn in game.turns[: played + 1])
+        cards = record.cards[:turned]
+    mode = "play" if cards is None else "table"
+    secret = None if game.is_over else game.about.get("secret")
+    notes = {"web": {"mode": mode, "secret": secret, "replayed": True}}
     swaps = [each for each in record.swaps if each[0] < played]
     actions = record.actions[:played]
     return AppGame(GameRecord(record.variant, record.deal, record.deck, actions, notes=notes, cards=cards, swaps=swaps))

@@ -57,15 +57,10 @@ def game_screen(
     narrator = record.variant.narrator
     view = game.view
     played = len(record.moves)
-    values = None
-    rater = None
-    if (
-        not game.is_over
-        and not cards
-        and (with_hint or mode in ("table", "watch"))
-        and (rater := players.judge(game.variant))
-    ):
-        values = rater.action_values(rater.observe(position)[0], derive(0, [0], played))[0]
+    is_move_due = not game.is_over and not cards
+    wants_advice = with_hint or mode in ("table", "watch")
+    rater = players.judge(game.variant) if is_move_due and wants_advice else None
+    values = rater.action_values(rater.observe(position)[0], derive(0, [0], played))[0] if rater else None
     if game.is_over:
         question = verdict_words({"won": position.won[0], "score": position.scores[0]})
     else:

@@ -131,14 +131,19 @@ def _listen(host: str, port: int | None) -> socket.socket:
     raise InputError(f"Cannot listen on {host}, port {port or USUAL_PORT}: {failure.strerror}.")
 
 
+def _name_in_address(host: str) -> str:
+    if host in ("0.0.0.0", "::"):
+        return socket.gethostname()
+    return f"[{host}]" if ":" in host else host
+
+
 def serve(
     folder: Path, ids: Sequence[str], agents: Sequence[str], host: str, port: int | None, opens_browser: bool
 ) -> None:
     token = None if host in LOOPBACK else secrets.token_urlsafe(16)
     with sole_use_of(folder, 0), _listen(host, port) as listener:
         api = Api(folder, ids, agents)
-        name = socket.gethostname() if host in ("0.0.0.0", "::") else f"[{host}]" if ":" in host else host
-        address = f"http://{name}:{listener.getsockname()[1]}/" + (f"?token={token}" if token else "")
+        address = f"http://{_name_in_address(host)}:{listener.getsockname()[1]}/" + (f"?token={token}" if token else "")
         config = uvicorn.Config(
             make_app(api, host, token), log_level="warning", lifespan="off", ws="none", timeout_graceful_shutdown=1
         )

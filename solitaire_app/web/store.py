@@ -80,7 +80,8 @@ class Store:
         for file in self.folder.glob("*.json"):
             if _ID.fullmatch(file.stem):
                 try:
-                    found.append((stamp := file.stat().st_mtime_ns, file.stem, _listed(file, stamp)))
+                    stamp = file.stat().st_mtime_ns
+                    found.append((stamp, file.stem, _listed(file, stamp)))
                 except (InputError, OSError) as error:
                     found.append((0, file.stem, InputError(str(error).replace(f"{self.folder}{os.sep}", ""))))
         sound = [(game_id, record) for _, game_id, record in found if isinstance(record, GameRecord)]

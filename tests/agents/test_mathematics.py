@@ -5,7 +5,7 @@ import math
 import numpy as np
 import pytest
 
-from helpers import SCOUNDREL, SMALL, plain_task
+from helpers import SCOUNDREL, SMALL, STORMY, plain_task
 from solitaire_agents import make_agent
 from solitaire_core import load_game
 
@@ -155,3 +155,25 @@ def test_with_a_blank_network_the_search_alone_finds_the_win_in_the_last_rooms()
         assert (search.visits[:, 0].sum(axis=1) == 32).all()
         games.step(optimal.act(observations, masks))
     assert len(endings) > 50 and np.mean(endings) > 0.97
+
+
+def test_an_augmented_move_is_the_same_move_in_a_relabelled_game():
+    MaskablePPO = pytest.importorskip("sb3_contrib").MaskablePPO
+    from solitaire_agents.baselines.ppo import AugmentingBuffer
+
+    task, judge, batches = plain_task(STORMY, budget=999), make_agent("value", STORMY), []
+    model = MaskablePPO("MlpPolicy", task.make_sb3_envs(8), n_steps=16, seed=0)
+    buffer = model.rollout_buffer = AugmentingBuffer(model, task.symmetry)
+
+    def note_batches():
+        for kind in (AugmentingBuffer, AugmentingBuffer.__base__):
+            np.random.seed(0)
+            batches.append(next(kind.get(buffer)))
+
+    model.train = note_batches
+    model.learn(128)
+    values = [judge.action_values(batch.observations.numpy()) for batch in batches]
+    taken = [each[np.arange(128), batch.actions[:, 0].long()] for each, batch in zip(values, batches, strict=True)]
+    assert (batches[0].observations != batches[1].observations).any(axis=1).sum() > 64
+    assert np.array_equal(~np.isnan(values[0]), batches[0].action_masks.bool())
+    np.testing.assert_allclose(*taken, atol=1e-3)

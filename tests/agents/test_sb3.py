@@ -80,6 +80,7 @@ def test_a_users_own_model_can_be_benched(here):
     assert "another game" in refusal("bench", "--env", STORMY, "--agent", "own.zip", "--trust-code")
 
 
+@pytest.mark.slow
 def test_a_sweep_trains_across_seeds_and_draws_their_curves(here):
     train = "steps = 2048\nnum_envs = 32\neval_deals = 5\nevaluations = 2\nnet_arch = [16]"
     (here / "grid.toml").write_text(

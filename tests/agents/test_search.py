@@ -36,6 +36,7 @@ def true_chance(game):
 
 
 @pytest.mark.parametrize("name", ["value", "search"])
+@pytest.mark.slow
 def test_in_the_last_rooms_the_chance_is_the_true_one(name):
     games, agent = well_played(SCOUNDREL, 400)[0], make_agent(name, SCOUNDREL)
     games = games[np.isin(unseen(games), (4, 5))]

@@ -73,9 +73,11 @@ def test_the_order_of_unseen_cards_shows_nowhere(env_id):
         step = env.step(illegal_in(info))
         shown.append((step, env.unwrapped.view(), env.render()))
         games = sample_states(env_id, observation[None], keys=key)
-        for _ in range(4):
-            games.step(games.observe()[1].argmax(axis=1))
-        futures.add(games.observe()[0].tobytes())
+        future = b""
+        for _ in range(4):  # The last legal action is Scoundrel's skip, which is sure to turn cards.
+            games.step(games.observe()[1].cumsum(axis=1).argmax(axis=1))
+            future += games.observe()[0].tobytes()
+        futures.add(future)
     assert_same(shown, shown[:1] * 6)
     assert len(futures) > 1
 

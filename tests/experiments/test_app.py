@@ -88,8 +88,9 @@ def test_an_agents_game_is_never_the_players(player):
 
 def test_a_watched_policy_is_asked_once_a_move_and_is_not_needed_to_look(player):
     game = player.new(mode="watch", agent="watched:counted", env=STORMY)
-    for request in ("advance", "advance", "undo", "advance", "advance"):
-        player.do(game, request)
+    for _ in range(3):
+        moves = player.do(game, "advance")["moves"]
+        assert player.do(game, "look", moves=moves - 1)["moves"] == moves - 1
     assert len(__import__("watched").asked) == 4  # Three moves, and the next one.
     without = Player(player.folder)
     assert without.show(game)["moves"] == 3
@@ -120,7 +121,9 @@ def test_a_wrong_card_is_fixed_as_far_as_the_later_play_allows(player):
     for card in ("3C", "4C"):
         player.do(game, "tap", card=card)
     assert "All the later play stands." in player.do(game, "correct", place=0, card="9C")["instructions"]
-    assert "All the later play stands." in player.do(game, "correct", place=1, card="4C")["instructions"]
+    assert (
+        "All the later play stands." in player.do(game, "correct", place=1, card="4C", answers=[True])["instructions"]
+    )
     assert json.loads(player.record(game))["cards"] == ["9C", "4C", "2H", "KC", "3C", "5D"]
     with pytest.raises(InputError, match="in already, as card 1"):
         player.do(game, "correct", place=3, card="9C")
@@ -139,7 +142,7 @@ def test_a_fix_of_any_card_by_its_twin_keeps_a_whole_game_and_undo_reverses_it(p
     place, card = shuffle.choice([each for each in enumerate(entries) if str(each[1])[-1] in "CS"][:9])
     twin = card[:-1] + {"C": "S", "S": "C"}[card[-1]]
     place, twin = (entries.index(twin), card) if twin in entries[:place] else (place, twin)
-    player.do(game, "correct", place=place, card=twin)
+    player.do(game, "correct", place=place, card=twin, answers=[True])
     fixed = player._store.load(game)
     assert (fixed.record.actions, fixed.position.scores) == (loaded.record.actions, loaded.position.scores)
     assert fixed.record.cards != loaded.record.cards

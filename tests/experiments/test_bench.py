@@ -3,7 +3,7 @@ import shutil
 
 import pytest
 
-from helpers import ROOT, SCOUNDREL, STORMY, refusal, run, standard_rules_model, succeeds
+from helpers import ROOT, SCOUNDREL, STORMY, changed, refusal, run, standard_rules_model, succeeds
 from solitaire_experiments.reports.stats import paired_difference, wilson
 from solitaire_experiments.storage.records import read_record
 
@@ -124,7 +124,7 @@ def test_only_losses_can_be_recorded(here):
     ],
 )
 def test_a_mistake_gets_a_short_message(policies, arguments, message):
-    assert message in refusal("bench", "--env", SCOUNDREL, "--deals", "0:5", *arguments)
+    assert message in refusal(*changed(["bench", "--env", SCOUNDREL, "--deals", "0:5"], *arguments))
 
 
 def test_untrained_rules_are_mentioned(here):
@@ -155,6 +155,7 @@ def test_the_example_policies_beat_random_play(here, env_id, agent):
     assert own["mean_score"] > random["mean_score"] + 30
 
 
+@pytest.mark.slow
 def test_speed_compares_with_its_peers():
     results = json.loads(succeeds("speed", "--env", "Stormy-v0", "--size", 64, "--seconds", 0.01, "--json"))
     lines = {(line["env"], line["mode"], line["threads"]): line for line in results["lines"]}

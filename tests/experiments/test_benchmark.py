@@ -118,6 +118,7 @@ def test_a_curve_over_cpu_time_ends_at_the_means_of_its_seeds_last_points():
         (lambda task: lambda observations, masks, game: 0, "model-free-1M", {}, "gives no game"),
     ],
 )
+@pytest.mark.slow
 def test_a_track_holds_a_learner_to_its_terms(here, learner, track, more, message):
     with pytest.raises(InputError, match=message):
         benchmark(learner, track, out="entry", seeds=2, **more)
@@ -159,6 +160,7 @@ def test_runs_are_tied_to_their_entry(entry, key, value):
         assert "made for another entry" in refusal("verify", entry.folder)
 
 
+@pytest.mark.slow
 def test_a_missing_or_cut_policy_is_made_again(entry):
     for file in entry.folder.rglob("*0.policy"):
         file.write_bytes(file.read_bytes()[:99])
@@ -211,6 +213,7 @@ def test_a_shipped_entry_is_small_and_holds_the_files_that_made_it(file):
     check_sources(entry)
 
 
+@pytest.mark.slow
 def test_a_learner_of_new_rules_trains_on_one_list_and_is_scored_on_another(here):
     def note_rules(task):
         envs = task.make_envs(32)

@@ -14,7 +14,8 @@ from solitaire_core import InputError
 from solitaire_experiments import evaluate
 from solitaire_experiments.parallel.pools import LocalPool
 from solitaire_experiments.reports.stats import mean_interval, paired_difference, t95
-from solitaire_experiments.storage.files import sole_use_of, write_atomically
+from solitaire_experiments.storage.files import write_atomically
+from solitaire_experiments.storage.locks import sole_use_of
 
 POLICIES = """
 import numpy as np
@@ -163,7 +164,7 @@ def test_a_stopped_run_goes_on_where_it_was(here, monkeypatch):
     monkeypatch.setenv("OPENINGS", "30")
     assert np.array_equal(run(chunk=7)["Interrupted"].scores, evaluate(first, SCOUNDREL, range(50))["first"].scores)
     assert (policy.openings, len(list(here.glob("games/*/*.json")))) == (30, 50)
-    with pytest.raises(InputError, match="differs in deals"):
+    with pytest.raises(InputError, match=r"deals is .* there, not"):
         run(deals=range(51))
 
 
@@ -268,6 +269,6 @@ def test_a_cluster_is_limited_only_by_workers_that_were_asked_for(monkeypatch, g
         limits.append(workers)
         return nullcontext(LocalPool(1))
 
-    monkeypatch.setattr("solitaire_experiments.parallel.connect", connect)
+    monkeypatch.setattr("solitaire_experiments.parallel.execution.connect", connect)
     evaluate("random", STORMY, "0:2", ray="auto", **given)
     assert limits == [limit]

@@ -119,6 +119,7 @@ def test_a_learner_at_fault_is_told_why(here, learn, message):
         train(learn, SCOUNDREL, steps=9, out="run", settings=QUICK)
 
 
+@pytest.mark.slow
 def test_the_command_and_sweeps_take_a_learner_and_seeds_reach_a_factory(here):
     (here / "mine.py").write_text(MINE)
     command = ["train", "--algo", "mine:learn", "--env", SCOUNDREL, "--steps", 500, "--set", "eval_deals=9"]

@@ -8,6 +8,7 @@ import pytest
 
 from helpers import SCOUNDREL, STORMY, refusal, succeeds
 from solitaire_agents import make_agent
+from solitaire_agents.scoundrel.mistakes import name_mistakes
 from solitaire_agents.solver import solve
 from solitaire_core import load_game
 from solitaire_experiments import evaluate, export_positions, review
@@ -201,9 +202,7 @@ def test_an_export_keeps_off_the_named_sets_by_default(here):
 def test_a_mistakes_kind_agrees_with_the_best_move():
     names, seen = load_game(SCOUNDREL).action_names, set()
     agrees = {
-        "fought barehanded where the weapon would have served": lambda own, best: (
-            best == own.replace("barehanded", "with weapon")
-        ),
+        "fought barehanded where the weapon would have served": lambda own, best: own.endswith("barehanded"),
         "spent the weapon on a small monster": lambda own, best: (
             best == own.replace("with weapon", "barehanded")
             or (best.endswith("weapon") and int(best.split()[1]) > int(own.split()[1]))
@@ -216,6 +215,13 @@ def test_a_mistakes_kind_agrees_with_the_best_move():
             seen.add(kind)
             assert kind not in agrees or agrees[kind](names[own], names[best])
     assert seen >= agrees.keys()
+
+
+def test_a_fatal_barehanded_fight_is_blamed_on_the_weapon_that_would_have_served():
+    values = np.full((2, 45), np.nan)
+    values[:, [12, 25, 35]] = [[0, 0.8, 0.9], [0, 0.1, 0.9]]  # the ace barehanded, the ace with the weapon, a potion
+    kinds = name_mistakes({"potion_used": np.zeros(2), "one_potion_a_room": True}, np.array([12, 12]), values)
+    assert [kind.split()[1] for kind in kinds] == ["barehanded", "a"]
 
 
 def test_every_ending_is_an_ending(here):

@@ -218,6 +218,7 @@ def learn(task):
 
 
 @pytest.mark.parametrize("command", [pytest.param("benchmark", marks=pytest.mark.slow), "sweep"])
+@pytest.mark.slow
 def test_a_job_is_refused_after_an_edit_and_the_folder_goes_on_once_that_is_undone(here, command):
     write("mine.py", f"{READS['a file in the learner'][0]}\n    return {FIRST}")
     write("config.json", "1")
@@ -315,6 +316,7 @@ def test_a_learner_may_change_the_current_folder(here):
     assert Path("runs/x/model.policy").exists()
 
 
+@pytest.mark.slow
 def test_a_renamed_sweep_finishes_its_half_done_cell(here):
     write("mine.py", f"def learn(task):\n    return {FIRST}")
     write("grid.toml", 'env = "Stormy-v0"\nagent = "mine:learn"\ndeals = "0:4"\ntrain = { steps = 9, eval_deals = 2 }')

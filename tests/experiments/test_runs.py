@@ -133,6 +133,7 @@ def test_a_pre_empted_command_goes_on_with_one_rising_step_axis(project, command
 
 
 @pytest.mark.parametrize("command", COMMANDS)
+@pytest.mark.slow
 def test_work_is_not_reused_after_an_edit_to_an_imported_file(project, command):
     arguments = [*COMMANDS[command], "--workers", 1, "--out"]
     succeeds(*arguments, "out")
@@ -173,6 +174,7 @@ def test_jobs_share_a_folder_and_an_entry_reruns_from_its_own_sources(project):
     subprocess.run([*COMMAND, *again.split()], check=True)
 
 
+@pytest.mark.slow
 def test_a_job_of_a_sweep_does_one_cell_and_writes_no_report(project):
     (project / "grid.toml").write_text(f"seed = [0, 1, 2]\n{GRID}")
     assert [(row["seed"], row["status"]) for row in sweep("grid.toml", "out", job=1)] == [(1, "done")]

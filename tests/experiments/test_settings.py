@@ -193,7 +193,7 @@ def test_no_command_drops_a_repeated_option():
 
 
 def test_a_fork_finds_the_fields_of_its_observation_on_a_model_free_track(here):
-    def fork(task, **_):
+    def fork(task):  # This file's DEFAULTS are for its other learners.
         width = task.make_envs(1, observation="one_hot").single_observation_space.shape[0]
         assert "cards" in task.slices and max(each.stop for each in task.slices.values()) == width
         return lambda observations, masks: masks.argmax(axis=1)

@@ -89,6 +89,7 @@ def test_a_failed_cell_stops_no_other_and_is_tried_again(here):
     assert [row["status"] for row in rows(here)] == ["done", "done"]
 
 
+@pytest.mark.slow
 def test_a_cell_that_kills_its_process_stops_no_other(here):
     (here / "flaky.py").write_text(FLAKY)
     ran = sweep(here, 'env = "Stormy-v0"\nagent = ["flaky:dies", "random"]\ndeals = "0:5"', "--workers", 2)
@@ -182,6 +183,7 @@ def test_a_grids_tables_add_to_those_at_the_top(here):
     assert found == [(10, None, 9, 0.1), (10, 30, 9, 0.2)]
 
 
+@pytest.mark.slow
 def test_a_learners_own_choice_of_observation_needs_no_caveat(here):
     body = "task.make_envs(1, observation='one_hot')\n    return lambda observations, masks: masks.argmax(axis=1)"
     (here / "mine.py").write_text(f"def learn(task):\n    {body}")

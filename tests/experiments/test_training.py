@@ -5,7 +5,7 @@ from unittest import mock
 import numpy as np
 import pytest
 
-from helpers import SCOUNDREL, STORMY, python, refusal, run, succeeds, well_played
+from helpers import SCOUNDREL, STORMY, changed, python, refusal, run, succeeds, well_played
 from solitaire_agents import make_agent
 from solitaire_agents.model_files.npz import load_model
 from solitaire_agents.stormy.symmetry import SYMMETRY
@@ -79,7 +79,7 @@ def test_a_run_records_itself_keeps_its_last_and_is_never_overwritten(here):
     [
         (["--set", "learnin_rate=0.1"], "Did you mean 'learning_rate'"),
         (["--set", "gamma=2"], "from 0 to 1"),
-        (["--set", "batch_size=100000"], "must be from batch_size"),
+        (["--set", "num_envs=65536", "--set", "n_steps=999"], "must be at most"),
         (["--steps", "0"], "steps must be"),
         (["--algo", "td", "--set", "start_from=gone.npz"], "no model file"),
         (["--algo", "td", "--set", "width=100"], "multiple of 64"),
@@ -117,7 +117,7 @@ def test_td_gives_the_same_weights_on_any_number_of_threads(here):
 
 def grown_from(start, env_id, width, *more):
     settings = f"--set start_from={start} --set width={width} --set learning_rate=0"
-    succeeds(*TD, "--env", env_id, "--steps", 100, *settings.split(), *more, "--out", "run")
+    succeeds(*changed(TD, "--env", env_id, "--steps", 100, *settings.split(), *more, "--out", "run"))
     return "run/model.npz"
 
 
@@ -154,6 +154,7 @@ def test_a_round_of_td_makes_room_for_the_batch_that_is_asked_for(here):
     assert load_model(here / "run" / "model.npz").made_by["settings"]["batch_size"] == 10_000
 
 
+@pytest.mark.slow
 def test_one_draw_leaves_out_stormys_rivals(here):
     for name, more in (("implied", []), ("stated", ["--set", "rival_weight=0"])):
         succeeds(*TD, "--set", "draws=1", *more, "--out", name)

@@ -12,6 +12,7 @@ from helpers import STORMY, play_out
 from solitaire_core.positions.states import deal_states, state_array
 from solitaire_core.registry import find_variant
 from stormy_env import state as pieces
+from stormy_env.render import dark_mood
 
 ABIGAIL, BRUCE, CARRIE, DONNIE, DISCARD = range(5)
 NEXT, TRADE_MAJOR, TRADE_MINOR, KEEP = 5, 9, 10, 11
@@ -165,6 +166,12 @@ def test_under_dark_wins_a_tie_kills_the_character_alone():
     }
     table = Table({"ties": "dark_wins"}, **fields).round()
     assert (table["over"], table["dark"]) == (False, {"hour": 4, "battle_tokens": 0, "awake": True})
+
+
+@pytest.mark.parametrize(("ties", "mood"), [("both_fall", "slain"), ("dark_wins", "awake")])
+def test_after_a_tie_with_the_last_character_the_dark_is_shown_as_it_is(ties, mood):
+    table = Table({"ties": ties}, awake=True, dark_hour=6, dark_tokens=4, hour=[5, 0, 0, 0], battle_tokens=[4, 0, 0, 0])
+    assert dark_mood(table.round().games.view(0)) == mood
 
 
 def test_the_last_death_loses_and_the_dark_stays():

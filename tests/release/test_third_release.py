@@ -105,6 +105,6 @@ def test_an_evaluation_goes_on_with_the_dev_that_it_began_with(expected):
 def test_the_apps_games_and_attempts_open(expected):
     listed = Api(Path("games"), ["Scoundrel-v0", "Stormy-v0"], []).games()
     assert {game["id"]: game["status"] for game in listed["games"]} == expected["games"]
-    ((rules, unaided, in_all),) = listed["results"]
-    assert (rules, in_all) == ("Scoundrel", "3 of 5")
+    ((rules, unaided),) = listed["results"]
+    assert rules == "Scoundrel"
     assert unaided.startswith("2 of 5: 40% to 80%") and "1 lost, 1 aided, 1 unfinished" in unaided

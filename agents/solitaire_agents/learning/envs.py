@@ -2,7 +2,7 @@
 
 import hashlib
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, NoReturn
+from typing import Any, NoReturn, Protocol
 
 import numpy as np
 
@@ -11,11 +11,9 @@ from solitaire_core import InputError
 from solitaire_core.deals import check_deal
 from solitaire_core.engine.rows import Setup
 from solitaire_core.game import View
+from solitaire_core.registry import Variant
 from solitaire_core.types import Array, Info
 from solitaire_core.vector_env import SolitaireVectorEnv
-
-if TYPE_CHECKING:
-    from solitaire_agents.task import Task
 
 _FAR_FROM_THE_NAMED_SETS = np.uint64(2**62)
 
@@ -43,9 +41,22 @@ class EndedGames:
         return means
 
 
+class _Budget(Protocol):
+    """What the envs need of their task."""
+
+    budget: int
+    variant: Variant
+    ended_games: EndedGames
+
+    @property
+    def steps(self) -> int: ...
+
+    def count_moves(self, moves: int) -> None: ...
+
+
 class CountedEnvs(SolitaireVectorEnv):
     def __init__(
-        self, task: "Task", salt: str, stream: int, wrappers: WrapperChain, num_envs: int, arguments: Info
+        self, task: _Budget, salt: str, stream: int, wrappers: WrapperChain, num_envs: int, arguments: Info
     ) -> None:
         self.game = task.variant.env_class.game  # type: ignore[misc]
         self._task = task

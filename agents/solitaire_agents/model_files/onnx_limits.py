@@ -93,7 +93,8 @@ def run_limited(session: Any, outputs: list[str], inputs: dict[str, Any]) -> lis
         except Exception as error:
             answers.put(error)
 
-    (worker := threading.Thread(target=run, daemon=True)).start()
+    worker = threading.Thread(target=run, daemon=True)
+    worker.start()
     try:
         answer = answers.get(timeout=MAX_SECONDS)
     except queue.Empty:

@@ -322,7 +322,8 @@ def table_of(entries: Mapping[str, Entry]) -> tuple[list[str], list[list[str]]]:
             f"{moves / 1e6:.3g}M" if moves >= 1e5 else f"{moves:,}",
         ]
         for env_id in envs:
-            row += _cells(entry, env_id)[: 1 + len(columns)] if entry.runs_on(env_id) else [""] * (1 + len(columns))
+            width = 1 + len(columns)
+            row += _cells(entry, env_id)[:width] if entry.runs_on(env_id) else [""] * width
         rows.append(row)
     return ["Learner", "Moves", *(each for env_id in envs for each in (env_id, *columns))], rows
 

@@ -46,13 +46,16 @@ def verify(folder: StrPath, *, trust_code: bool = False) -> list[str]:
         for run in entry.runs:
             name = f"Seed {run.seed} on {run.env}"
             variant = find_variant(run.env, None, track.observation)
-            agent = build_agent(describe(file := str(entry.folder / "policies" / run.policy)), variant, 0)
+            file = str(entry.folder / "policies" / run.policy)
+            agent = build_agent(describe(file), variant, 0)
             if agent.variant.observation not in (track.observation, *track.other_observations) or agent.caveat:
                 raise InputError(f"{name}: its policy is for another observation or other rules than the track's.")
-            replayed = _replay(name, scorer := Scorer(file, track, run.env), run)
+            scorer = Scorer(file, track, run.env)
+            replayed = _replay(name, scorer, run)
             first = 2**62 + secrets.randbits(62)
             deals = DealSet("fresh", range(first, first + max(replayed, _LEAST_FRESH_DEALS)))
-            fresh[run.env].append(won := scorer.wins_on(deals.array()))
+            won = scorer.wins_on(deals.array())
+            fresh[run.env].append(won)
             _check_fresh(name, run.won[None], won)
             rate = wilson_percent(won.sum(), len(won))
             lines.append(

@@ -37,7 +37,9 @@ def read_deal_file(path: Path) -> range | list[int]:
     entry = range(0)
     vouched_for = False
     try:
-        for line, cell in _column(text, *header) if (header := _find_header(text)) else _listed(text):
+        header = _find_header(text)
+        cells = _column(text, *header) if header else _listed(text)
+        for line, cell in cells:
             entry = _entry(cell, line)
             vouched_for = vouched_for or cell.startswith("+") or ":" in cell
             if len(lines_of) + len(entry) > MAX_FILE_DEALS:

@@ -37,7 +37,8 @@ def new_figure(width: float, height: float, panels: int = 1) -> tuple[Figure, li
 
 def save(figure: Figure, path: StrPath | None) -> Figure:
     if path is not None:
-        figure.savefig(buffer := io.BytesIO(), format=picture_suffix(Path(path))[1:])
+        buffer = io.BytesIO()
+        figure.savefig(buffer, format=picture_suffix(Path(path))[1:])
         write_atomically(Path(path), buffer.getvalue())
     return figure
 

@@ -114,7 +114,8 @@ def plan_progress(label: str, total: int, folder: Path) -> Iterator[Callable[...
             advance(0, bars())
 
     with progress(label, total) as advance:
-        (poller := threading.Thread(target=poll, daemon=True)).start()
+        poller = threading.Thread(target=poll, daemon=True)
+        poller.start()
         try:
             yield lambda amount: advance(amount, bars())
         finally:

@@ -89,7 +89,7 @@ def _cells(row: ResultRow) -> dict[str, str | None]:
 def table_of(summary: list[ResultRow]) -> tuple[list[str], list[list[str]]]:
     rows = list(map(_cells, summary))
     headers = [header for header in rows[0] if any(row[header] is not None for row in rows)]
-    return headers, [["0" if (cell := row[header]) is None else cell for header in headers] for row in rows]
+    return headers, [["0" if row[header] is None else str(row[header]) for header in headers] for row in rows]
 
 
 def _notes(summary: list[ResultRow], with_caveats: bool) -> list[str]:

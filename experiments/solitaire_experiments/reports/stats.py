@@ -20,7 +20,11 @@ def wilson(successes: int, trials: int) -> Interval:
     centre = successes + Z95**2 / 2
     spread = Z95 * sqrt(successes * (trials - successes) / trials + Z95**2 / 4)
     low, high = ((centre + sign * spread) / (trials + Z95**2) for sign in (-1, 1))
-    return 0.0 if successes == 0 else low, 1.0 if successes == trials else high
+    if successes == 0:
+        low = 0.0
+    if successes == trials:
+        high = 1.0
+    return low, high
 
 
 def paired_difference(only_first: int, only_second: int, trials: int) -> Interval:
@@ -137,7 +141,8 @@ def difference_p_value(one: Array, other: Array) -> float:
     if min(len(one), len(other)) < 2 or gap == 0:
         return 1.0
     margin = _difference_margin(one, other)
-    low, high = _LEAST_P_VALUE, 1.0
+    low = _LEAST_P_VALUE
+    high = 1.0
     for _ in range(40):
         middle = sqrt(low * high)
         if margin(middle) > gap:

@@ -73,5 +73,6 @@ def write_csv(path: Path, headers: Sequence[str], rows: Iterable[Iterable[Any]])
 
 def _csv_blocks(rows: Iterator[Iterable[Any]]) -> Iterator[str]:
     while block := list(itertools.islice(rows, 10_000)):
-        csv.writer(text := io.StringIO(), lineterminator="\n").writerows(map(csv_cell, row) for row in block)
+        text = io.StringIO()
+        csv.writer(text, lineterminator="\n").writerows(map(csv_cell, row) for row in block)
         yield text.getvalue()

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from solitaire_core.game import verdict_words
 from solitaire_core.types import Json
 from solitaire_experiments.reports.stats import percent, wilson_percent
 from solitaire_experiments.reports.terminal import plain, text_table
@@ -34,7 +35,7 @@ def title_of(game: GameReview) -> str:
 
 
 def verdict(game: GameReview) -> str:
-    ending = f"{'Won' if game.won else 'Lost'}, score {game.score}" if game.over else "Not over"
+    ending = verdict_words({"won": game.won, "score": game.score}) if game.over else "Not over"
     if game.record.ending:
         ending += f": the player {game.record.ending}"
     terms = [game.opening, game.opening_luck, game.luck.sum(), -game.given_up.sum(), game.revisions.sum()]

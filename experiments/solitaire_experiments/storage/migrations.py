@@ -52,7 +52,7 @@ def upgrade_settings(algo: str, settings: Options, arguments: Options) -> Json:
     """
     later: dict[str, Options] = {
         "td": _FIRST_TD_SETTINGS,
-        "ppo": {"vf_coef": 0.5, "max_grad_norm": 0.5, "activation": "relu", "optimizer": "adam"},
+        "ppo": {"vf_coef": 0.5, "max_grad_norm": 0.5, "activation": "relu", "augment": False, "optimizer": "adam"},
         "gru-ppo": {"activation": "relu", "final_entropy_weight": settings.get("entropy_weight")},
     }
     upgraded = dict(later.get(algo, {}))

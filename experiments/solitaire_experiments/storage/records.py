@@ -189,7 +189,8 @@ def record_bytes(record: GameRecord) -> bytes:
     }
     content = record.variant.stored() | {key: value for key, value in game.items() if value is not None}
     # Later versions only added keys, so a record without those stays readable by the first release.
-    version = 3 if "swaps" in content else 2 if "cards" in content else 1
+    added_in = {"cards": 2, "swaps": 3}
+    version = max(added_in.get(key, 1) for key in content)
     whole = {"format": "solitaire-gym-record", "version": version, **content, "player": record.player, **record.notes}
     # Escaped, accented text would grow threefold. Half a surrogate pair has no other form, and gets JSON's own escape.
     return (json.dumps(whole, ensure_ascii=False) + "\n").encode(errors="backslashreplace")

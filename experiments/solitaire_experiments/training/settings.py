@@ -101,7 +101,15 @@ class Settings:
         by_game = self._defaults_by_game()
         changes = {**from_kit, **by_game.get(variant.game.name, {}), **by_game.get(variant.env_id, {})}
         fixed = self._function.keywords if isinstance(self._function, partial) else {}
-        return {name: value for name, value in changes.items() if name.partition(".")[0] not in fixed}
+        changes = {name: value for name, value in changes.items() if name.partition(".")[0] not in fixed}
+        return {name: value for name, value in changes.items() if self.find(name) or not self._is_anothers(name)}
+
+    def _is_anothers(self, name: str) -> bool:
+        """One file may hold several learners, beside one `DEFAULTS`."""
+        own = defining(self._function)
+        others = [each for each in vars(sys.modules[own.__module__]).values() if inspect.isfunction(each)]
+        in_file = [each for each in others if each is not own and each.__module__ == own.__module__]
+        return any(name.partition(".")[0] in parameters_of(each) for each in in_file)
 
     def resolve(self, variant: Variant, defaults: Options, given: Options) -> Resolved:
         named = self._for_this_id(variant, given)
