@@ -4,6 +4,7 @@ python experiments/regret.py
 """
 
 from pathlib import Path
+from statistics import correlation
 
 import numpy as np
 
@@ -31,7 +32,7 @@ def report(env_id: str) -> None:
 
     figures = np.array([[results[name].win_rate, regrets[name].regret] for name in agents]).T
     ranks = figures.argsort().argsort()
-    print(f"Pearson's r is {np.corrcoef(figures)[0, 1]:.2f}, and Spearman's {np.corrcoef(ranks)[0, 1]:.2f}.\n")
+    print(f"Pearson's r is {correlation(*figures.tolist()):.2f}, and Spearman's {correlation(*ranks.tolist()):.2f}.\n")
 
     gap = regrets.compare("torch-ppo on model-free-10M", "value")
     rows = [[kind, f"{100 * points:.1f}"] for kind, points in gap.by_kind.items()]

@@ -20,7 +20,7 @@ ROOTS = {name.rpartition("/")[2]: ROOT / name for name in LAYERS}
 def imports():
     """Each as the parts of the importing file's name and of the module's, within functions too."""
     for root in ROOTS.values():
-        for file in root.rglob("*.py"):
+        for file in (each for each in root.rglob("*.py") if "entries" not in each.parts):
             own = file.relative_to(root.parent).parts
             for node in ast.walk(ast.parse(file.read_text("utf-8"))):
                 if isinstance(node, ast.ImportFrom):

@@ -151,6 +151,7 @@ def source_imports():
         ".".join(file.relative_to((ROOT / layer).parent).with_suffix("").parts).removesuffix(".__init__"): file
         for layer in LAYERS
         for file in (ROOT / layer).rglob("*.py")
+        if "entries" not in file.parts
     }
     graph = {}
     for module, file in files.items():

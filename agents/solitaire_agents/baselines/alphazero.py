@@ -35,6 +35,8 @@ DEFAULTS = {
         "gap_weight": 2.0,
         "least_guidance": 0.3,
     },
+    # Random play wins now and then here, and following the shaped reward would only rush it into the monsters.
+    "ScoundrelSmall-v0": {"guided_steps": 1},
 }
 FIRST_GUIDANCE = 300
 """What a shaped reward of 1 is worth at the start, in logits."""

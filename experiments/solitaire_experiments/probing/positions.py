@@ -80,8 +80,9 @@ class Probes:
     @cached_property
     def regrets(self) -> Array:
         """What each action gives up. An illegal one gives up the game."""
-        best: Array = np.nanmax(self.action_values, axis=1, keepdims=True)
-        return best - np.nan_to_num(self.action_values).astype(float)
+        best = np.nanmax(self.action_values, axis=1, keepdims=True)
+        regrets: Array = best - np.nan_to_num(self.action_values).astype(float)
+        return regrets
 
     @cached_property
     def kinds(self) -> tuple[list[str], Array]:
