@@ -5,6 +5,7 @@ import io
 import os
 import random
 from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -17,7 +18,7 @@ from solitaire_agents.model_files import npz
 from solitaire_agents.model_files.files import ModelFile, pack_pickle, read_model_file, unpack_policy
 from solitaire_agents.model_files.pickles import PolicyPickler, pickle_by_value
 from solitaire_agents.policies.agent import is_sb3_model, make_policy, take_rows
-from solitaire_agents.policies.networks import is_scoring_module, unwrapped
+from solitaire_agents.policies.networks import TorchNetwork, is_scoring_module, module_policy, unwrapped
 from solitaire_agents.policies.preprocessing import Preprocessing
 from solitaire_agents.users_code.generators import generators_kept, seed_generators
 from solitaire_agents.users_code.importing import import_target
@@ -33,13 +34,25 @@ from solitaire_core.types import Array, Json, Options, StrPath
 _FIRST_DEAL = 3_000_000  # outside the named sets
 _PICKLE_GAMES = 32
 _ONNX_GAMES = 200
-_ROUNDED_GAMES = 2  # Another library rounds differently, which decides a rare tie the other way.
+# Another library rounds differently, and may break a tie the other way. A game's symmetry makes many exact ties.
+_TIE = 1e-4  # of the usual range of a position's legal scores
 _NO_MOVE = -1
 _FORFEIT = -2
 
 
 class NotTheSamePolicy(InputError):
     """A file does not play as the policy that it was made from."""
+
+
+@dataclass
+class _ScoreKeeper(TorchNetwork):
+    legal_scores: list[Array] = field(default_factory=list)
+    """By step, a row for each game that is still going. NaN where an action is illegal."""
+
+    def __call__(self, observations: Array, masks: Array, *memory: Any) -> list[Any]:
+        outputs = super().__call__(observations, masks, *memory)
+        self.legal_scores.append(np.where(masks, outputs[0], np.nan))
+        return outputs
 
 
 class Storer:
@@ -114,7 +127,7 @@ class Storer:
         torch.save(module.state_dict(), weights)
         try:
             exported = ModelFile(".onnx", self._exporter.export(module, variant, preprocessing))
-            self._check_export(model, exported, variant)
+            self._check_export(module, preprocessing, exported, variant)
         except Exception as error:
             cause = error if isinstance(error, InputError) else error.__cause__ or error
             raise NotTheSamePolicy(str(cause).strip().partition("\n")[0]) from error
@@ -125,18 +138,21 @@ class Storer:
         with restricted(self._restrictions):
             return stored_agent(description, model, variant, 0)
 
-    def _check_export(self, model: ModelFile, exported: ModelFile, variant: Variant) -> None:
+    def _check_export(self, module: Any, preprocessing: Preprocessing, exported: ModelFile, variant: Variant) -> None:
+        network = _ScoreKeeper(unwrapped(module))
+        policy = replace(module_policy(module), network=network)
+        live = policy_agent(policy, self._name, variant, 0, preprocessing=preprocessing)
         with generators_kept():
             seed_generators(0)
             untouched = random.random(), np.random.random()
             seed_generators(0)
-            wanted = _play(self.agent(model, variant), _ONNX_GAMES, self._restrictions)
+            wanted = _play(live, _ONNX_GAMES, self._restrictions)
             if (random.random(), np.random.random()) != untouched:
                 raise NotTheSamePolicy("it draws random numbers, which the graph would hold as constants")
         agent = self.agent(exported, variant)
         _play(agent, 1, self._restrictions)  # A graph may have taken a batch to be larger.
-        differing = _differing_games(wanted, _play(agent, _ONNX_GAMES, self._restrictions))
-        if differing > _ROUNDED_GAMES:
+        found = _play(agent, _ONNX_GAMES, self._restrictions)
+        if differing := _differing_beyond_ties(wanted, found, network.legal_scores):
             raise NotTheSamePolicy(f"the graph plays other moves than the module in {differing} of {_ONNX_GAMES} games")
 
     def _moves(self, make_agent: Callable[[], Agent]) -> Array:
@@ -210,6 +226,22 @@ def _play(agent: Agent, count: int, restrictions: Restrictions) -> Array:
 
 def _differing_games(moves: Array, others: Array) -> int:
     return int((moves != others).any(axis=1).sum())
+
+
+def _differing_beyond_ties(wanted: Array, found: Array, legal_scores: list[Array]) -> int:
+    """The games whose first other move is one that the module itself scored lower."""
+    scores = np.concatenate(legal_scores)
+    ranges = np.fmax.reduce(scores, axis=1) - np.fmin.reduce(scores, axis=1)
+    ranges = ranges[np.isfinite(ranges) & (ranges > 0)]
+    tie = _TIE * np.median(ranges) if len(ranges) else 0
+    differing = 0
+    for game in np.flatnonzero((wanted != found).any(axis=1)):
+        step = np.argmax(wanted[game] != found[game])
+        row = np.count_nonzero(wanted[:game, step] != _NO_MOVE)
+        actions = wanted[game, step], found[game, step]
+        best, other = legal_scores[step][row, list(actions)]
+        differing += _FORFEIT in actions or not best - other <= tie
+    return differing
 
 
 def export_onnx(

@@ -37,7 +37,9 @@ def points_short(name, steps):
     """It learns outside a run, which would only add an export."""
     learner, task = find_learner(name), plain_task(SMALL, budget=steps, _observations=["full", "one_hot"])
     defaults = learner.defaults(task.variant)
-    policy = learner.function(task, **learner.settings.resolve(task.variant, defaults, SETTINGS.get(name, {})).arguments)
+    policy = learner.function(
+        task, **learner.settings.resolve(task.variant, defaults, SETTINGS.get(name, {})).arguments
+    )
     result = evaluate({"it": policy}, SMALL, range(1_100_000, 1_105_000), observation=task.variant.observation)
     return 100 * (OPTIMUM - result["it"].win_rate)
 
@@ -57,7 +59,7 @@ def test_a_baseline_comes_near_the_optimum_and_does_not_with_its_loss_turned_rou
     steps, points = TARGETS[name]
     assert points_short(name, steps) < points
     with with_wrong_sign(name):
-        assert points_short(name, steps // 6) > 40
+        assert points_short(name, steps // 6) > points + 15
 
 
 class Stopped(BaseException):

@@ -177,14 +177,14 @@ def test_entries_under_different_rules_are_not_compared():
 
 @pytest.mark.slow
 def test_verify_fails_on_a_policy_that_has_memorised_test(here):
+    book = {}  # A learner cannot deal test, but its author can.
+    for deal, solution in solve_deals(SCOUNDREL, range(1_000_000, 1_000_300), max_nodes=20_000).items():
+        games = load_game(SCOUNDREL).deal([deal])
+        for action in solution.actions:
+            book[games.observe()[0].tobytes()] = action
+            games.step([action])
+
     def cheat(task):
-        """It keeps the solver's line for some test deals, and knows each by its first room."""
-        deals, book = range(1_000_000, 1_000_300), {}
-        for deal, solution in solve_deals(SCOUNDREL, deals, max_nodes=20_000).items():
-            games = load_game(SCOUNDREL).deal([deal])
-            for action in solution.actions:
-                book[games.observe()[0].tobytes()] = action
-                games.step([action])
         return lambda seen, masks: [
             book.get(row.tobytes(), mask.argmax()) for row, mask in zip(seen, masks, strict=True)
         ]

@@ -16,7 +16,7 @@ import numpy as np
 import pytest
 from filelock import FileLock
 
-from helpers import COMMAND, SCOUNDREL, STORMY, refusal, run, succeeds
+from helpers import COMMAND, SCOUNDREL, STORMY, changed, refusal, run, succeeds
 from solitaire_core import InputError, load_game
 from solitaire_experiments import benchmark, evaluate, load_entry, sweep, train, verify
 from solitaire_experiments.evaluation.deal_sets import find_deals
@@ -161,7 +161,7 @@ def test_games_are_not_reused_after_a_policy_has_changed(project, command, polic
 
 @pytest.mark.slow
 def test_jobs_share_a_folder_and_an_entry_reruns_from_its_own_sources(project):
-    arguments = [*COMMANDS["benchmark"], "--seeds", "4", "--out", "entry"]
+    arguments = changed(COMMANDS["benchmark"], "--seeds", "4", "--out", "entry")
     jobs = [subprocess.Popen([*COMMAND, *arguments, "--job", str(job)]) for job in (0, 1, 3)]
     assert [job.wait() for job in jobs] == [0, 0, 0]
     assert [each.seed for each in load_entry("entry").runs] == [0, 1, 3]

@@ -117,7 +117,7 @@ def test_td_gives_the_same_weights_on_any_number_of_threads(here):
 
 def grown_from(start, env_id, width, *more):
     settings = f"--set start_from={start} --set width={width} --set learning_rate=0"
-    succeeds(*changed(TD, "--env", env_id, "--steps", 100, *settings.split(), *more, "--out", "run"))
+    succeeds(*changed(changed(TD, "--env", env_id, "--steps", 100), *settings.split(), *more, "--out", "run"))
     return "run/model.npz"
 
 

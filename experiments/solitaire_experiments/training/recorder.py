@@ -166,7 +166,8 @@ class Recorder:
         """A point takes the place of any other at these steps."""
         point = curve.measure(agent, self._recipe, self.task.steps, cpu_seconds, is_last)
         self.points = [*(each for each in self.points if each["steps"] < point["steps"]), point]
-        self._log_training_games()
+        if is_last:  # Earlier, it would make a row of very few games.
+            self._log_training_games()
         self.log(curve.as_metrics(point))
         write_curve(self._folder, self._record.spec, self.points)
         if point["illegal_moves"]:
