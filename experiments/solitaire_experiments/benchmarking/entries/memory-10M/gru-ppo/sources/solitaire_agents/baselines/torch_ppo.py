@@ -21,48 +21,50 @@ from torch import Tensor, nn
 from solitaire_agents import Task
 from solitaire_agents.baselines.common import (
     ILLEGAL,
-    Centre,
-    EquivariantLinear,
+    EquivariantMlp,
     TensorEnvs,
     Trainer,
-    hidden_rotations,
-    rotations_of,
+    flatten_steps,
+    minibatches,
     sample,
+    stack,
 )
 from solitaire_agents.kit import Symmetry
 
+DEFAULTS = {"Stormy": {"gae_lambda": 0.3, "final_shaping": 1.0}}
 
-class ActorCritic(nn.Module):
+
+class ActorCritic(EquivariantMlp):
     def __init__(
         self, first_observations: Tensor, num_actions: int, widths: tuple[int, ...], symmetry: Symmetry | None
     ) -> None:
-        super().__init__()
-        rotations, actions = rotations_of(symmetry, first_observations.shape[1], num_actions)
-        self.order = order = len(rotations)
-        self.trunk = nn.Sequential(Centre(first_observations[:, rotations].flatten(0, 1)))
-        for width in widths:
-            self.trunk.extend([EquivariantLinear(rotations, width), nn.SiLU()])
-            rotations = hidden_rotations(width, order)
-        # Each rotation has a share of the head: a value, and then the logits under that rotation's names.
-        self.head = EquivariantLinear(rotations, order * (1 + num_actions))
-        shares = torch.arange(order * (1 + num_actions)).view(order, -1)
-        self.unrotate = nn.Buffer(shares.gather(1, nn.functional.pad(1 + actions, (1, 0))).flatten())
+        super().__init__(first_observations, num_actions, widths, symmetry)
         nn.init.normal_(self.head.share.weight, std=0.001)
         nn.init.zeros_(self.head.share.bias)
 
     def evaluate(self, observations: Tensor, masks: Tensor) -> tuple[Tensor, Tensor]:
         """Each action's log-probability, and the value."""
-        outputs = self.head(self.trunk(observations))
-        if self.order > 1:
-            outputs = outputs.index_select(1, self.unrotate).unflatten(1, (self.order, -1)).mean(1)
+        outputs = self.outputs(observations)
         return (outputs[:, 1:] + ~masks * ILLEGAL).log_softmax(1), outputs[:, 0]
 
     def forward(self, observations: Tensor, masks: Tensor) -> Tensor:
         return self.evaluate(observations, masks)[0]
 
 
+class Transition(NamedTuple):
+    """One step of every env."""
+
+    observations: Tensor
+    masks: Tensor
+    actions: Tensor
+    log_probabilities: Tensor
+    values: Tensor
+    rewards: Tensor
+    not_done: Tensor
+
+
 class Rollout(NamedTuple):
-    """Each has a row for every move played."""
+    """What the losses need to know of each move."""
 
     observations: Tensor
     masks: Tensor
@@ -80,21 +82,45 @@ def generalized_advantages(rewards: Tensor, not_done: Tensor, values: Tensor, ga
     return advantages
 
 
+def with_advantages(played: Transition, next_values: Tensor, gae_lambda: float) -> Rollout:
+    """By step and then by env. `next_values` are those of the positions after the last step."""
+    values = torch.cat([played.values, next_values[None]])
+    advantages = generalized_advantages(played.rewards, played.not_done, values, gae_lambda)
+    return Rollout(
+        observations=played.observations,
+        masks=played.masks,
+        actions=played.actions,
+        log_probabilities=played.log_probabilities,
+        advantages=(advantages - advantages.mean()) / (advantages.std() + 1e-8),
+        returns=played.values + advantages,
+    )
+
+
+def play_step(envs: TensorEnvs, log_probabilities: Tensor, values: Tensor) -> Transition:
+    """Sample a move in each env from the policy, and play it."""
+    observations = envs.observations
+    masks = envs.masks
+    actions = sample(log_probabilities)
+    rewards, not_done = envs.step(actions)
+    return Transition(
+        observations=observations,
+        masks=masks,
+        actions=actions,
+        log_probabilities=log_probabilities.gather(1, actions[:, None])[:, 0],
+        values=values,
+        rewards=rewards,
+        not_done=not_done,
+    )
+
+
 @torch.no_grad()
 def collect(envs: TensorEnvs, network: ActorCritic, rollout_steps: int, gae_lambda: float) -> Rollout:
     steps = []
     for _ in range(rollout_steps):
-        inputs = envs.observations, envs.masks
-        log_probabilities, values = network.evaluate(*inputs)
-        actions = sample(log_probabilities)
-        steps.append(
-            (*inputs, actions, log_probabilities.gather(1, actions[:, None])[:, 0], values, *envs.step(actions))
-        )
-    *played, values, rewards, not_done = map(torch.stack, zip(*steps, strict=True))
-    next_value = network.evaluate(envs.observations, envs.masks)[1]
-    advantages = generalized_advantages(rewards, not_done, torch.cat([values, next_value[None]]), gae_lambda)
-    normalized = (advantages - advantages.mean()) / (advantages.std() + 1e-8)
-    return Rollout._make(each.flatten(0, 1) for each in (*played, normalized, values + advantages))
+        log_probabilities, values = network.evaluate(envs.observations, envs.masks)
+        steps.append(play_step(envs, log_probabilities, values))
+    _, next_values = network.evaluate(envs.observations, envs.masks)
+    return flatten_steps(with_advantages(stack(steps), next_values, gae_lambda))
 
 
 def ppo_losses(log_probabilities: Tensor, values: Tensor, batch: Rollout, clip_range: float) -> dict[str, Tensor]:
@@ -138,12 +164,12 @@ def learn(
         optimizer: `soap` or `adam`.
         learning_rate: It warms up, and then falls linearly to zero.
         weight_decay: Decoupled, as in AdamW.
-        gae_lambda: GAE's lambda. In Stormy it is 0.3.
+        gae_lambda: GAE's lambda.
         clip_range: How far a probability ratio may move from 1.
         value_weight: The weight of the value loss.
         entropy_weight: The weight of the entropy bonus at the start.
         shaping_half_life: In moves, of the shaped reward's share.
-        final_shaping: The share that the shaped reward keeps. The rest is paid for a win. In Stormy it is 1.
+        final_shaping: The share that the shaped reward keeps. The rest is paid for a win.
     """
     torch.manual_seed(task.seed)
     torch.set_num_threads(1)
@@ -155,8 +181,7 @@ def learn(
         rollout = collect(envs, network, rollout_steps, gae_lambda)
         entropy_now = entropy_weight * (1 - task.steps / task.budget)
         for _ in range(epochs):
-            for rows in torch.split(torch.randperm(len(rollout.returns), device=task.device), batch_size):
-                batch = Rollout(*(each.index_select(0, rows) for each in rollout))
+            for batch in minibatches(rollout, batch_size):
                 losses = ppo_losses(*network.evaluate(batch.observations, batch.masks), batch, clip_range)
                 trainer.update(
                     losses["policy_loss"] + value_weight * losses["value_loss"] - entropy_now * losses["entropy"]
