@@ -1,6 +1,7 @@
 """PyTorch modules and `.onnx` files as policies."""
 
 import random
+import shutil
 import subprocess
 from pathlib import Path
 
@@ -309,3 +310,10 @@ def test_a_file_that_asks_too_much_is_refused(here, monkeypatch, change, message
         monkeypatch.setattr("solitaire_agents.model_files.onnx_limits.MAX_SECONDS", 0.3)
     by_hand(change=change)
     assert message in refusal("bench", "--env", STORMY, "--agent", "a.onnx")
+
+
+@pytest.mark.slow
+def test_a_module_from_a_users_file_is_stored_by_a_plans_own_process(here):
+    shutil.copy(ROOT / "examples" / "q_learning.py", "mine.py")
+    entry = benchmark("./mine.py:learn", "open", steps=4096, out="entry", envs=[SCOUNDREL], seeds=1)
+    assert (entry.runs[0].policy, list(entry.runs[0].files)) == ("Scoundrel-v0-seed-0.onnx", ["mine.py"])

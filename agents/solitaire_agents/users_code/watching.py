@@ -10,6 +10,7 @@ import os
 import sys
 import tempfile
 import time
+import traceback
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
@@ -212,13 +213,18 @@ def _note_file(path: Any, is_written: bool) -> None:
     if isinstance(path, int):  # It was opened by its name before.
         return
     file = Path(os.path.abspath(os.fsdecode(path)))  # noqa: PTH100 (Path.absolute keeps "..")
-    if file.suffix == ".pyc" or not is_own_path(file):
+    if file.suffix == ".pyc" or not is_own_path(file) or _is_for_a_traceback(sys._getframe()):  # noqa: SLF001
         return
     for watch in _watches:
         watch.note_file(file, is_written)
     if importing := _module_being_imported(sys._getframe()):  # noqa: SLF001
         opened = _read_on_import[importing]
         opened[file] = None if is_written else opened.get(file, stamp_of(file))
+
+
+def _is_for_a_traceback(frame: FrameType | None) -> bool:
+    """A warning quotes the source too, and PyTorch notes the stack whenever it is seeded."""
+    return any(each.f_globals.get("__name__") == "linecache" for each, _ in traceback.walk_stack(frame))
 
 
 def _module_being_imported(frame: FrameType | None) -> Path | None:
