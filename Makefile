@@ -89,7 +89,8 @@ test-lowest:
 # These shadow the newest versions, so that PyTorch need not be installed again.
 test-lowest-train: $(VENV)/.installed
 	$(BIN)/python -m pip install --quiet --upgrade --no-deps --target $(VENV)/lowest $(LOWEST_TRAIN)
-	PYTHONPATH=$(abspath $(VENV))/lowest $(BIN)/$(PYTEST) tests/agents/test_networks.py tests/agents/test_sb3.py
+	PYTHONPATH=$(abspath $(VENV))/lowest $(BIN)/$(PYTEST) -m "not install" \
+	  tests/agents/test_networks.py tests/agents/test_sb3.py
 
 test-install: $(VENV)/.installed
 	$(BIN)/$(PYTEST) -m install
