@@ -36,6 +36,7 @@ _PICKLE_GAMES = 32
 _ONNX_GAMES = 200
 # Another library rounds differently, and may break a tie the other way. A game's symmetry makes many exact ties.
 _TIE = 1e-4  # of the usual range of a position's legal scores
+_SOFTMAX_TIE = 1e-6  # Logits this close may round to the same probability.
 _NO_MOVE = -1
 _FORFEIT = -2
 
@@ -97,7 +98,7 @@ class Storer:
             return model
         live = self._moves(lambda: policy_agent(policy, self._name, variant, 0, preprocessing=preprocessing))
         differing = _differing_games(moves, live)
-        if not differing or self._is_erratic(model, variant, moves):
+        if not differing or self._is_erratic(model, variant, moves) or self._differs_only_in_ties(model, variant, live):
             return model
         if model.suffix == ".zip":  # The model has a `predict` of its own, which that format does not keep.
             self._pickles_sb3_model = True
@@ -139,9 +140,7 @@ class Storer:
             return stored_agent(description, model, variant, 0)
 
     def _check_export(self, module: Any, preprocessing: Preprocessing, exported: ModelFile, variant: Variant) -> None:
-        network = _ScoreKeeper(unwrapped(module))
-        policy = replace(module_policy(module), network=network)
-        live = policy_agent(policy, self._name, variant, 0, preprocessing=preprocessing)
+        live, legal_scores = self._score_keeping_agent(module, preprocessing, variant)
         with generators_kept():
             seed_generators(0)
             untouched = random.random(), np.random.random()
@@ -152,8 +151,25 @@ class Storer:
         agent = self.agent(exported, variant)
         _play(agent, 1, self._restrictions)  # A graph may have taken a batch to be larger.
         found = _play(agent, _ONNX_GAMES, self._restrictions)
-        if differing := _differing_beyond_ties(wanted, found, network.legal_scores):
+        if differing := _differing_beyond_ties(wanted, found, legal_scores):
             raise NotTheSamePolicy(f"the graph plays other moves than the module in {differing} of {_ONNX_GAMES} games")
+
+    def _differs_only_in_ties(self, model: ModelFile, variant: Variant, live: Array) -> bool:
+        """The live network may round differently: on a GPU, or where a library's `predict` ranks probabilities."""
+        module, _, preprocessing = unpack_policy(model, variant, to_cpu=True)
+        if not is_scoring_module(module):
+            return False
+        stored, legal_scores = self._score_keeping_agent(module, preprocessing, variant)
+        least_tie = _SOFTMAX_TIE if model.suffix == ".zip" else 0.0
+        return not _differing_beyond_ties(self._moves(lambda: stored), live, legal_scores, least_tie)
+
+    def _score_keeping_agent(
+        self, module: Any, preprocessing: Preprocessing, variant: Variant
+    ) -> tuple[Agent, list[Array]]:
+        """The list fills as the agent plays."""
+        network = _ScoreKeeper(unwrapped(module))
+        policy = replace(module_policy(module), network=network)
+        return policy_agent(policy, self._name, variant, 0, preprocessing=preprocessing), network.legal_scores
 
     def _moves(self, make_agent: Callable[[], Agent]) -> Array:
         with generators_kept():
@@ -228,12 +244,12 @@ def _differing_games(moves: Array, others: Array) -> int:
     return int((moves != others).any(axis=1).sum())
 
 
-def _differing_beyond_ties(wanted: Array, found: Array, legal_scores: list[Array]) -> int:
+def _differing_beyond_ties(wanted: Array, found: Array, legal_scores: list[Array], least_tie: float = 0.0) -> int:
     """The games whose first other move is one that the module itself scored lower."""
     scores = np.concatenate(legal_scores)
     ranges = np.fmax.reduce(scores, axis=1) - np.fmin.reduce(scores, axis=1)
     ranges = ranges[np.isfinite(ranges) & (ranges > 0)]
-    tie = _TIE * np.median(ranges) if len(ranges) else 0
+    tie = max(least_tie, _TIE * np.median(ranges) if len(ranges) else 0.0)
     differing = 0
     for game in np.flatnonzero((wanted != found).any(axis=1)):
         step = np.argmax(wanted[game] != found[game])

@@ -190,6 +190,20 @@ def test_a_model_carries_its_normalization_and_its_frames(here, is_reloaded):
     assert dev_scores(file) == played_by_its_env(MaskablePPO.load("run/best.zip"), wrap, frozen)
 
 
+def test_logits_that_round_to_one_probability_do_not_cost_a_model_its_zip(here):
+    models = []
+
+    def learn(task):
+        models.append(MaskablePPO("MlpPolicy", task.make_sb3_envs(2), seed=0))
+        with torch.no_grad():
+            models[0].policy.action_net.weight *= 1e-4
+        return models[0]
+
+    file = train(learn, STORMY, 9, out="run", settings={"eval_deals": 20}).model
+    assert file.name == "model.zip"
+    assert dev_scores(file) != dev_scores(models[0])  # So there were such ties.
+
+
 class MaskedDqn(DQN):
     sign = 1
 
