@@ -203,10 +203,7 @@ def test_a_mistakes_kind_agrees_with_the_best_move():
     names, seen = load_game(SCOUNDREL).action_names, set()
     agrees = {
         "fought barehanded where the weapon would have served": lambda own, best: own.endswith("barehanded"),
-        "spent the weapon on a small monster": lambda own, best: (
-            best == own.replace("with weapon", "barehanded")
-            or (best.endswith("weapon") and int(best.split()[1]) > int(own.split()[1]))
-        ),
+        "spent the weapon on a small monster": lambda own, best: own.endswith("with weapon"),
         "took a weapon too soon": lambda own, best: "equip" not in best,
         "drank a potion that it should have kept": lambda own, best: "drink" not in best,
     }
@@ -217,11 +214,20 @@ def test_a_mistakes_kind_agrees_with_the_best_move():
     assert seen >= agrees.keys()
 
 
-def test_a_fatal_barehanded_fight_is_blamed_on_the_weapon_that_would_have_served():
-    values = np.full((2, 45), np.nan)
-    values[:, [12, 25, 35]] = [[0, 0.8, 0.9], [0, 0.1, 0.9]]  # the ace barehanded, the ace with the weapon, a potion
-    kinds = name_mistakes({"potion_used": np.zeros(2), "one_potion_a_room": True}, np.array([12, 12]), values)
-    assert [kind.split()[1] for kind in kinds] == ["barehanded", "a"]
+@pytest.mark.parametrize(
+    ("played", "chances", "kind"),
+    [
+        (12, [0, 0.8, 0.9], "fought barehanded where"),
+        (12, [0, 0.1, 0.9], "fought a monster that"),
+        (25, [0.8, 0, 0.9], "spent the weapon"),
+        (25, [0.1, 0, 0.9], "fought a monster that"),
+    ],
+)
+def test_a_fight_is_blamed_on_its_means_where_the_other_would_have_served(played, chances, kind):
+    values = np.full((1, 45), np.nan)
+    values[0, [12, 25, 35]] = chances  # the ace barehanded, the ace with the weapon, a potion
+    (named,) = name_mistakes({"potion_used": np.zeros(1), "one_potion_a_room": True}, np.array([played]), values)
+    assert named.startswith(kind)
 
 
 def test_every_ending_is_an_ending(here):

@@ -12,17 +12,16 @@ def name_mistakes(fields: dict[str, Any], played: Array, values: Array) -> Array
     """Each kind says how the best action differs from the one played."""
     best = np.nanargmax(values, axis=1)
     fought, armed, equipped, drank = _roles(played)
-    fights, arms, equips, drinks = _roles(best)
-    is_same_monster = fought & fights & (played % WITH_WEAPON == best % WITH_WEAPON)
+    _, arms, equips, drinks = _roles(best)
     rows = np.arange(len(played))
-    with_weapon = values[rows, played % WITH_WEAPON + WITH_WEAPON]
+    other_means = (played + WITH_WEAPON) % EQUIP  # The same monster, fought the other way.
     halfway = (values[rows, played] + values[rows, best]) / 2
-    weapon_would_serve = fought & ~armed & (with_weapon > halfway)
+    other_means_would_serve = fought & (values[rows, other_means] > halfway)
     kinds = {
         "played a room that it should have skipped": best == SKIP,
         "skipped a room that it should have played": played == SKIP,
-        "spent the weapon on a small monster": armed & (is_same_monster | (arms & (best > played))),
-        "fought barehanded where the weapon would have served": is_same_monster | weapon_would_serve,
+        "spent the weapon on a small monster": armed & (other_means_would_serve | (arms & (best > played))),
+        "fought barehanded where the weapon would have served": other_means_would_serve,
         "fought before taking a weapon": fought & equips,
         "fought a monster that it should have left for later": fought,
         "drank the wrong potion": drank & drinks,
