@@ -36,7 +36,7 @@ def _position(place: int, regrets: list[Regret]) -> str:
         cost = f"That gives up {100 * lost:.1f} points: it {kinds[table[place, action]]}." if lost >= 0.0005 else ""
         lines.append(f"<p><b>Agent {number}, {escape(each.agent)}.</b> {escape(move)}. {escape(cost)}</p>")
     heading = f"Deal {probes.deals[probes.games[place]]}, move {probes.moves[place]}"
-    return f"""<section class="review"><h3>{heading}</h3><div class="columns">
+    return f"""<section class="review probe"><h3>{heading}</h3><div class="columns">
 <div class="table">{board(position, probes.action_values[place], labels=marks)}</div>
 <aside><div>{"".join(lines)}</div></aside></div></section>"""
 

@@ -127,7 +127,7 @@ class ProbeResults(Mapping[str, Regret]):
         )
         rows = [["In all (95% CI)", *(_points(each.regret, each.ci95) for each in self.values())]]
         by_stage = [each.by_stage for each in self.values()]
-        rows += [[f"{stage} in the game", *(f"{100 * each[stage]:.1f}" for each in by_stage)] for stage in STAGES]
+        rows += [[f"In the {stage} game", *(f"{100 * each[stage]:.1f}" for each in by_stage)] for stage in STAGES]
         by_kind = [each.by_kind for each in self.values()]
         for kind in sorted(by_kind[0], key=lambda kind: -max(each[kind] for each in by_kind)):
             if any(each[kind] >= 0.0005 for each in by_kind):
