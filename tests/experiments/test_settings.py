@@ -4,13 +4,16 @@ import json
 import re
 import shutil
 from dataclasses import dataclass, field
+from enum import Enum
 from functools import partial
 from pathlib import Path
+from typing import Literal
 from unittest import mock
 
 import pytest
 
 from helpers import CLASSIC, ROOT, SCOUNDREL, STORMY, refusal, run, succeeds
+from solitaire_app.cli.common import read_assignments
 from solitaire_core import InputError
 from solitaire_core.registry import find_variant
 from solitaire_experiments import benchmark, sweep, train
@@ -83,6 +86,16 @@ def arguments(env_id, given, function=learn):
 )
 def test_settings_come_from_the_signature_then_the_defaults_by_game_then_the_user(env_id, given, config, rate):
     assert arguments(env_id, given) == {"config": config, "rate": rate}
+
+
+def test_a_choice_may_be_named_like_a_value():
+    kinds = Enum("Kinds", ["SOME", "NONE"])
+
+    def choose(task, a: Literal["gru", "none"], b: Literal["1", "2"], c: Literal["none", None], d=kinds.SOME):
+        raise NotImplementedError
+
+    given = read_assignments("--set", ["a=none", "b=2", "c=none", "d=NONE"])
+    assert arguments(CLASSIC, given, choose) == {"a": "none", "b": "2", "c": None, "d": kinds.NONE}
 
 
 def test_a_partials_keywords_hold_against_the_defaults():

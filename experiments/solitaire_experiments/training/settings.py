@@ -267,8 +267,13 @@ def _checked(name: str, setting: Setting, value: Any) -> Any:
     annotation = setting.annotation
     if limits := next((each for each in getattr(annotation, "__metadata__", ()) if isinstance(each, Range)), None):
         return _within(name, setting, limits, value)
-    if typing.get_origin(annotation) is Literal and value not in typing.get_args(annotation):
-        raise InputError(f"{name} is one of {', '.join(map(str, typing.get_args(annotation)))}, not {quote(value)}.")
+    if typing.get_origin(annotation) is Literal:
+        choices = typing.get_args(annotation)
+        value = _as_choice(value, choices)
+        if value not in choices:
+            raise InputError(f"{name} is one of {', '.join(map(str, choices))}, not {quote(value)}.")
+    if isinstance(default, Enum):
+        value = _as_choice(value, tuple(type(default).__members__))
     if isinstance(value, str) and type(default) in (int, float, bool):
         kind = "true or false" if type(default) is bool else "a number"
         raise InputError(f"{name} must be {kind}, not {quote(value)}.")
@@ -277,6 +282,13 @@ def _checked(name: str, setting: Setting, value: Any) -> Any:
     if isinstance(value, str) and isinstance(default, Enum):
         return type(default)[check_choice(f"value of {name}", value, type(default).__members__)]
     return value
+
+
+def _as_choice(value: Any, choices: tuple[Any, ...]) -> Any:
+    """A command line reads `none`, `true` or `2` as a value, though it may be the name of a choice."""
+    if not isinstance(value, bool | int | float | None) or value in choices:
+        return value
+    return next((each for each in choices if str(each).lower() == str(value).lower()), value)
 
 
 def _within(name: str, setting: Setting, limits: Range, value: Any) -> Any:
