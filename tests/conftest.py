@@ -8,6 +8,7 @@ from hypothesis import HealthCheck, settings
 from helpers import ALL_IDS
 
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # A test may import onnxruntime before any of our packages.
+os.environ["OMP_NUM_THREADS"] = "1"  # PyTorch's threads spin as they wait, which starves the other test process.
 
 settings.register_profile(
     "quick",

@@ -149,10 +149,11 @@ def test_an_entry_plays_as_the_models_own_predict_does(here, algorithm, policy, 
     assert np.array_equal(run.scores[:50], games.scores)
 
 
-def test_ppo_trains_on_another_observation_and_leaves_the_process_as_it_was(here):
-    threads = torch.get_num_threads()
+def test_ppo_trains_on_another_observation_and_leaves_the_process_as_it_was(here, request):
+    request.addfinalizer(partial(torch.set_num_threads, torch.get_num_threads()))
+    torch.set_num_threads(2)
     succeeds(*PPO, "--env", STORMY, "--observation", "table", "--steps", 1000, "--out", "run")
-    assert (np.float32(1e-39) * np.float32(1.5) > 0, torch.get_num_threads()) == (True, threads)
+    assert (np.float32(1e-39) * np.float32(1.5) > 0, torch.get_num_threads()) == (True, 2)
     (result,) = json.loads(succeeds("bench", "--env", STORMY, "--agent", "run/model.zip", "--deals", "0:2", "--json"))
     assert result["observation"] == "table"
 
