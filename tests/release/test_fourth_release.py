@@ -66,6 +66,10 @@ def test_a_stopped_run_goes_on_with_its_curve_metrics_and_settings(expected, nam
 
 
 def test_a_sweep_keeps_every_cell(expected):
+    if not ITS_PYTHON:  # The digest of its policy covers bytecode.
+        with pytest.raises(ValueError, match="set its attribute digest"):
+            sweep("sweep.toml", "sweep")
+        return
     before = list(csv.DictReader(Path("sweep/results.csv").read_text().splitlines()))
     stamps = {file: file.stat().st_mtime_ns for file in Path("sweep/cells").glob("*.json")}
     rows = sweep("sweep.toml", "sweep")
