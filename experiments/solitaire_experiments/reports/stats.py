@@ -96,7 +96,7 @@ def bounded_interval(values: Any, low: float, high: float) -> Interval:
         slope = doubt * (room - variance / room)
         return (slope + sqrt(slope**2 + 4 * (1 + doubt) * doubt * variance)) / (2 * (1 + doubt))
 
-    return min(high, mean - margin(mean - low)), max(low, mean + margin(high - mean))
+    return float(min(high, mean - margin(mean - low))), float(max(low, mean + margin(high - mean)))
 
 
 def adjusted_interval(values: Any) -> Interval:
