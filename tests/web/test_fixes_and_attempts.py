@@ -156,11 +156,15 @@ def test_a_game_that_was_opened_before_its_deal_was_played_is_marked(page):
 
 # The first tap changes the screen, and the second lands on whatever control the new one has.
 TAP_THROUGH = """async (control, next) => {
+  await new Promise((done) => setTimeout(done, 1100));  // Or the first would itself be a bounce of the last pair.
   const spot = {clientX: 99, clientY: 99, detail: 1, bubbles: true, cancelable: true, pointerType: 'touch'};
   const [first, second] = [0, 1].map(() => new PointerEvent('click', spot));
   Object.defineProperty(second, 'timeStamp', {value: first.timeStamp + 450});
   control.dispatchEvent(first);
-  while (control.isConnected || !document.querySelector(next)) await new Promise(requestAnimationFrame);
+  while (control.isConnected || !document.querySelector(next)) {
+    if (performance.now() - first.timeStamp > 120_000) throw new Error('The next screen never came.');
+    await new Promise(requestAnimationFrame);
+  }
   document.querySelector(next).dispatchEvent(second);
 }"""
 

@@ -113,7 +113,11 @@ TAP_TWICE = """async ({x, y, width, height}) => {
   const [first, second] = [0, 1].map(() => new PointerEvent('click', spot));
   Object.defineProperty(second, 'timeStamp', {value: first.timeStamp + 450});
   document.elementFromPoint(spot.clientX, spot.clientY).dispatchEvent(first);
-  while (!document.querySelector('.picker button')) await new Promise(requestAnimationFrame);
+  const deadline = performance.now() + 120_000;
+  while (!document.querySelector('.picker button')) {
+    if (performance.now() > deadline) throw new Error('The picker never came.');
+    await new Promise(requestAnimationFrame);
+  }
   document.querySelector('.picker button:not(.used)').dispatchEvent(second);
 }"""
 
