@@ -32,7 +32,8 @@ from solitaire_experiments.storage.files import read_text
 from solitaire_experiments.sweeping.cell import SWEEP_VERSION, Cell
 from solitaire_experiments.training.learners import LEARNERS, Learner, find_learner
 from solitaire_experiments.training.recipe import make_recipe
-from solitaire_experiments.training.settings import Setting, Settings
+from solitaire_experiments.training.setting_types import Setting
+from solitaire_experiments.training.settings import Settings
 
 MAX_CELLS = 10_000
 SOLVER = "solver"

@@ -4,54 +4,21 @@ import copy
 import dataclasses
 import difflib
 import inspect
-import math
 import re
 import sys
 import typing
 from collections.abc import Mapping
 from contextlib import suppress
-from enum import Enum
 from functools import partial
-from types import UnionType
-from typing import Annotated, Any, Literal, NamedTuple
-
-import msgspec
+from typing import Annotated, Any, NamedTuple
 
 from solitaire_agents import Range
 from solitaire_agents.users_code.signatures import defining, parameters_of
 from solitaire_core.errors import InputError, check_choice, quote
 from solitaire_core.registry import Variant, find_variant, installed_ids
 from solitaire_core.types import Function, Json, Options
-from solitaire_experiments.provenance.data import as_data, fields_of, is_dataclass_instance
-
-REQUIRED: Any = inspect.Parameter.empty
-
-
-class Setting(NamedTuple):
-    default: Any = REQUIRED
-    annotation: Any = Any
-
-    @property
-    def kind(self) -> Any:
-        """Its type, without any `Annotated`, parameters or `| None` around it."""
-        annotation = _bare(self.annotation)
-        return typing.get_origin(annotation) or annotation
-
-    @property
-    def is_sequence(self) -> bool:
-        """Whether one value of it is itself a list."""
-        return isinstance(self.default, list | tuple) or self.kind in (list, tuple, typing.get_origin(typing.Sequence))
-
-    @property
-    def depth(self) -> int:
-        """How deeply lists are nested in one value of it."""
-        depth = 0
-        value = self.default
-        while isinstance(value, list | tuple):
-            depth += 1
-            value = value[0] if value else None
-        return max(depth, self.is_sequence)
-
+from solitaire_experiments.provenance.data import fields_of, is_dataclass_instance
+from solitaire_experiments.training.setting_types import REQUIRED, Setting, bare_type, checked_value
 
 RUN_SETTINGS = {
     "evaluations": Setting(10, Annotated[int, Range(1, 1000)]),
@@ -124,7 +91,7 @@ class Settings:
                 named_leaves |= leaves.keys() if source is named else set()
         known = RUN_SETTINGS | _leaves(parameters)
         values = {name: each.default for name, each in known.items()}
-        values |= {name: _checked(name, known.get(name, Setting()), value) for name, value in changes.items()}
+        values |= {name: checked_value(name, known.get(name, Setting()), value) for name, value in changes.items()}
         if missing := [name for name, value in values.items() if value is REQUIRED]:
             raise InputError(f"The learner {self._learner_name} needs a value for {', '.join(missing)}.")
         arguments = {name: _built(name, each, values, changes) for name, each in parameters.items()}
@@ -200,14 +167,6 @@ def _hints_of(owner: Any) -> Json:
         return {}
 
 
-def _bare(annotation: Any) -> Any:
-    origin = typing.get_origin(annotation)
-    others = [each for each in typing.get_args(annotation) if each is not type(None)]
-    if origin is Annotated or (origin in (typing.Union, UnionType) and len(others) == 1):
-        return _bare(others[0])
-    return annotation
-
-
 def _dataclass_of(setting: Setting) -> Any:
     if is_dataclass_instance(setting.default):
         return type(setting.default)
@@ -229,7 +188,7 @@ def _fields(setting: Setting) -> dict[str, Setting]:
         else:
             default = REQUIRED if field.default is dataclasses.MISSING else field.default
         annotation = hints.get(field.name, Any)
-        fields[field.name] = Setting(default, Any if default is None and _bare(annotation) is kind else annotation)
+        fields[field.name] = Setting(default, Any if default is None and bare_type(annotation) is kind else annotation)
     return fields
 
 
@@ -259,51 +218,3 @@ def _built(name: str, setting: Setting, values: Json, changes: Json) -> Any:
         return kind(**{field: _built(f"{name}.{field}", each, values, changes) for field, each in fields.items()})
     except (TypeError, ValueError, AssertionError) as error:
         raise InputError(f"{kind.__name__} refuses these settings: {error}") from error
-
-
-def _checked(name: str, setting: Setting, value: Any) -> Any:
-    """Only a `Range` or a `Literal` is enforced. Other annotations are seldom exact: a rate may be a schedule."""
-    default = setting.default
-    annotation = setting.annotation
-    if limits := next((each for each in getattr(annotation, "__metadata__", ()) if isinstance(each, Range)), None):
-        return _within(name, setting, limits, value)
-    if typing.get_origin(annotation) is Literal:
-        choices = typing.get_args(annotation)
-        value = _as_choice(value, choices)
-        if value not in choices:
-            raise InputError(f"{name} is one of {', '.join(map(str, choices))}, not {quote(value)}.")
-    if isinstance(default, Enum):
-        value = _as_choice(value, tuple(type(default).__members__))
-    if isinstance(value, str) and type(default) in (int, float, bool):
-        kind = "true or false" if type(default) is bool else "a number"
-        raise InputError(f"{name} must be {kind}, not {quote(value)}.")
-    if isinstance(value, list) and (isinstance(default, tuple) or setting.kind is tuple):
-        return tuple(value)
-    if isinstance(value, str) and isinstance(default, Enum):
-        return type(default)[check_choice(f"value of {name}", value, type(default).__members__)]
-    return value
-
-
-def _as_choice(value: Any, choices: tuple[Any, ...]) -> Any:
-    """A command line reads `none`, `true` or `2` as a value, though it may be the name of a choice."""
-    if not isinstance(value, bool | int | float | None) or value in choices:
-        return value
-    return next((each for each in choices if str(each).lower() == str(value).lower()), value)
-
-
-def _within(name: str, setting: Setting, limits: Range, value: Any) -> Any:
-    kind = setting.kind
-    number = (typing.get_args(_bare(setting.annotation)) or [float])[0] if setting.is_sequence else kind
-    low, high = limits
-    bounds = msgspec.Meta(ge=low if math.isfinite(low) else None, le=high if math.isfinite(high) else None)
-    schema: Any = Annotated[int if number is int else float, bounds]
-    wanted = f"{'a whole number' if number is int else 'a number'} from {low:,} to {high:,}"
-    if setting.is_sequence:
-        schema = Annotated[list[schema] if kind is list else tuple[schema, ...], msgspec.Meta(min_length=1)]
-        wanted = f"a list such as [128, 64], in which each is {wanted}"
-    if value is None and setting.default is None:
-        return None
-    try:
-        return msgspec.convert(as_data(value), schema)
-    except msgspec.ValidationError:
-        raise InputError(f"{name} must be {wanted}, not {quote(value)}.") from None
