@@ -208,9 +208,17 @@ def test_a_mistakes_kind_agrees_with_the_best_move():
         "drank a potion that it should have kept": lambda own, best: "drink" not in best,
     }
     for game in review("random", SCOUNDREL, range(300)).games:
-        for kind, own, best in zip(game.kinds, game.actions, game.best_actions, strict=True):
+        for kind, own, best, values in zip(
+            game.kinds, game.actions, game.best_actions, game.action_values, strict=True
+        ):
             seen.add(kind)
             assert kind not in agrees or agrees[kind](names[own], names[best])
+            if kind == "spent the weapon on a small monster":
+                barehanded = names.index(names[own].replace("with weapon", "barehanded"))
+                on_a_larger = names[best].endswith("weapon") and int(names[best].split()[1]) > int(
+                    names[own].split()[1]
+                )
+                assert on_a_larger or values[barehanded] > (values[own] + values[best]) / 2
     assert seen >= agrees.keys()
 
 
